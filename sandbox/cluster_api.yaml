@@ -51,6 +51,7 @@ spec:
         properties:
           spec:
             type: object
+            x-kubernetes-preserve-unknown-fields: true
             properties:
               providerID: {type: string}
           status:

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/shared.h"
+
 namespace spillway {
 namespace {
 
@@ -148,8 +150,8 @@ TEST(ManifestTest, SaysWhyAFileCannotBeRead) {
 }
 
 TEST(ManifestTest, ReadsTheScenarios) {
-  if (!std::filesystem::exists("../shared/scenarios")) GTEST_SKIP() << "../shared/scenarios is absent";
-  const Result<Manifests> manifests = ReadManifests({"../shared/scenarios"});
+  SHARED_OR_SKIP(scenarios, "scenarios");
+  const Result<Manifests> manifests = ReadManifests({scenarios});
   ASSERT_TRUE(manifests.ok()) << manifests.error().message;
   EXPECT_EQ(manifests->pools.at("c6i-large").nodes->price_per_hour, 0.085);
   EXPECT_EQ(manifests->services.front().slo.latency, 300ms);

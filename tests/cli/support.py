@@ -5,8 +5,6 @@ import subprocess
 import time
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[2]
 SPILLWAY = ROOT / "build" / "spillway"
 TEXTS = ["apple", "birch bark", "cat", "dark red dress"]
@@ -50,11 +48,3 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.02)
-
-
-def shared(path):
-    """Third parties' data, which is not part of the repository."""
-    found = ROOT.parent / "shared" / "data" / path
-    if not found.exists():
-        pytest.skip(f"{found} is absent")
-    return found

@@ -11,7 +11,8 @@ from urllib.request import urlopen
 
 import pytest
 
-from tests.cli.support import ROOT, TEXTS, read_lines, refusal, run, run_json, shared, start, wait_until
+from tests.cli.support import ROOT, TEXTS, read_lines, refusal, run, run_json, start, wait_until
+from tests.shared import shared
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -167,7 +168,7 @@ def test_answers_of_a_real_prometheus(prometheus):
     ],
 )
 def test_published_traces(name, seconds):
-    path = shared(f"traces/{name}.csv")
+    path = shared(f"data/traces/{name}.csv")
     header, *rows = path.read_text().splitlines()
     requests = sum(int(row.split(",")[1]) for row in rows) if header == "seconds,requests" else len(rows)
     result = run_json("load", "--check", f"--trace={path}", "--scale=10")

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.cli.support import refusal, run, run_json, shared
+from tests.cli.support import refusal, run, run_json
+from tests.shared import shared
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -77,7 +78,7 @@ def test_model_analyzer_has_no_median_and_none_is_invented():
     ],
 )
 def test_published_files(name, flags, expected):
-    found = curves(shared(f"imports/{name}"), *flags)
+    found = curves(shared(f"data/imports/{name}"), *flags)
     assert found == expected
 
 
@@ -91,7 +92,7 @@ def test_published_files(name, flags, expected):
     ],
 )
 def test_what_published_files_lack(name, flags, message):
-    assert message in refusal(*IMPORT, shared(f"imports/{name}"), *flags)
+    assert message in refusal(*IMPORT, shared(f"data/imports/{name}"), *flags)
 
 
 def write_power_run(folder, watts):
@@ -133,5 +134,5 @@ def test_ranging_follows_mlperfs_one_sided_rule(testing, delta, status):
     ],
 )
 def test_two_minutes_of_published_ranging_runs(name, error):
-    lines = run("profile", "ranging", shared(f"imports/mlperf_power/{name}")).stdout.splitlines()
+    lines = run("profile", "ranging", shared(f"data/imports/mlperf_power/{name}")).stdout.splitlines()
     assert [line.split()[-1] for line in lines if line.split()[:2] == ["2m", "00s"]] == [f"{error}%"]

@@ -7,11 +7,11 @@ import pytest
 import yaml
 
 from sandbox.processes import ROOT
+from tests.shared import shared
 
 EXAMPLES = ROOT / "tests/api/resources.yaml"
 RESOURCES = {resource["metadata"]["name"]: resource for resource in yaml.safe_load_all(EXAMPLES.read_text())}
 EDITS = yaml.safe_load((ROOT / "tests/api/edits.yaml").read_text())
-SCENARIOS = ROOT.parent / "shared/scenarios"
 
 
 def edited(name, pointer, value):
@@ -51,9 +51,10 @@ def test_accepts_what_the_parser_accepts(cluster, edit):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.skipif(not SCENARIOS.exists(), reason="../shared/scenarios is absent")
 def test_accepts_the_scenarios_unchanged(cluster):
-    assert "inferenceservice" in cluster.kubectl("apply", "--dry-run=server", "-f", SCENARIOS).stdout
+    assert (
+        "inferenceservice" in cluster.kubectl("apply", "--dry-run=server", "-f", shared("scenarios")).stdout
+    )
 
 
 def test_accepts_a_profile_of_the_largest_size(cluster):

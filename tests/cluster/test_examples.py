@@ -10,15 +10,14 @@ import yaml
 from moto import mock_aws
 
 from sandbox.processes import ROOT
+from tests.shared import shared
 
-SHARED = ROOT.parent / "shared"
 EXAMPLES = [ROOT / "examples" / name for name in ("eks", "gke", "cluster-api")]
 OTHERS = {
     "karpenter.yaml": "karpenter.sh_nodepools.yaml",
     "machines.yaml": "cluster.x-k8s.io_machinedeployments.yaml",
     "knative.yaml": "serving.knative.dev_services.yaml",
 }
-needs_shared = pytest.mark.skipif(not SHARED.exists(), reason="../shared is absent")
 each_example = pytest.mark.parametrize("example", EXAMPLES, ids=lambda folder: folder.name)
 
 
@@ -29,15 +28,13 @@ def documents(path):
 @pytest.mark.parametrize(
     "path",
     [
-        pytest.param(
-            path, marks=needs_shared if path.name in OTHERS else (), id=f"{path.parent.name}/{path.name}"
-        )
+        pytest.param(path, id=f"{path.parent.name}/{path.name}")
         for path in sorted((ROOT / "examples").glob("*/*.yaml"))
     ],
 )
 def test_the_cluster_accepts(cluster, path):
     if path.name in OTHERS:
-        cluster.kubectl("apply", "--server-side", "-f", SHARED / "upstream/crds" / OTHERS[path.name])
+        cluster.kubectl("apply", "--server-side", "-f", shared(f"upstream/crds/{OTHERS[path.name]}"))
         cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
     result = cluster.kubectl("apply", "--dry-run=server", "--validate=strict", "-f", path)
     assert result.stdout.count("server dry run") == len(documents(path))
@@ -79,10 +76,9 @@ def test_the_image_has_the_versions_that_are_tested():
     assert set(pins) <= set((ROOT / "environment.yml").read_text().split())
 
 
-@needs_shared
 def test_the_prices_are_the_list_prices():
     def table(name):
-        return list(csv.DictReader((SHARED / "data/prices" / name).read_text().splitlines()))
+        return list(csv.DictReader(shared(f"data/prices/{name}").read_text().splitlines()))
 
     pools = {
         (folder.name, pool["metadata"]["name"]): pool["spec"]

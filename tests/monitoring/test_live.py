@@ -15,10 +15,10 @@ from sandbox.demo.report_page import fleet_record, watch_plans, write_page
 from sandbox.demo.run import measure
 from sandbox.demo.stage import NODE, POOLS, open_stage
 from sandbox.demo.traffic import Phase, Traffic
-from sandbox.processes import ROOT, wait_for
+from sandbox.processes import wait_for
 from tests.cluster.conftest import CHART
+from tests.shared import shared
 
-CRDS = ROOT.parent / "shared/upstream/crds"
 VALUES = [
     "--namespace=system",
     "--set=image.tag=dev,replicas=1,watchNamespace=team,dashboards.enabled=true,networkPolicy.enabled=true",
@@ -152,10 +152,11 @@ def test_each_log_line_is_json_and_a_steady_service_adds_few(stage, prometheus):
     assert len(events) < 40
 
 
-@pytest.mark.skipif(not CRDS.exists(), reason="../shared/upstream is absent")
 def test_the_prometheus_operators_crds_accept_the_monitors(stage, monitors):
     for kind in ("podmonitors", "prometheusrules"):
-        stage.plane.kubectl("apply", "--server-side", "-f", CRDS / f"monitoring.coreos.com_{kind}.yaml")
+        stage.plane.kubectl(
+            "apply", "--server-side", "-f", shared(f"upstream/crds/monitoring.coreos.com_{kind}.yaml")
+        )
     stage.plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
     stage.apply(*monitors)
     assert len(stage.get("-nsystem", "podmonitors", "-lrelease=stack")["items"]) == 2

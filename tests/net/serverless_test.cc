@@ -8,6 +8,7 @@
 #include "net/serverless/aws.h"
 #include "net/serverless/function.h"
 #include "tests/net/loopback.h"
+#include "tests/shared.h"
 
 namespace spillway::net {
 namespace {
@@ -34,8 +35,7 @@ Request ReadVector(const std::string& text) {
 }
 
 TEST(SignV4Test, AgreesWithAwsTestSuite) {
-  const fs::path suite = "../shared/upstream/sigv4";
-  if (!fs::exists(suite)) GTEST_SKIP() << suite << " is absent";
+  SHARED_OR_SKIP(suite, "upstream/sigv4");
   int cases = 0;
   for (const fs::directory_entry& entry : fs::directory_iterator(suite)) {
     const fs::path& folder = entry.path();

@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,8 @@ from sandbox.cloud import Cloud
 from sandbox.control_plane import ControlPlane
 from sandbox.install import SPILLWAY_IMAGE, install_spillway
 from sandbox.processes import ROOT
-from tests.pools.pool import UPSTREAM, Pool
+from tests.pools.pool import Pool
+from tests.shared import shared
 
 HERE = Path(__file__).parent
 IMAGES = SPILLWAY_IMAGE | {"echo": [sys.executable, str(ROOT / "tests" / "sandbox" / "echo.py")]}
@@ -20,8 +22,10 @@ IMAGES = SPILLWAY_IMAGE | {"echo": [sys.executable, str(ROOT / "tests" / "sandbo
 def cloud(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("pools")) as plane, Cloud(plane, IMAGES) as cloud:
         plane.kubectl("apply", "-f", HERE / "targets.yaml")
-        for real in (*UPSTREAM.glob("cluster.x-k8s.io_*.yaml"), *UPSTREAM.glob("karpenter.sh_*.yaml")):
-            plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", real)
+        with suppress(pytest.skip.Exception):  # Only the tests that ask for these need them.
+            crds = shared("upstream/crds")
+            for real in (*crds.glob("cluster.x-k8s.io_*.yaml"), *crds.glob("karpenter.sh_*.yaml")):
+                plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", real)
         install_spillway(
             plane, "--set=replicas=1,scaleTargets[0].apiGroup=test.example,scaleTargets[0].resource=fleets"
         )

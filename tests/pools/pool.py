@@ -5,10 +5,8 @@ import time
 from sandbox.bill import NodePrice
 from sandbox.machines import API_VERSION, MachineType
 from sandbox.objects import condition, has_labels, occupies
-from sandbox.processes import ROOT
 from tests.sandbox import pods
 
-UPSTREAM = ROOT.parent / "shared" / "upstream" / "crds"
 SPILLWAY = "/apis/spillway.dev/v1alpha1"
 TWO_CORES = {"cpu": "2"}
 PRICE = 0.10

@@ -1,8 +1,7 @@
-import pytest
-
 from sandbox.machines import API_VERSION, DELETE_MARK, MACHINE_SPEC, MACHINES
 from sandbox.objects import condition
-from tests.pools.pool import UPSTREAM, node_of, on
+from tests.pools.pool import node_of, on
+from tests.shared import shared
 
 EMPTIED = {"marked": True, "pods": []}
 
@@ -66,8 +65,7 @@ def test_a_machine_pool_shrinks_only_while_no_node_of_it_has_a_stranger(pool):
 
 
 def test_a_static_karpenter_pool_shrinks_once_a_node_is_cordoned_and_empty(pool):
-    if not UPSTREAM.exists():
-        pytest.skip(f"Karpenter's CRD is not in {UPSTREAM}")
+    shared("upstream/crds/karpenter.sh_nodepools.yaml")
     node_class = {"group": "test.example", "kind": "NodeClass", "name": "default"}
     spec = {"replicas": 0, "template": {"spec": {"nodeClassRef": node_class, "requirements": []}}}
     target = pool.put("/apis/karpenter.sh/v1/nodepools", "NodePool", pool.name, spec=spec)

@@ -1,12 +1,11 @@
 // The planner's targets on real traces. Costs are over the figures of an independent model.
 
 #include "simulator/trial.h"
+#include "tests/shared.h"
 #include "tests/simulator/world.h"
 
 namespace spillway::simulator {
 namespace {
-
-constexpr std::string_view kShared = "../shared/";
 
 struct Reference {
   std::string trace;
@@ -30,16 +29,16 @@ const std::map<std::string, Reference>& References() {
 class ScenariosTest : public testing::Test {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists(std::format("{}scenarios", kShared)))
-      GTEST_SKIP() << kShared << " has the traces, and is absent";
+    SHARED_OR_SKIP(scenarios, "scenarios");
+    SHARED_OR_SKIP(traces, "data/traces");
+    scenarios_ = scenarios;
+    traces_ = traces;
   }
 
-  static Scenario Load(const std::string& name, const std::string& fleet = "") {
+  [[nodiscard]] Scenario Load(const std::string& name, const std::string& fleet = "") const {
     const Reference& run = References().at(name);
-    return {.manifests = *ReadManifests(
-                {std::format("{}scenarios/{}.yaml", kShared, fleet.empty() ? run.fleet : fleet)}),
-            .traces = {
-                *Trace::Open(std::format("{}data/traces/{}.csv", kShared, run.trace), {.scale = run.scale})}};
+    return {.manifests = *ReadManifests({scenarios_ / ((fleet.empty() ? run.fleet : fleet) + ".yaml")}),
+            .traces = {*Trace::Open(traces_ / (run.trace + ".csv"), {.scale = run.scale})}};
   }
 
   static void RemoveEndpoints(Scenario& scenario) {
@@ -47,6 +46,10 @@ class ScenariosTest : public testing::Test {
     for (Variant& variant : service.variants) variant.endpoints.clear();
     service.limits.min_replicas = 1;
   }
+
+ private:
+  std::filesystem::path scenarios_;
+  std::filesystem::path traces_;
 };
 
 TEST_F(ScenariosTest, ThePlannerComesCloseToHindsight) {
@@ -95,12 +98,12 @@ TEST_F(ScenariosTest, WithNoEndpointALighterVariantTakesTheSurges) {
 }
 
 TEST_F(ScenariosTest, TheObjectiveHoldsOnRealSpotAvailability) {
+  SHARED_OR_SKIP(availability, "data/prices/spot_v100_us-east-2a.json");
   Scenario scenario = Load("daily");
   NodePool& pool = scenario.manifests.pools.at("c6i-large").nodes.value();
   pool.spot = true;
   pool.price_per_hour *= 0.37;
-  scenario.hardships.availability["c6i-large"] =
-      *ReadAvailability(std::format("{}data/prices/spot_v100_us-east-2a.json", kShared));
+  scenario.hardships.availability["c6i-large"] = *ReadAvailability(availability);
   std::vector<int>& nodes = scenario.hardships.availability["c6i-large"].nodes;
   nodes.erase(nodes.begin(), nodes.begin() + 288);  // The first day has no interruption.
   const Summary summary = Simulate(scenario);

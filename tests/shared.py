@@ -1,0 +1,13 @@
+"""The only way from a test to ../shared, which holds third parties' files and is not part of the repository."""
+
+import pytest
+
+from sandbox.processes import ROOT
+
+
+def shared(path):
+    """The file or folder at `path` there. Skips the test if it is absent."""
+    found = ROOT.parent / "shared" / path
+    if not found.exists():
+        pytest.skip(f"{found} is absent")
+    return found
