@@ -245,6 +245,12 @@ void ReadSpec(Fields& spec, InferenceService& service) {
     gateway.Quantity("maxBodySize", service.gateway.max_body_bytes);
     gateway.Quantity("maxBufferedSize", service.gateway.max_buffered_bytes);
     gateway.Quantity("maxBatchWork", service.gateway.max_batch_work);
+    gateway.Object("apiKeys", [&](Fields& keys) {
+      keys.Require("secretName", service.gateway.api_keys, kRequiredText);
+      keys.Check(IsObjectName(service.gateway.api_keys), "secretName", "must be a Secret's name");
+    });
+    gateway.Read("public", service.gateway.is_public);
+    gateway.Read("idempotent", service.gateway.idempotent);
     gateway.Object("podTemplate", [](Fields& pod) {
       pod.IgnoreOthers();
       for (const char* key : {"metadata", "spec"}) pod.Object(key, [](Fields&) {});
@@ -271,6 +277,13 @@ void ReadSpec(Fields& spec, InferenceService& service) {
 }
 
 }  // namespace
+
+int Variant::GraceSeconds() const {
+  constexpr int kKubernetesDefault = 30;
+  const Json& given = At(pod_template, "/spec/terminationGracePeriodSeconds");
+  return given.is_number() ? static_cast<int>(std::clamp(given.get<double>(), 0.0, kTime.max))
+                           : kKubernetesDefault;
+}
 
 const Variant* InferenceService::FindVariant(std::string_view variant) const {
   const auto found = std::ranges::find(variants, variant, &Variant::name);

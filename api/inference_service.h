@@ -69,6 +69,12 @@ struct Variant {
   Resources requests;  // That container's own, for use until the variant is profiled.
   Resources sidecar_requests;
 
+  // What people know this version of it by.
+  [[nodiscard]] const std::string& RevisionName() const {
+    return revision.empty() ? template_hash : revision;
+  }
+  // How long its pods get to stop.
+  [[nodiscard]] int GraceSeconds() const;
   bool operator==(const Variant&) const = default;
 };
 
@@ -78,6 +84,9 @@ struct GatewaySettings {
   double max_body_bytes = 64 << 20;
   double max_buffered_bytes = 256 << 20;
   double max_batch_work = 64 << 10;  // A batch's rows times the bytes of its longest text.
+  std::string api_keys;              // The Secret that holds them. Empty if gateways check none.
+  bool is_public = false;            // The replicas answer anyone.
+  bool idempotent = false;           // Every request is safe to run twice.
   Json pod_template = Json::object();
 
   bool operator==(const GatewaySettings&) const = default;

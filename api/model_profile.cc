@@ -41,6 +41,7 @@ Shape ReadShape(Fields& fields) {
   fields.Read("concurrency", shape.concurrency, Range{.min = 1, .max = 1000});
   fields.Read("startup", shape.startup);
   fields.Read("parameters", shape.parameters);
+  fields.Read("answersChecked", shape.answers_checked);
   ReadBatches(fields, shape);
   return shape;
 }
@@ -52,6 +53,7 @@ Json WriteShape(const Shape& shape) {
   if (!shape.resources.empty()) json["resources"] = ToJson(shape.resources);
   if (!shape.endpoint.empty()) json["endpoint"] = shape.endpoint;
   if (!shape.parameters.empty()) json["parameters"] = shape.parameters;
+  if (shape.answers_checked) json["answersChecked"] = true;
   for (const BatchFailure& failed : shape.failures) {
     json["batches"].push_back({{"size", failed.size}, {"failure", failed.failure}});
   }

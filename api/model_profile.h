@@ -24,6 +24,8 @@ struct Shape {
   int concurrency = 1;
   Seconds startup{};
   Labels parameters;
+  bool answers_checked =
+      false;             // Whether its batches are known to give each row the answer that it gets alone.
   LatencyCurve batches;  // Only sizes below the smallest that failed.
   std::vector<BatchFailure> failures;
 

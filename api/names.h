@@ -25,6 +25,8 @@ inline constexpr const char* kTierHeader = "Spillway-Tier";  // "vm" or "serverl
 
 // Where a gateway finds its endpoints' Secrets, unless SPILLWAY_SECRETS_FOLDER names another folder.
 inline constexpr const char* kSecretsFolder = "/var/run/secrets/spillway.dev";
+// Where a gateway finds the Secret of `gateway.apiKeys`.
+inline constexpr const char* kApiKeysFolder = "/var/run/secrets/api-keys.spillway.dev";
 
 inline constexpr double kGatewayCores = 0.1;  // What each one requests.
 inline constexpr int kGatewayPort = 8080;

@@ -1,6 +1,7 @@
 #include "api/plan.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "api/fields.h"
@@ -11,6 +12,8 @@ namespace {
 void Read(Fields& fields, Backend& backend) {
   fields.Require("name", backend.name);
   fields.Require("variant", backend.variant);
+  fields.Read("revision", backend.revision);
+  fields.Read("unchecked", backend.unchecked);
   fields.Require("pool", backend.pool);
   fields.Require("modelName", backend.model_name);
   fields.Read("accuracy", backend.accuracy, kAnyNumber);
@@ -21,15 +24,18 @@ void Read(Fields& fields, Backend& backend) {
 }
 
 Json Write(const Backend& backend) {
-  return {{"name", backend.name},
-          {"variant", backend.variant},
-          {"pool", backend.pool},
-          {"modelName", backend.model_name},
-          {"accuracy", backend.accuracy},
-          {"concurrency", backend.concurrency},
-          {"batchSize", backend.batch_size},
-          {"startup", FormatDuration(backend.startup)},
-          {"batches", ToJson(backend.batches)}};
+  Json json = {{"name", backend.name},
+               {"revision", backend.revision},
+               {"variant", backend.variant},
+               {"pool", backend.pool},
+               {"modelName", backend.model_name},
+               {"accuracy", backend.accuracy},
+               {"concurrency", backend.concurrency},
+               {"batchSize", backend.batch_size},
+               {"startup", FormatDuration(backend.startup)},
+               {"batches", ToJson(backend.batches)}};
+  if (backend.unchecked) json["unchecked"] = true;
+  return json;
 }
 
 Group ReadGroup(Fields& fields) {
@@ -97,7 +103,39 @@ Json WriteSpill(const Spill& spill) {
   return json;
 }
 
+void ReadNodeCosts(Fields& fields, NodeCosts& costs) {
+  fields.Read("release", costs.release);
+  fields.Each("steps", [&](Fields& step) {
+    double since = 0;
+    step.Require("since", since, Range{.max = 1e12});
+    step.Require("perHour", costs.steps.emplace_back(TimePoint(Seconds(since))).per_hour, Range{.max = 1e12});
+  });
+}
+
+Json WriteNodeCosts(const NodeCosts& costs) {
+  Json json = {{"release", FormatDuration(costs.release)}, {"steps", Json::array()}};
+  for (const auto& [since, per_hour] : costs.steps)
+    json["steps"].push_back({{"since", since.time_since_epoch().count()}, {"perHour", per_hour}});
+  return json;
+}
+
 }  // namespace
+
+Json ToJson(const std::set<uint64_t>& kinds) {
+  Json json = Json::array();
+  for (const uint64_t kind : kinds) json.push_back(std::format("{:016x}", kind));
+  return json;
+}
+
+void ReadKinds(Fields& fields, std::string_view key, std::set<uint64_t>& kinds) {
+  std::vector<std::string> texts;
+  fields.Read(key, texts, Range{.min = 16, .max = 16});
+  for (const std::string& text : texts) {
+    uint64_t kind = 0;
+    std::from_chars(text.data(), text.data() + text.size(), kind, 16);
+    kinds.insert(kind);
+  }
+}
 
 Tariff TariffOf(const CapacityPool& pool, const Resources& resources) {
   if (!pool.serverless) return {};
@@ -122,6 +160,11 @@ const Group* Plan::FindGroup(std::string_view name) const {
   return group == groups.end() ? nullptr : &*group;
 }
 
+const Group* Plan::FindTarget() const {
+  const auto group = std::ranges::find_if(groups, [](const Group& each) { return !each.target.empty(); });
+  return group == groups.end() ? nullptr : &*group;
+}
+
 std::string Plan::Summary() const {
   std::string summary;
   const auto add = [&](const std::string& part) { summary += (summary.empty() ? "" : ", ") + part; };
@@ -142,6 +185,13 @@ Result<Plan> ParsePlan(const Json& plan) {
     fields.Read("reason", parsed.reason);
     fields.Read("message", parsed.message);
     fields.Read("nodeCostPerHour", parsed.node_cost_per_hour);
+    fields.Read("revision", parsed.revision);
+    fields.Object("nodeCosts", [&](Fields& costs) { ReadNodeCosts(costs, parsed.node_costs); });
+    fields.Object("open", [&](Fields& open) {
+      OpenKinds& read = parsed.open.emplace();
+      open.Read("revision", read.revision);
+      ReadKinds(open, "kinds", read.kinds);
+    });
     fields.Each("groups", [&](Fields& group) { parsed.groups.push_back(ReadGroup(group)); });
     fields.Each("endpoints", [&](Fields& spill) { parsed.endpoints.push_back(ReadSpill(spill)); });
   });
@@ -153,6 +203,9 @@ Json ToJson(const Plan& plan) {
   Json json = {{"reason", plan.reason},     {"message", plan.message},
                {"summary", plan.Summary()}, {"nodeCostPerHour", plan.node_cost_per_hour},
                {"groups", Json::array()},   {"endpoints", Json::array()}};
+  json["revision"] = plan.revision;
+  json["nodeCosts"] = WriteNodeCosts(plan.node_costs);
+  if (plan.open) json["open"] = {{"revision", plan.open->revision}, {"kinds", ToJson(plan.open->kinds)}};
   for (const Group& group : plan.groups) json["groups"].push_back(WriteGroup(group));
   for (const Spill& spill : plan.endpoints) json["endpoints"].push_back(WriteSpill(spill));
   return json;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -7,9 +9,12 @@
 #include "api/endpoint_auth.h"
 #include "api/json.h"
 #include "api/latency_curve.h"
+#include "api/node_costs.h"
 #include "api/resources.h"
 
 namespace spillway {
+
+class Fields;
 
 // What a call to a serverless endpoint costs, in dollars.
 struct Tariff {
@@ -31,12 +36,14 @@ Tariff TariffOf(const CapacityPool& pool, const Resources& resources);
 struct Backend {
   std::string name;  // Unique in the plan.
   std::string variant;
+  std::string revision;  // The variant's, or a hash of its pod template if it names none.
   std::string pool;
   std::string model_name;
   double accuracy = 0;
-  int concurrency = 1;   // Batches that one replica or instance runs at once.
-  int batch_size = 1;    // The most rows to merge.
-  LatencyCurve batches;  // As profiled; empty if there is no profile.
+  int concurrency = 1;     // Batches that one replica or instance runs at once.
+  int batch_size = 1;      // The most rows to merge.
+  LatencyCurve batches;    // As profiled; empty if there is no profile.
+  bool unchecked = false;  // Nothing has shown yet that merged answers equal single ones.
   Seconds startup{};
 
   bool operator==(const Backend&) const = default;
@@ -74,15 +81,33 @@ struct Spill : Backend {
   bool operator==(const Spill&) const = default;
 };
 
+// The kinds of request that replicas answer for anyone, and that may therefore spill whoever sends them. A
+// kind is a hash of a method, a path and the names of any credentials.
+struct OpenKinds {
+  std::string revision;  // Of the replicas that showed it.
+  std::set<uint64_t> kinds;
+
+  bool operator==(const OpenKinds&) const = default;
+};
+
+// As texts, since the API server keeps whole numbers only up to 2^63.
+Json ToJson(const std::set<uint64_t>& kinds);
+void ReadKinds(Fields& fields, std::string_view key, std::set<uint64_t>& kinds);
+
 // `status.plan`: all that a gateway needs to serve while the operator is away.
 struct Plan {
-  std::string reason;   // One CamelCase word.
-  std::string message;  // The reason as a sentence.
+  std::string reason;    // One CamelCase word.
+  std::string message;   // The reason as a sentence.
+  std::string revision;  // A hash of all the variants' revisions and pod templates.
   double node_cost_per_hour = 0;
+  NodeCosts node_costs;
+  std::optional<OpenKinds> open;  // Absent in a plan that was stored before replicas were asked.
   std::vector<Group> groups;
   std::vector<Spill> endpoints;  // Cheapest first.
 
   [[nodiscard]] const Group* FindGroup(std::string_view name) const;
+  // The group that stands for the user's own Deployment, or null.
+  [[nodiscard]] const Group* FindTarget() const;
   // Such as "2 x int8, 4 warm".
   [[nodiscard]] std::string Summary() const;
   bool operator==(const Plan&) const = default;

@@ -12,6 +12,8 @@ Run DefineGateway(CLI::App& command) {
   command.add_option("--namespace", options->ns, "The service's namespace")->required();
   command.add_option("--service", options->service, "The InferenceService's name")->required();
   command.add_option("--pod", options->pod, "The name of this gateway's own pod")->required();
+  command.add_option("--api-keys", options->api_keys,
+                     "The folder where the Secret of gateway.apiKeys is mounted");
   return [options] { return gateway::Run(*options); };
 }
 

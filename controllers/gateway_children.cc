@@ -11,7 +11,9 @@ namespace {
 
 // Endpoints are withdrawn while a pod is stopping, not before, so it must go on accepting for a moment.
 constexpr int kAcceptSeconds = 5;
-constexpr int kGraceSeconds = 60;
+constexpr int kLeastGraceSeconds = 60;
+// What a gateway needs beside its buffers: code, statistics, and a small buffer for each connection.
+constexpr double kOwnMemory = 128 << 20;
 
 Json FieldVariable(std::string_view name, std::string_view path) {
   return {{"name", name}, {"valueFrom", {{"fieldRef", {{"fieldPath", path}}}}}};
@@ -61,7 +63,7 @@ Json Container(const InferenceService& service, const GatewayTemplate& gateway) 
           {"readinessProbe", Probe("/readyz", 2)},
           {"livenessProbe", Probe("/healthz", 10)},
           {"lifecycle", {{"preStop", {{"sleep", {{"seconds", kAcceptSeconds}}}}}}},
-          {"resources", {{"requests", ToJson(Resources{{"cpu", kGatewayCores}, {"memory", 128 << 20}})}}},
+          {"resources", {{"requests", ToJson(Resources{{"cpu", kGatewayCores}})}}},
           {"securityContext",
            {{"allowPrivilegeEscalation", false},
             {"readOnlyRootFilesystem", true},
@@ -88,6 +90,39 @@ void MountSecrets(const InferenceService& service, Json& pod) {
       {{"name", volume["name"]}, {"mountPath", kSecretsFolder}, {"readOnly", true}});
 }
 
+// It is optional, so that the gateways start without it and the status can say that it is missing.
+void MountApiKeys(const InferenceService& service, Json& pod) {
+  if (service.gateway.api_keys.empty()) return;
+  pod["volumes"].push_back(
+      {{"name", "api-keys"}, {"secret", {{"secretName", service.gateway.api_keys}, {"optional", true}}}});
+  Json& container = pod["containers"][0];
+  container["volumeMounts"].push_back(
+      {{"name", "api-keys"}, {"mountPath", kApiKeysFolder}, {"readOnly", true}});
+  container["args"].push_back(std::format("--api-keys={}", kApiKeysFolder));
+}
+
+// The limit leaves room for a second copy of the buffers, as a body that is being decompressed or split has.
+// A user who gives either amount decides both, since ours might contradict it.
+void SizeMemory(const InferenceService& service, Json& pod) {
+  for (Json& container : pod["spec"]["containers"]) {
+    if (TextAt(container, "/name") != "gateway") continue;
+    if (!At(container, "/resources/requests/memory").is_null() ||
+        !At(container, "/resources/limits/memory").is_null())
+      return;
+    const double buffers = service.gateway.max_buffered_bytes;
+    container["resources"]["requests"]["memory"] = FormatQuantity(kOwnMemory + buffers);
+    container["resources"]["limits"]["memory"] = FormatQuantity(kOwnMemory + (2 * buffers));
+  }
+}
+
+// A gateway that stops first must not cut the calls that a replica would be left to finish.
+int GraceSeconds(const InferenceService& service) {
+  int seconds = kLeastGraceSeconds;
+  for (const Variant& variant : service.variants)
+    seconds = std::max(seconds, kAcceptSeconds + variant.GraceSeconds());
+  return seconds;
+}
+
 std::string AccountOf(const InferenceService& service) {
   const std::string& own = service.gateway.service_account_name;
   return own.empty() ? service.name + "-gateway" : own;
@@ -102,7 +137,7 @@ Json GatewayPod(const InferenceService& service, const CapacityPools& pools, con
                        {"whenUnsatisfiable", "ScheduleAnyway"},
                        {"labelSelector", {{"matchLabels", labels}}}};
   Json spec = {
-      {"terminationGracePeriodSeconds", kGraceSeconds},
+      {"terminationGracePeriodSeconds", GraceSeconds(service)},
       {"securityContext", {{"runAsNonRoot", true}, {"seccompProfile", {{"type", "RuntimeDefault"}}}}},
       {"affinity", AwayFromPools(service, pools)},
       {"topologySpreadConstraints", Json::array({spread})},
@@ -110,17 +145,27 @@ Json GatewayPod(const InferenceService& service, const CapacityPools& pools, con
   for (const std::string& secret : gateway.pull_secrets)
     spec["imagePullSecrets"].push_back({{"name", secret}});
   MountSecrets(service, spec);
+  MountApiKeys(service, spec);
 
   Json pod = {{"spec", spec}};
   Overlay(pod, service.gateway.pod_template);
+  SizeMemory(service, pod);
   // The Service and the RoleBinding depend on these.
   Overlay(pod, {{"metadata", {{"labels", labels}}}, {"spec", {{"serviceAccountName", AccountOf(service)}}}});
   for (const char* label : {kGroupLabel, kPoolLabel, kVariantLabel}) pod["metadata"]["labels"].erase(label);
   return pod;
 }
 
+std::set<std::string> AccountsOf(const InferenceService& service, const Pods& pods) {
+  std::set<std::string> accounts = {AccountOf(service)};
+  for (const auto& pod : pods) {
+    if (pod->is_gateway && !pod->account.empty()) accounts.insert(pod->account);
+  }
+  return accounts;
+}
+
 std::vector<Child> GatewayChildren(const InferenceService& service, const CapacityPools& pools,
-                                   const GatewayTemplate& gateway) {
+                                   const GatewayTemplate& gateway, const std::set<std::string>& accounts) {
   const std::string name = service.name + "-gateway";
   const Labels labels = RoleLabels(service, "gateway");
   std::vector<Child> children;
@@ -130,12 +175,15 @@ std::vector<Child> GatewayChildren(const InferenceService& service, const Capaci
   };
 
   const std::string account = AccountOf(service);
-  if (service.gateway.service_account_name.empty())
+  if (accounts.contains(name) && service.gateway.service_account_name != name)
     add(kube::kServiceAccounts, "ServiceAccount", name, Json::object());
+  Json subjects = Json::array();
+  for (const std::string& each : accounts)
+    subjects.push_back({{"kind", "ServiceAccount"}, {"name", each}, {"namespace", service.ns}});
   add(kube::kRoleBindings, "RoleBinding", name,
       {{"roleRef",
         {{"apiGroup", "rbac.authorization.k8s.io"}, {"kind", "ClusterRole"}, {"name", gateway.role}}},
-       {"subjects", {{{"kind", "ServiceAccount"}, {"name", account}, {"namespace", service.ns}}}}});
+       {"subjects", subjects}});
   add(kube::kServices, "Service", service.service.name,
       {{"metadata", {{"annotations", service.service.annotations}}},
        {"spec",

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <set>
+
 #include "controllers/children.h"
+#include "controllers/objects.h"
 
 namespace spillway {
 
@@ -14,9 +17,13 @@ struct GatewayTemplate {
 // The template of a gateway's pod.
 Json GatewayPod(const InferenceService& service, const CapacityPools& pools, const GatewayTemplate& gateway);
 
+// The ServiceAccounts that need a gateway's rights: the one that the spec asks for, and any that gateways
+// among `pods` still run under. Those would otherwise go on serving from a stale plan.
+std::set<std::string> AccountsOf(const InferenceService& service, const Pods& pods);
+
 // The gateways' identity, rights, Service, Deployment and disruption budget, in the order to apply them.
 std::vector<Child> GatewayChildren(const InferenceService& service, const CapacityPools& pools,
-                                   const GatewayTemplate& gateway);
+                                   const GatewayTemplate& gateway, const std::set<std::string>& accounts);
 
 // Where clients in the cluster call the service.
 std::string UrlOf(const InferenceService& service);

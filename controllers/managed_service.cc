@@ -8,6 +8,7 @@
 #include "controllers/service_figures.h"
 #include "kube/clock.h"
 #include "planner/claims.h"
+#include "planner/spending_record.h"
 
 namespace spillway {
 namespace {
@@ -24,10 +25,12 @@ ManagedService::ManagedService(Context& context, const ServiceObject& object, Ti
       subject_(object.subject),
       status_(context.client, context.events, kube::kInferenceServices, object,
               Json::parse(object.status_text)),
-      planner_(object.plan, NumberAt(status_.written(), "/observed/callsCostLastHour"), now,
+      planner_(object.plan, SpendingIn(status_.written(), now),
                ReadRecommendation(At(status_.written(), "/recommendation"))),
       keeper_(context.client, context.cluster, subject_, TextAt(status_.written(), "/childrenHash")),
-      published_(object.plan) {
+      care_(context.client, context.cluster, context.events, subject_),
+      published_(object.plan),
+      recorded_(status_.written().contains("spending") ? planner_.spending() : Spending()) {
   const bool is_current =
       NumberAt(status_.written(), "/observedGeneration") == static_cast<double>(object.generation);
   if (is_current) reported_at_ = now;
@@ -42,7 +45,8 @@ Result<kube::Requeue> ManagedService::Reconcile(const ServiceObject& object, Tim
     // The CRD leaves most of a pod template unchecked. The plan that was just made will not run.
     Market::Turn turn = context_.market.TakeTurn();
     const Brief& brief = planner_.brief();
-    context_.market.Record(brief.key(), ClaimsOf(brief.service, object.plan, brief.pools));
+    context_.market.Record(brief.key(), ClaimsOf(brief.service, object.plan, brief.pools),
+                           context_.cluster.PriorityOf(brief.service));
     turn.unlock();
     return Refuse(object, std::format("A pod template has a field of the wrong type: {}", error.what()), now);
   }
@@ -66,11 +70,12 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
       Observe(context_.client, context_.cluster, planner_, pods, keeper_.all_applied());
   if (!observation.ok()) return observation.error();
   Charge(asked);
+  observation->unready = care_.Watch(planner_.plan(), pods, now);
   const Decision decision = planner_.Decide(*observation, context_.market, now);
 
   // Gateways follow the plan in the status, so a group exists before it is listed there and until it no
   // longer is.
-  const Result<> applied = KeepChildren(decision.plan);
+  const Result<> applied = KeepChildren(decision.plan, pods);
   const TimePoint advanced = kube::SteadyNow();
   profiling.Advance(pods, context_.gateway);
   Charge(advanced);
@@ -88,6 +93,11 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
 
   // A child that cannot be applied is in the status, and is tried again at the next pass like any other.
   if (const Result<> pruned = keeper_.Prune(decision.plan.groups); !pruned.ok()) return pruned.error();
+  if (const Result<> released = care_.Release(pods, *observation); !released.ok()) return released.error();
+  if (brief.service.mode == Mode::kManage) {
+    if (const Result<> replaced = care_.Replace(decision.plan, pods, *observation, now); !replaced.ok())
+      return replaced.error();
+  }
   return kube::Requeue::After(planner_.interval());
 }
 
@@ -106,7 +116,7 @@ void ManagedService::Configure(InferenceService service, const Pods& pods, const
     return;
 
   if (!brief.service.variants.empty()) reported_at_.reset();
-  groups_applied_.reset();
+  applied_for_.reset();
   profiles_ = std::move(profiles);
   memory_kills_ = kills.Status();
   planner_.Configure(service, pools, Profiles(service, kills));
@@ -119,16 +129,17 @@ std::vector<ModelProfile> ManagedService::Profiles(const InferenceService& servi
   return values;
 }
 
-Result<> ManagedService::KeepChildren(const Plan& plan) {
+Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods) {
   std::vector<std::string> groups;
   groups.reserve(plan.groups.size());
   for (const Group& group : plan.groups) groups.push_back(group.name);
-  if (groups_applied_ == groups && keeper_.intact()) return {};
+  std::set<std::string> accounts = AccountsOf(planner_.brief().service, pods);
+  if (applied_for_ == std::pair(groups, accounts) && keeper_.intact()) return {};
 
   const auto& [service, pools, catalog] = planner_.brief();
-  std::vector<Child> children = GatewayChildren(service, pools, context_.gateway);
+  std::vector<Child> children = GatewayChildren(service, pools, context_.gateway, accounts);
   std::ranges::move(ReplicaChildren(planner_.brief(), plan), std::back_inserter(children));
-  groups_applied_ = std::move(groups);
+  applied_for_.emplace(std::move(groups), std::move(accounts));
   return keeper_.Apply(std::move(children));
 }
 
@@ -163,9 +174,21 @@ Result<> ManagedService::Publish(const ServiceObject& object, Json fields,
                                  const std::vector<StatusWriter::Finding>& findings, TimePoint now) {
   const Plan& plan = planner_.plan();
   const bool has_figures = fields.contains("observed");
+  const Spending& spending = planner_.spending();
+  const bool has_spending =
+      (has_figures && (spending.LastHour(now) > 0 || recorded_ != Spending())) ||
+      IsWorthRecording(recorded_, spending, planner_.brief().service.limits.max_cost_per_hour, now);
+  if (has_spending) fields["spending"] = ToJson(spending);
   if (Result<> written = status_.Write(object, std::move(fields), findings, now); !written.ok())
     return written;
   if (has_figures) reported_at_ = now;
+  if (has_spending) recorded_ = spending;
+  const std::string rollout = DescribeRollout(plan, published_);
+  const bool was_under_way = !DescribeRollout(published_, published_).empty();
+  if (!rollout.empty() && was_under_way && std::ranges::none_of(plan.groups, &Group::retiring) &&
+      plan.message == published_.message)
+    context_.events.Record(subject_, {.reason = "RolledOut", .note = std::format("Rolled out {}.", rollout)},
+                           now);
   if (published_ != plan && std::exchange(published_, plan).message != plan.message) {
     spdlog::info("{}/{}: {}: {}", subject_.ns, subject_.name, plan.reason, plan.message);
     context_.events.Record(subject_, {.reason = plan.reason, .note = plan.message}, now);

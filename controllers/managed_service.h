@@ -7,6 +7,7 @@
 #include "controllers/gateway_children.h"
 #include "controllers/memory_kills.h"
 #include "controllers/observation.h"
+#include "controllers/replica_care.h"
 #include "controllers/status_writer.h"
 #include "planner/service_planner.h"
 
@@ -39,7 +40,7 @@ class ManagedService {
   void Configure(InferenceService service, const Pods& pods, const MemoryKills& kills);
   [[nodiscard]] std::vector<ModelProfile> Profiles(const InferenceService& service,
                                                    const MemoryKills& kills) const;
-  Result<> KeepChildren(const Plan& plan);
+  Result<> KeepChildren(const Plan& plan, const Pods& pods);
   [[nodiscard]] Json Report(const Decision& decision, const Observation& observation,
                             const MemoryKills& kills, TimePoint now);
   Result<> Publish(const ServiceObject& object, Json fields,
@@ -50,15 +51,18 @@ class ManagedService {
   StatusWriter status_;
   ServicePlanner planner_;
   ChildKeeper keeper_;
+  ReplicaCare care_;
   Plan published_;
+  Spending recorded_;  // As the status has it.
 
   // With the planner's brief, what it was configured with.
   std::vector<std::shared_ptr<const ModelProfile>> profiles_;
   Json memory_kills_;
 
-  std::optional<std::vector<std::string>> groups_applied_;  // Absent if the children may have to change.
-  std::optional<TimePoint> reported_at_;                    // Absent if the figures are out of date.
-  TimePoint resting_until_{Seconds(-kUnlimited)};           // On the steady clock.
+  // The groups and the gateways' accounts that the children were made for. Absent if they may have to change.
+  std::optional<std::pair<std::vector<std::string>, std::set<std::string>>> applied_for_;
+  std::optional<TimePoint> reported_at_;           // Absent if the figures are out of date.
+  TimePoint resting_until_{Seconds(-kUnlimited)};  // On the steady clock.
 };
 
 }  // namespace spillway

@@ -98,6 +98,8 @@ CapacityPool PoolObject::Real() const {
   for (auto& [name, amount] : pool.nodes->allocatable) {
     if (real.contains(name)) amount = real.at(name);
   }
+  if (const Result<Seconds> seen = ParseDuration(TextAt(status, "/linger")); seen.ok())
+    pool.nodes->linger = std::max(pool.nodes->linger, *seen);
   if (pool.nodes->scaling == Scaling::kFixed) {
     pool.nodes->max = std::min(pool.nodes->max, static_cast<int>(NumberAt(status, "/nodes")));
   }
@@ -128,6 +130,11 @@ std::optional<PodObject> TrimPod(const Json& object) {
                 .goes_with_node = controller == "DaemonSet" || controller == "Node",
                 .ready = kube::IsTrue(At(object, "/status/conditions"), "Ready"),
                 .terminating = !At(object, "/metadata/deletionTimestamp").is_null()};
+  if (pod.is_gateway) pod.account = TextAt(object, "/spec/serviceAccountName");
+  pod.has_own_stop_hook = std::ranges::any_of(At(object, "/spec/containers"), [](const Json& container) {
+    const Json& hook = At(container, "/lifecycle/preStop");
+    return !hook.is_null() && !hook.contains("sleep");
+  });
   if (controller == "Job") pod.job = TextAt(ControllerOf(object), "/name");
   for (const Json& container : At(object, "/status/containerStatuses")) {
     const bool killed = TextAt(container, "/lastState/terminated/reason") == "OOMKilled";

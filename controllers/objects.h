@@ -51,11 +51,13 @@ struct PodObject {
   std::string service;  // These three are Spillway's labels.
   std::string group;
   std::string pool;
+  std::string account;                         // A gateway's ServiceAccount.
   std::string job;                             // The Job that controls it, if one does.
   std::vector<std::string> killed_for_memory;  // The containers whose last end that was.
   Resources requests;
   bool is_gateway = false;
-  bool goes_with_node = false;  // A DaemonSet's pod or a static one, which does not keep a node in use.
+  bool goes_with_node = false;     // A DaemonSet's pod or a static one, which does not keep a node in use.
+  bool has_own_stop_hook = false;  // A preStop hook that does more than sleep.
   bool ready = false;
   bool terminating = false;
   int deletion_cost = 0;

@@ -15,15 +15,17 @@ namespace spillway {
 namespace {
 
 constexpr Seconds kPatience = 1500ms;
-// Both are over twice what an hour by the second takes.
+// Both hold an hour by the second, and the addresses of 10,000 replicas.
 constexpr size_t kMaxBytes = 1 << 20;
 constexpr int kMaxValues = 50'000;
 
 std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
   const TimePoint give_up = kube::SteadyNow() + (2 * kPatience);
   std::vector<Statistics> gateways;
+  bool all_answered = true;
   for (const auto& pod : pods) {
-    if (!pod->ready || !pod->is_gateway || pod->address.empty()) continue;
+    // One that is stopping still has calls, and spends money on them.
+    if ((!pod->ready && !pod->terminating) || !pod->is_gateway || pod->address.empty()) continue;
     if (kube::SteadyNow() > give_up) return std::nullopt;
     const Result<Json> reply = AskPod(pod->address, std::format("/stats?since={}", since));
     Result<Statistics> statistics = reply.ok() ? ParseStatistics(*reply) : reply.error();
@@ -32,18 +34,22 @@ std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
     } else if (!pod->terminating) {
       spdlog::debug("no statistics from {}/{}: {}", pod->ns, pod->name, statistics.error().message);
       return std::nullopt;  // It may be the one that has all the traffic.
+    } else {
+      all_answered = false;
     }
   }
-  return gateways.empty() ? std::nullopt : std::optional(Combine(gateways));
+  if (gateways.empty()) return std::nullopt;
+  Statistics all = Combine(gateways);
+  if (!all_answered) all.in_use.reset();
+  return all;
 }
 
 // Reads the user's own Deployment, while it is wanted or still in the plan.
 Result<> ObserveTarget(kube::Client& client, const InferenceService& service, const Plan& plan,
                        Observation& observation) {
-  const auto planned =
-      std::ranges::find_if(plan.groups, [](const Group& each) { return !each.target.empty(); });
+  const Group* planned = plan.FindTarget();
   const bool recommending = service.mode == Mode::kRecommend;
-  if (!recommending && planned == plan.groups.end()) return {};
+  if (!recommending && planned == nullptr) return {};
   Target target{.name = recommending ? service.target : planned->target};
   const Result<Json> deployment = client.Get(kube::kDeployments.Path(service.ns, target.name));
   if (!deployment.ok()) return deployment.error().code == kube::kNotFound ? Result<>() : deployment.error();
@@ -96,7 +102,9 @@ Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const 
     const bool refused = deployment == deployments.end() ? !all_applied : !(*deployment)->refusal.empty();
     if (refused && group.target.empty()) observation.refused[group.name] = 0;
   }
+  std::set<std::string>& gateways = observation.gateways.emplace();
   for (const auto& pod : pods) {
+    if (pod->is_gateway) gateways.insert(pod->name);
     if (pod->is_gateway || pod->terminating) continue;
     if (pod->ready) ++observation.ready[pod->group];
     if (observation.refused.contains(pod->group)) ++observation.refused[pod->group];

@@ -28,7 +28,8 @@ Json Annotate(const char* name, const Json& value) {
 }
 
 Result<> Publish(const PoolObject& object, const PoolSurvey& survey, const PoolStep& step,
-                 const StatusWriter::Finding& finding, StatusWriter& status, TimePoint now) {
+                 std::optional<Seconds> linger, const StatusWriter::Finding& finding, StatusWriter& status,
+                 TimePoint now) {
   const NodePool& pool = object.spec->nodes.value();
   Json fields = {{"nodes", survey.nodes()},
                  {"readyNodes", survey.ready_nodes},
@@ -39,6 +40,8 @@ Result<> Publish(const PoolObject& object, const PoolSurvey& survey, const PoolS
       NumberAt(status.written(), "/observedGeneration") != static_cast<double>(object.generation);
   if (!survey.allocatable.empty() || edited)
     fields["allocatable"] = ToJson(survey.allocatable.empty() ? pool.allocatable : survey.allocatable);
+  if (edited) fields["linger"] = nullptr;
+  if (linger) fields["linger"] = FormatDuration(std::chrono::round<std::chrono::seconds>(*linger));
   return status.Write(object, std::move(fields), {finding}, now);
 }
 
@@ -98,7 +101,8 @@ Result<kube::Requeue> PoolController::ReconcileNodes(const PoolObject& object, M
   if (outcome.ok()) outcome = MovePods(object.subject.name, survey, step);
   if (outcome.ok() && target) outcome = Resize(object, survey, step, *target, memory, now);
 
-  const Result<> written = Publish(object, survey, step, finding, memory.status, now);
+  const Result<> written = Publish(object, survey, step, memory.linger.Watch(pool, survey.state, now),
+                                   finding, memory.status, now);
   if (!outcome.ok()) return outcome.error();
   if (!written.ok()) return written.error();
   const int nodes = survey.nodes();

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "controllers/linger_gauge.h"
 #include "controllers/pool_release.h"
 #include "controllers/pool_survey.h"
 #include "controllers/status_writer.h"
@@ -28,6 +29,7 @@ class PoolController {
         overruled;            // The last two times that something else changed it, the earlier first.
     TimePoint resting_until;  // On the steady clock.
     std::optional<TimePoint> busy_since;  // Since when only other pods have kept a deleted pool.
+    LingerGauge linger;
 
     // The Ready condition, by what reading the scale target gave.
     StatusWriter::Finding Judge(const ScaleTargetRef& ref, const Result<ScaleTarget>& read, TimePoint now);

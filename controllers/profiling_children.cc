@@ -101,7 +101,9 @@ Child TrialDeployment(const InferenceService& service, const ProfilingTask& task
   pod["metadata"]["annotations"][kTrialAnnotation] = trial;
   pod["spec"]["terminationGracePeriodSeconds"] = 5;
   Json& server = pod["spec"]["containers"][variant.container];
-  server["lifecycle"].erase("preStop");
+  for (Json& container : pod["spec"]["containers"]) {
+    if (container.contains("lifecycle")) container["lifecycle"].erase("preStop");
+  }
   // Without limits it would borrow from an idle node what it will not have on a full one, and disturb its
   // neighbours.
   for (const auto& [name, amount] : candidate.resources)

@@ -9,8 +9,8 @@
 namespace spillway {
 namespace {
 
-// Long enough for every gateway to have seen that the pod is terminating.
-constexpr int kDrainSeconds = 3;
+// The end of the grace period, in which the server is told to stop.
+constexpr int kShutdownSeconds = 3;
 
 void SetResources(Json& container, const Resources& shape) {
   Json& resources = container["resources"];
@@ -47,6 +47,15 @@ void PinToPool(Json& spec, const std::string& name, const NodePool& pool) {
       {{"weight", 100}, {"podAffinityTerm", beside_others}});
 }
 
+// Many servers cut their calls on SIGTERM, and only a preStop hook can put that off when a pod is evicted. A
+// sleep is the one hook that needs nothing of the image. ReplicaCare ends the wait where that saves a node.
+void WaitForCalls(Json& container, const Variant& variant) {
+  const Json& own = At(container, "/lifecycle/preStop");
+  const int seconds = std::max(variant.GraceSeconds() - kShutdownSeconds, (variant.GraceSeconds() + 1) / 2);
+  if ((own.is_null() || own.contains("sleep")) && NumberAt(own, "/sleep/seconds") < seconds)
+    container["lifecycle"]["preStop"]["sleep"]["seconds"] = seconds;
+}
+
 // The variant's pod template, fitted to the group's shape and pinned to its pool.
 Json ReplicaTemplate(const Variant& variant, const Group& group, const NodePool& pool) {
   Json pod = variant.pod_template;
@@ -63,8 +72,7 @@ Json ReplicaTemplate(const Variant& variant, const Group& group, const NodePool&
   if (!server.contains("readinessProbe")) {
     server["readinessProbe"] = {{"tcpSocket", {{"port", variant.port}}}, {"periodSeconds", 2}};
   }
-  if (At(server, "/lifecycle/preStop").is_null())
-    server["lifecycle"]["preStop"]["sleep"]["seconds"] = kDrainSeconds;
+  for (Json& container : pod["spec"]["containers"]) WaitForCalls(container, variant);
   return pod;
 }
 

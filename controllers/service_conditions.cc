@@ -6,9 +6,10 @@ namespace {
 using Cause = Rejection::Cause;
 using Finding = StatusWriter::Finding;
 
-Finding Readiness(const Brief& brief, const Plan& plan, const Observation& observation, const Pods& pods,
-                  const Result<>& applied) {
+Finding Readiness(const Brief& brief, const Decision& decision, const Observation& observation,
+                  const Pods& pods, const Result<>& applied) {
   const Catalog& catalog = brief.catalog;
+  const Plan& plan = decision.plan;
   if (brief.service.mode == Mode::kRecommend && !observation.target) {
     return Fails(
         "Ready", "TargetMissing",
@@ -31,6 +32,13 @@ Finding Readiness(const Brief& brief, const Plan& plan, const Observation& obser
     return Awaits("Ready", "GatewayPending",
                   "No gateway is Ready yet. If this lasts, look at the gateways' pods.");
   }
+  if (!decision.unreadable_secret.empty())
+    return Fails("Ready", "SecretUnreadable", decision.unreadable_secret);
+  if (plan.endpoints.empty() && plan.groups.empty()) {
+    const Outlook& outlook = decision.outlook;
+    if (outlook.meeting == false) return Fails("Ready", outlook.reason, outlook.message);
+    if (brief.service.limits.min_replicas == 0) return Holds("Ready", "Idle");
+  }
   if (plan.endpoints.empty() && std::ranges::none_of(plan.groups, [&](const Group& group) {
         return ReadyIn(observation.ready, group) > 0;
       })) {
@@ -44,7 +52,8 @@ Finding Progress(Mode mode, const Decision& decision, const Observation& observa
                  const Children& deployments) {
   if (mode == Mode::kHold) {
     return Awaits("RolledOut", "Held",
-                  "The plan follows neither traffic nor edits until spec.mode is Manage.");
+                  "The plan follows neither traffic nor edits until spec.mode is Manage. Only the cost limit "
+                  "can cut it.");
   }
   for (const auto& deployment : deployments) {
     if (!deployment->refusal.empty()) return Fails("RolledOut", "PodsRefused", deployment->refusal);
@@ -56,21 +65,27 @@ Finding Progress(Mode mode, const Decision& decision, const Observation& observa
         "Set spec.rollout.maxUnavailable to 1, grow the pool, or raise spec.limits.maxCostPerHour.");
   }
   if (decision.stalled) {
-    return Fails(
-        "RolledOut", "NotStarting",
-        "No new replica has become Ready, so only one is kept to try. Look at its pod and at the pool.");
+    const auto stalled = std::ranges::find_if(decision.plan.groups, [&](const Group& group) {
+      return !group.retiring && ReadyIn(observation.ready, group) == 0;
+    });
+    return Fails("RolledOut", "NotStarting",
+                 std::format("No replica of revision {} of {} has become Ready, so only one is kept to try. "
+                             "Look at its pod and at the pool.",
+                             stalled->revision, stalled->variant));
   }
   const Plan& plan = decision.plan;
-  const auto is_target = [](const Group& group) { return !group.target.empty(); };
-  if (mode == Mode::kManage && std::ranges::any_of(plan.groups, is_target)) {
+  if (mode == Mode::kManage && plan.FindTarget() != nullptr) {
     return Awaits("RolledOut", "Progressing",
                   "Your own Deployment still serves, until Spillway's can take over.");
   }
   const bool done = std::ranges::all_of(plan.groups, [&](const Group& group) {
     return !group.retiring && ReadyIn(observation.ready, group) == group.replicas;
   });
-  return done ? Holds("RolledOut", "Complete")
-              : Awaits("RolledOut", "Progressing", "Some of the planned replicas are not Ready yet.");
+  if (done) return Holds("RolledOut", "Complete");
+  const std::string rollout = DescribeRollout(plan, plan);
+  return Awaits("RolledOut", "Progressing",
+                rollout.empty() ? "Some of the planned replicas are not Ready yet."
+                                : std::format("Rolling out {}.", rollout));
 }
 
 Finding Evidence(const Catalog& catalog) {
@@ -83,7 +98,7 @@ Finding Evidence(const Catalog& catalog) {
 std::vector<Finding> Diagnose(const Brief& brief, const Decision& decision, const Observation& observation,
                               const Pods& pods, const Children& deployments, const Result<>& applied) {
   const Outlook& outlook = decision.outlook;
-  return {Readiness(brief, decision.plan, observation, pods, applied),
+  return {Readiness(brief, decision, observation, pods, applied),
           Progress(brief.service.mode, decision, observation, deployments),
           {.condition = {.type = "MeetingSLO",
                          .status = outlook.meeting,

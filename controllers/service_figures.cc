@@ -19,6 +19,7 @@ Json ToJson(const Observed& observed, const Plan& plan) {
   return {{"requestsPerSecond", Round(observed.requests_per_second, 10)},
           {"latency", FormatDuration(std::chrono::ceil<std::chrono::milliseconds>(observed.latency))},
           {"inTime", Round(observed.in_time, 1e4)},
+          {"errors", Round(observed.errors, 1e4)},
           {"spilled", Round(observed.spilled, 1e3)},
           {"costPerHour", Round(plan.node_cost_per_hour + observed.calls_cost_per_hour, 1e3)},
           {"callsCostLastHour", Round(observed.calls_cost_last_hour, 1e4)}};

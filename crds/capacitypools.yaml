@@ -275,6 +275,7 @@ spec:
                 description: The least that any real node has, net of DaemonSets. It overrules the spec.
                 type: object
                 additionalProperties: {type: string}
+              linger: {description: "How long the autoscaler has been seen to keep an empty node, if longer than the spec says. It overrules the spec.", type: string}
               readyNodes: {description: How many of them are Ready., type: integer}
               desiredNodes: {description: How many the services' plans need together., type: integer}
               costPerHour: {description: Dollars an hour for the nodes that exist., type: number}

@@ -299,6 +299,29 @@ spec:
                     minimum: 0
                     maximum: 1000000000000000
                     pattern: *quantity
+                  apiKeys:
+                    description: >-
+                      Has the gateways refuse, with 401, every request that lacks one of these keys. A caller who
+                      has one may be answered by an endpoint without a replica being asked.
+                    type: object
+                    required: [secretName]
+                    properties:
+                      secretName:
+                        description: A Secret in this namespace. Each of its entries is a key, under a name of your choice.
+                        type: string
+                        minLength: 1
+                        maxLength: 253
+                        pattern: *objectName
+                  public:
+                    description: >-
+                      Declares that the model servers answer anyone. Otherwise a request spills only once a replica
+                      has shown that it would accept its caller.
+                    type: boolean
+                  idempotent:
+                    description: >-
+                      Declares that every request is safe to run twice, so that any is tried again after a failure.
+                      Otherwise a POST under `Http` or in mode Recommend needs an `Idempotency-Key` for that.
+                    type: boolean
                   podTemplate:
                     description: >-
                       Laid over the gateways' pod template. Mappings merge, as do list items of the same `name`;
@@ -621,9 +644,28 @@ spec:
                   requestsPerSecond: {description: The rate of arrivals., type: number}
                   latency: {description: The latency at the objective's percentile., type: string}
                   inTime: {description: "The share of requests answered in time, from 0 to 1.", type: number}
+                  errors: {description: "The share that a model server failed, from 0 to 1.", type: number}
                   spilled: {description: "The share answered by serverless endpoints, from 0 to 1.", type: number}
                   costPerHour: {description: Dollars an hour for nodes and calls at the present rate., type: number}
                   callsCostLastHour: {description: Dollars spent on serverless calls in the last hour., type: number}
+              spending:
+                description: What calls have cost in the last hour, so that the cost limit outlasts restarts.
+                type: object
+                properties:
+                  version: {description: "Of this format, which is 1.", type: integer}
+                  accounts:
+                    description: One for each run of a gateway. Times are Unix seconds, and amounts are dollars.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        pod: {description: The gateway's pod., type: string}
+                        opened: {description: When it started., type: number}
+                        asOf: {description: When it last reported., type: number}
+                        closed: {description: By when it had stopped., type: number}
+                        perSecond: {description: What it was then spending., type: number}
+                        held: {description: The most that its calls in flight could cost., type: number}
+                        byMinute: {description: "The minute of `asOf`, and those before it.", type: array, items: {type: number}}
               recommendation:
                 description: In mode Recommend, what Spillway would have run in place of your Deployment, in dollars.
                 type: object
@@ -675,6 +717,22 @@ spec:
                   reason: {description: "Why this is the plan, in one word.", type: string}
                   message: {description: The reason as a sentence., type: string}
                   nodeCostPerHour: {description: Dollars an hour for this service's part of its nodes., type: number}
+                  revision: {description: A hash of the variants' revisions and pod templates., type: string}
+                  nodeCosts:
+                    description: That bill over the last hour, which counts toward the cost limit.
+                    type: object
+                    properties:
+                      release: {description: How long nodes may be billed after the money for them has run out., type: string}
+                      steps:
+                        description: Each change of the bill, as `perHour` and the Unix second `since`.
+                        type: array
+                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                  open:
+                    description: The kinds of request that replicas answer for anyone, which may always spill.
+                    type: object
+                    properties:
+                      revision: {description: The plan's `revision` when replicas showed it., type: string}
+                      kinds: {description: "Hashes of a method, a path and the names of credentials.", type: array, items: {type: string}}
                   groups:
                     description: Sets of identical replicas. Each is one Deployment.
                     type: array
@@ -684,6 +742,8 @@ spec:
                       properties:
                         name: &backend {description: Unique in the plan., type: string}
                         variant: &variant {description: The variant that answers., type: string}
+                        revision: &revision {description: "The variant's, or a hash of its pod template if it names none.", type: string}
+                        unchecked: &unchecked {description: Whether gateways must compare answers before they merge., type: boolean}
                         pool: &pool {description: The CapacityPool that it runs in., type: string}
                         modelName: &modelName {description: What its server calls the model., type: string}
                         accuracy: &accuracy {description: The variant's accuracy., type: number}
@@ -712,6 +772,8 @@ spec:
                       properties:
                         name: *backend
                         variant: *variant
+                        revision: *revision
+                        unchecked: *unchecked
                         pool: *pool
                         modelName: *modelName
                         accuracy: *accuracy

@@ -19,10 +19,11 @@ bool Batcher::GatherForIdle(Lane& lane, TimePoint now) {
   };
   while (!lane.queue.empty() && must_leave(lane.queue[0])) placement_.unplaced.Push(lane.queue.Take(0));
   Queue& late = placement_.late;
+  const bool on_nodes = lane.spill() == nullptr;
   if (!late.empty()) ShedHurried(lane, now);
+  if (on_nodes && GatherBound(lane, now)) return true;
   if (!lane.queue.empty()) return !WaitsToFill(lane, now) && GatherFrom(lane, lane.queue, now);
 
-  const bool on_nodes = lane.spill() == nullptr;
   if (on_nodes && TakeOver(lane, now)) return true;
   const size_t newest = BestOfLate(lane, now);
   return (newest > 0 && GatherFrom(lane, late, now, newest)) || GatherFrom(lane, late, now) ||
@@ -60,7 +61,7 @@ bool Batcher::GatherFrom(const Lane& lane, Queue& queue, TimePoint now, size_t f
     const bool fits = batch.empty() || (next.merge_key == batch[0].merge_key &&
                                         rows + next.rows <= std::min(max_rows, next.max_batch_rows) &&
                                         bytes + next.bytes <= max_bytes);
-    if (!fits || !allowance_.Permits(lane, next, batch.size(), bytes)) {
+    if (!fits || !allowance_.Permits(lane, next, batch.size(), bytes) || !lane.HasSlotFor(next, now)) {
       ++position;
       continue;
     }
@@ -75,6 +76,17 @@ bool Batcher::GatherFrom(const Lane& lane, Queue& queue, TimePoint now, size_t f
     if (batch[0].merge_key == 0 || rows >= max_rows) break;
   }
   return !batch.empty();
+}
+
+// A late ticket that only nodes may take goes before tickets that can still move to an endpoint. Otherwise it
+// would wait for as long as the spilling lasts.
+bool Batcher::GatherBound(const Lane& lane, TimePoint now) {
+  Queue& late = placement_.late;
+  if (late.empty() || lane.queue.empty() || allowance_.IsBoundToNodes(lane.queue[0])) return false;
+  for (size_t position = 0; position < std::min(late.size(), kMaxPassedOver); ++position) {
+    if (allowance_.IsBoundToNodes(late[position])) return GatherFrom(lane, late, now, position);
+  }
+  return false;
 }
 
 // Nodes are paid for anyway, so they take over what would cost money, or be no more accurate, elsewhere.

@@ -24,6 +24,7 @@ class Batcher {
 
  private:
   bool GatherFrom(const Lane& lane, Queue& queue, TimePoint now, size_t from = 0);
+  bool GatherBound(const Lane& lane, TimePoint now);
   bool TakeOver(const Lane& lane, TimePoint now);
   void ShedHurried(Lane& lane, TimePoint now);
   bool WaitsToFill(Lane& lane, TimePoint now);

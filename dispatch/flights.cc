@@ -29,8 +29,8 @@ CallId Flights::Add(const std::shared_ptr<Lane>& lane, std::vector<Ticket>& memb
     rows += ticket.rows;
     flight.bytes += ticket.bytes;
   }
-  flight.lease = lane->Acquire(std::max(rows, 1), now);
-  flight.lease.retry = !flight.members.empty() && flight.members[0].failures > 0;
+  flight.lease =
+      lane->Acquire(std::max(rows, 1), flight.members.empty() ? nullptr : flight.members.data(), now);
   if (twin) {
     flights_[*twin].twin = call;
   } else {
@@ -69,14 +69,22 @@ void Flights::Remove(CallId call) {
   unused_.push_back(call);
 }
 
-bool Flights::Cancel(RequestId request) {
-  bool found = false;
+std::optional<Ticket> Flights::Cancel(RequestId request) {
+  std::optional<Ticket> found;
   for (Flight& flight : flights_) {
     for (Ticket& member : flight.members) {
-      if (member.id == request && !member.cancelled) found = member.cancelled = true;
+      if (member.id != request || member.cancelled) continue;
+      member.cancelled = true;
+      found = member;
     }
   }
   return found;
+}
+
+void Flights::ListReplicas(std::set<std::string>& addresses) const {
+  for (const Flight& flight : flights_) {
+    if (flight.lane && flight.lease.replica) addresses.insert(flight.lease.replica->address);
+  }
 }
 
 std::optional<CallId> Flights::TakeSlow(TimePoint now) {

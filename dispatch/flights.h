@@ -3,6 +3,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "dispatch/accuracy_ledger.h"
@@ -18,7 +19,8 @@ struct Flight {
   Lane::Lease lease;
   std::vector<Ticket> members;
   double bytes = 0;
-  double held = 0;  // The most that it can cost.
+  double held = 0;  // The most that it can cost by `paid_until`.
+  TimePoint paid_until;
   AccuracyLedger::Entry entry;
   TimePoint hedge_at = kNever;  // When it starts to look cold, if it may be sent again.
   std::optional<CallId> twin;   // The other call for the same members.
@@ -33,8 +35,10 @@ class Flights {
   // Gives the slot back. The members that are left to the twin, or that it has answered, are then cancelled.
   void Land(CallId call, Outcome outcome, TimePoint now);
   void Remove(CallId call);
-  // Whether the request was in any.
-  bool Cancel(RequestId request);
+  // Returns the request's ticket, if it was in any.
+  std::optional<Ticket> Cancel(RequestId request);
+  // Adds the addresses of the replicas that have calls.
+  void ListReplicas(std::set<std::string>& addresses) const;
 
   // Lasts until the next Add.
   Flight& operator[](CallId call) { return flights_[call]; }

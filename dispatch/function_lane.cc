@@ -73,7 +73,7 @@ void FunctionLane::Refresh(TimePoint now) {
   if (now - last_throttled_ > kThrottleRemembered) throttled_at_.reset();
 }
 
-void FunctionLane::Occupy(Lease& lease) {
+void FunctionLane::Occupy(Lease& lease, const Ticket* /*first*/) {
   Share(busy(), busy() + 1, lease.started);
   lease.shared_until = shared_;
   lease.cold = idle_.empty();
@@ -92,7 +92,7 @@ void FunctionLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
     last_throttled_ = now;
     heeding_throttle_ = true;
     if (throttled_at_ == 0) rest_.Failed(now);
-  } else if (outcome == Outcome::kFailed) {
+  } else if (outcome == Outcome::kFailed || outcome == Outcome::kUnreached) {
     if (!lease.retry) ++failures_in_a_row_;
     if (failures_in_a_row_ >= kFailuresToRest) rest_.Failed(now);
   } else {

@@ -25,7 +25,7 @@ class FunctionLane final : public Lane {
   void Refresh(TimePoint now) override;
 
  private:
-  void Occupy(Lease& lease) override;
+  void Occupy(Lease& lease, const Ticket* first) override;
   void Vacate(const Lease& lease, Outcome outcome, TimePoint now) override;
   [[nodiscard]] int MaxSlots() const;
   void Share(int calls_before, int calls, TimePoint now);

@@ -11,9 +11,14 @@ void Rest::Failed(TimePoint now) {
   next_ = std::min<Seconds>(2 * next_, 10s);
 }
 
-Lane::Lease Lane::Acquire(int rows, TimePoint now) {
+Lane::Lease Lane::Acquire(int rows, const Ticket* first, TimePoint now) {
   Lease lease{.started = now, .due = now + timing.Mean(rows), .rows = rows};
-  Occupy(lease);
+  if (first != nullptr) {
+    lease.retry = first->failures > 0;
+    lease.suspect = first->replica_failures > 0;
+    lease.caller = first->caller.exact;
+  }
+  Occupy(lease, first);
   if (lease.cold) lease.due += backend().startup;
   due_.insert(std::ranges::upper_bound(due_, lease.due), lease.due);
   last_used_ = now;
@@ -26,8 +31,14 @@ void Lane::Release(const Lease& lease, Outcome outcome, bool inferred, TimePoint
   const bool was_cold =
       spill() != nullptr &&
       (lease.cold || (backend().startup > 0s && took > timing.Worst(lease.rows) + (backend().startup / 2)));
-  if (outcome == Outcome::kAnswered && inferred && !was_cold) timing.Learn(lease.rows, lease.started, now);
+  constexpr double kCallsRemembered = 32;
+  if (IsFailure(outcome) || errors_ > 1e-6)
+    errors_ += ((IsFailure(outcome) ? 1 : 0) - errors_) / kCallsRemembered;
+  if (outcome == Outcome::kAnswered) worked_at_ = std::max(worked_at_, lease.started);
   Vacate(lease, outcome, now);
+  // One sick replica says nothing of how fast the others are.
+  const bool is_typical = !was_cold && !(lease.replica && lease.replica->health.is_suspected());
+  if (outcome == Outcome::kAnswered && inferred && is_typical) timing.Learn(lease.rows, lease.started, now);
 }
 
 TimePoint Lane::Forecast(const Ticket& ticket, double ahead, TimePoint now) const {

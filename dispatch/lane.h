@@ -6,6 +6,7 @@
 
 #include "api/plan.h"
 #include "dispatch/queue.h"
+#include "dispatch/replica_health.h"
 #include "dispatch/timing.h"
 
 namespace spillway {
@@ -13,10 +14,18 @@ namespace spillway {
 // How a call ended.
 enum class Outcome : uint8_t {
   kAnswered,
-  kRejected,   // The back end works but gave an error, or a reply that cannot be split. Members retry alone.
-  kFailed,     // It is unreachable, unavailable or hung. It rests, and the members try elsewhere.
-  kThrottled,  // It did not take the call: an endpoint has no instance, or a replica is not listening.
+  kRejected,   // The back end blames the request, or its reply cannot be split. Members retry alone.
+  kFailed,     // The call was cut, hung or met no working server, and may have run.
+  kThrottled,  // An endpoint has no instance for it.
+  kErrored,    // The server ran it and failed, which may be the fault of either.
+  kLimited,    // The server answered 429, most likely for a quota of this caller's.
+  kUnreached,  // No server got it.
 };
+
+// Whether the back end may be to blame.
+inline bool IsFailure(Outcome outcome) {
+  return outcome == Outcome::kFailed || outcome == Outcome::kErrored || outcome == Outcome::kUnreached;
+}
 
 // Keeps something that fails out of use, for longer each time.
 class Rest {
@@ -31,11 +40,16 @@ class Rest {
   Seconds next_ = kShortest;
 };
 
-struct Replica {
+struct Replica : std::enable_shared_from_this<Replica> {
   std::string address;
   int busy = 0;
+  int suspects = 0;  // Of those calls, the ones whose request may have brought down another replica.
   bool routed = true;
-  Rest rest;
+  bool stuck = false;      // Its calls are long overdue, while its peers answer.
+  bool limited = false;    // Its last answer was 429.
+  TimePoint silent_since;  // When it last ended a call, or got one while it was idle.
+  Rest rest;               // For taking no connection.
+  ReplicaHealth health;
 };
 
 // One back end: its slots, each of which runs one call at a time, and the requests that wait for them.
@@ -50,7 +64,11 @@ class Lane {
     Seconds shared_until{};  // What FunctionLane had billed each call in flight, when it started.
     int rows = 0;
     bool cold = false;
-    bool retry = false;  // Its request has failed before, and may be to blame.
+    bool retry = false;    // Its request has failed before, and may be to blame.
+    bool suspect = false;  // It did so on a replica.
+    bool trial = false;    // The replica is on probation.
+    Seconds slow_after{};  // On nodes, the time past which the call counts against its replica.
+    uint64_t caller = 0;   // Caller::exact of its first request.
   };
 
   virtual ~Lane() = default;
@@ -63,6 +81,10 @@ class Lane {
   // The part of its time that a call pays for, which is less where calls share the price of an instance.
   // `now` is when it was last acquired or released.
   [[nodiscard]] virtual double ShareOf(const Lease& /*lease*/, TimePoint /*now*/) const { return 1; }
+  // Whether the lane has anywhere to run `ticket`, and whether such a slot is idle. Only a ticket that has
+  // failed is particular.
+  [[nodiscard]] virtual bool Suits(const Ticket& /*ticket*/, TimePoint /*now*/) const { return true; }
+  [[nodiscard]] virtual bool HasSlotFor(const Ticket& /*ticket*/, TimePoint /*now*/) const { return true; }
   // Whether a call could have a new instance.
   [[nodiscard]] virtual bool CanGrow() const { return false; }
   // Cold calls in flight.
@@ -73,8 +95,8 @@ class Lane {
   // Brings the slots up to date. It is due at `wake_at`, and about once a second.
   virtual void Refresh(TimePoint now) = 0;
 
-  // Takes an idle slot, or else a new instance.
-  Lease Acquire(int rows, TimePoint now);
+  // Takes an idle slot, or else a new instance, for a call whose `first` member is null if it is a warm-up.
+  Lease Acquire(int rows, const Ticket* first, TimePoint now);
   // `inferred` is false for a warm-up, which may be no inference at all.
   void Release(const Lease& lease, Outcome outcome, bool inferred, TimePoint now);
 
@@ -86,6 +108,10 @@ class Lane {
   [[nodiscard]] int busy() const { return static_cast<int>(due_.size()); }
   [[nodiscard]] TimePoint wake_at() const { return wake_at_; }
   [[nodiscard]] TimePoint last_used() const { return last_used_; }
+  // When the latest call that has been answered was sent.
+  [[nodiscard]] TimePoint worked_at() const { return worked_at_; }
+  // The share of its last few dozen calls that failed.
+  [[nodiscard]] double errors() const { return errors_; }
 
   Timing timing;
   Queue queue;
@@ -95,12 +121,14 @@ class Lane {
   void WakeAt(TimePoint time) { wake_at_ = time; }
 
  private:
-  virtual void Occupy(Lease& lease) = 0;
+  virtual void Occupy(Lease& lease, const Ticket* first) = 0;
   virtual void Vacate(const Lease& lease, Outcome outcome, TimePoint now) = 0;
 
   std::vector<TimePoint> due_;  // When each call in flight should end, in order.
   TimePoint wake_at_ = kNever;
   TimePoint last_used_;
+  TimePoint worked_at_;
+  double errors_ = 0;
 };
 
 }  // namespace spillway

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "dispatch/function_lane.h"
-#include "dispatch/replica_lane.h"
 
 namespace spillway {
 namespace {
@@ -20,15 +19,16 @@ std::shared_ptr<Kind> FindOrMake(const std::vector<std::shared_ptr<Lane>>& lanes
 }  // namespace
 
 void Placement::Update(TimePoint now) {
-  std::vector<std::shared_ptr<Lane>> next;
+  groups.clear();
   for (const Group& group : routes_.plan.groups) {
     const auto lane = FindOrMake<ReplicaLane>(lanes, group.name);
     const auto ready = routes_.replicas.find(group.name);
     lane->Update(group, ready == routes_.replicas.end() ? std::span<const std::string>() : ready->second,
-                 now);
-    next.push_back(lane);
+                 routes_.slo, now);
+    groups.push_back(lane);
   }
-  std::ranges::stable_sort(next, std::greater{}, [](const auto& lane) { return lane->backend().accuracy; });
+  std::ranges::stable_sort(groups, std::greater{}, [](const auto& lane) { return lane->backend().accuracy; });
+  std::vector<std::shared_ptr<Lane>> next(groups.begin(), groups.end());
   for (const Spill& spill : routes_.plan.endpoints) {
     const auto lane = FindOrMake<FunctionLane>(lanes, spill.name);
     lane->Update(spill);
@@ -59,7 +59,7 @@ void Placement::Defer(Ticket ticket) {
 Lane* Placement::FirstInTime(const Ticket& ticket, TimePoint now, const Lane* except) const {
   for (const std::shared_ptr<Lane>& lane : lanes) {
     if (lane.get() != except && lane->Forecast(ticket, lane->queue.load(), now) <= ticket.deadline &&
-        allowance_.Permits(*lane, ticket, lane->queue.size())) {
+        allowance_.Permits(*lane, ticket, lane->queue.size()) && lane->Suits(ticket, now)) {
       return lane.get();
     }
   }
@@ -100,9 +100,11 @@ void Placement::Review(Lane& lane, TimePoint now) {
   }
 }
 
-void Placement::Drop(RequestId request) {
-  if (std::ranges::any_of(lanes, [&](const auto& lane) { return lane->queue.Drop(request); })) return;
-  if (!late.Drop(request)) bulk.Drop(request);
+std::optional<Ticket> Placement::DropFromLanes(RequestId request) {
+  for (const std::shared_ptr<Lane>& lane : lanes) {
+    if (const std::optional<Ticket> ticket = lane->queue.Drop(request)) return ticket;
+  }
+  return std::nullopt;
 }
 
 TimePoint Placement::NextWake(TimePoint now) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dispatch/allowance.h"
+#include "dispatch/replica_lane.h"
 
 namespace spillway {
 
@@ -23,13 +24,15 @@ class Placement {
   void Defer(Ticket ticket);
   // Unplaces the tickets that are due for review, and no longer in time where they are.
   void Review(Lane& lane, TimePoint now);
-  void Drop(RequestId request);
+  // Takes the request's ticket out of the lane where it waits, if it does.
+  std::optional<Ticket> DropFromLanes(RequestId request);
 
   [[nodiscard]] TimePoint NextWake(TimePoint now) const;
   [[nodiscard]] size_t waiting() const;
 
   std::vector<std::shared_ptr<Lane>> lanes;
-  Queue late;  // The load of this and the next is in rows.
+  std::vector<std::shared_ptr<ReplicaLane>> groups;  // Those of the lanes that are on nodes.
+  Queue late;                                        // The load of this and the next is in rows.
   Queue bulk;
   Queue unplaced;  // This and the next are empty between calls to the dispatcher.
   Queue overflow;  // Those for which there is no room to wait.

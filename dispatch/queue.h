@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "dispatch/request.h"
 
@@ -32,14 +33,12 @@ class Queue {
 
   void Postpone(size_t position, TimePoint review_at) { tickets_[position].review_at = review_at; }
 
-  // Whether the request was here.
-  bool Drop(RequestId request) {
+  // Takes the request's ticket, if it is here.
+  std::optional<Ticket> Drop(RequestId request) {
     for (size_t position = 0; position < size(); ++position) {
-      if (tickets_[position].id != request) continue;
-      Take(position);
-      return true;
+      if (tickets_[position].id == request) return Take(position);
     }
-    return false;
+    return std::nullopt;
   }
 
  private:

@@ -4,7 +4,11 @@
 
 namespace spillway {
 
-// Long enough that only a hung call is cut, since the server may go on working on it.
+bool Routes::Serves(const Group& group) const {
+  const auto ready = replicas.find(group.name);
+  return ready != replicas.end() && !ready->second.empty();
+}
+
 Seconds Routes::Timeout(const Spill* spill) const {
   return std::max<Seconds>(30s, 10 * slo.latency) + (spill == nullptr ? 0s : 2 * spill->startup);
 }
@@ -16,10 +20,17 @@ Routes RoutesOf(const InferenceService& service, Plan plan) {
       return std::ranges::count(variant.endpoints, spill.url, &Endpoint::url) > 0;
     });
   });
+  const bool has_nodes =
+      !plan.groups.empty() ||
+      std::ranges::any_of(service.variants, [](const Variant& variant) { return !variant.pools.empty(); });
+  const bool asks_replicas =
+      has_nodes && !plan.endpoints.empty() && !service.gateway.is_public && service.gateway.api_keys.empty();
   return {.slo = service.slo,
           .accuracy = service.accuracy,
           .max_cost_per_hour = service.limits.max_cost_per_hour,
-          .plan = std::move(plan)};
+          .plan = std::move(plan),
+          .has_nodes = has_nodes,
+          .asks_replicas = asks_replicas};
 }
 
 }  // namespace spillway

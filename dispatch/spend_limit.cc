@@ -5,44 +5,65 @@
 namespace spillway {
 namespace {
 
-// The rest is for what is known only afterwards: answers' sizes, and who shares a call's instance.
+// The rest is for what is known only afterwards: answers' sizes, who shares a call's instance, and what a
+// gateway spent just before it was killed.
 constexpr double kSpendableShare = 0.99;
+// Gateways exchange accounts every second, so one that was idle this lately still is, or has only just begun.
+constexpr Seconds kFreshNews = 2500ms;
+// The rate of spending is taken over this long: enough to even out calls, and short enough to show a burst.
+constexpr Seconds kRateWindow = 5s;
 
 }  // namespace
 
-void SpendLimit::Advance(double node_cost_per_hour, double reported, TimePoint now) {
-  if (const auto minute = static_cast<size_t>(SecondOf(now) / 60); minute > minute_) TurnTo(minute);
-  node_cost_per_hour_ = node_cost_per_hour;
-  Current().node_cost_per_hour = std::max(Current().node_cost_per_hour, node_cost_per_hour);
-  nodes_ = std::max(nodes_, node_cost_per_hour);
-  if (reported != reported_) {
-    reported_ = reported;
-    reported_at_ = now;
-    elsewhere_ = std::max(0.0, reported - calls_);
+SpendLimit::SpendLimit(const Routes& routes, std::string pod, TimePoint now)
+    : routes_(routes), own_{.pod = std::move(pod), .opened = now, .as_of = now} {}
+
+void SpendLimit::Advance(TimePoint now) {
+  left_ = kUnlimited;
+  if (routes_.max_cost_per_hour == kUnlimited) return;
+  const Spending& all = Report(0, now);
+  const Plan& plan = routes_.plan;
+  double left = (kSpendableShare * routes_.max_cost_per_hour) -
+                plan.node_costs.Committed(plan.node_cost_per_hour, now) - all.LastHour(now);
+  int spenders = 1;
+  for (const auto& [pod, is_ready] : routes_.gateways) {
+    const Spending::Account* account = all.Find(pod);
+    const TimePoint heard = account == nullptr ? TimePoint() : account->as_of;
+    const bool is_fresh = account != nullptr && now - heard < kFreshNews;
+    if (is_fresh ? account->per_second == 0 && account->held == 0 : !is_ready) continue;
+    ++spenders;
+    left -= SpentSince(heard);
   }
-  if (now - reported_at_ > 1h) elsewhere_ = 0;
+  left_ = left / spenders;
 }
 
-void SpendLimit::Charge(double price) {
-  Current().calls += price;
-  calls_ += price;
+void SpendLimit::Charge(double price, TimePoint now) {
+  if (price == 0) return;
+  if (readings_.empty() || SecondOf(readings_.back().at) < SecondOf(now))
+    readings_.push_back({.at = now, .spent = spent_});
+  spent_ += price;
+  left_ -= price;
+  own_.by_minute[SecondOf(now) / 60] += price;
 }
 
-double SpendLimit::Left(double limit) const {
-  return std::max(0.0, (kSpendableShare * limit) - nodes_ - calls_ - elsewhere_);
+const Spending& SpendLimit::Report(double held, TimePoint now) {
+  while (!readings_.empty() && now - readings_.front().at > 1h) readings_.pop_front();
+  own_.Expire(now);
+  own_.as_of = now;
+  own_.held = held;
+  own_.per_second = SpentSince(now - kRateWindow) / kRateWindow.count();
+  known_.Merge(own_);
+  std::set<std::string> pods = {own_.pod};
+  for (const auto& [pod, is_ready] : routes_.gateways) pods.insert(pod);
+  known_.CloseAllBut(pods, now);
+  known_.Expire(now);
+  return known_;
 }
 
-void SpendLimit::TurnTo(size_t minute) {
-  minute_ = std::max(minute_, minute - std::min(minute, minutes_.size()));
-  while (minute_ < minute) {
-    ++minute_;
-    Current() = {.node_cost_per_hour = node_cost_per_hour_};
-  }
-  calls_ = nodes_ = 0;
-  for (const Minute& past : minutes_) {
-    calls_ += past.calls;
-    nodes_ = std::max(nodes_, past.node_cost_per_hour);
-  }
+double SpendLimit::SpentSince(TimePoint time) const {
+  const auto first = std::ranges::lower_bound(readings_, SecondOf(time), {},
+                                              [](const Reading& each) { return SecondOf(each.at); });
+  return first == readings_.end() ? 0 : spent_ - first->spent;
 }
 
 }  // namespace spillway

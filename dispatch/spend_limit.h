@@ -1,38 +1,44 @@
 #pragma once
 
-#include <array>
+#include <deque>
 
-#include "api/units.h"
+#include "dispatch/routes.h"
 
 namespace spillway {
 
-// Keeps every hour's cost within a limit. Calls may have what nodes leave of it, with nodes counted at their
-// highest rate of the last hour. The planner holds nodes to what calls have left.
+// Keeps every hour's cost within the limit. Calls may have what nodes leave of it, and the planner holds
+// nodes to what calls have left.
+//
+// Another gateway may be dispatching too, out of reach. So each one that is not known to be idle is taken to
+// have spent as much as this one since it was last heard of. As they all reason so, they share what is left.
 class SpendLimit {
  public:
-  // `reported` is the last hour's cost of calls by all gateways, this one included.
-  void Advance(double node_cost_per_hour, double reported, TimePoint now);
-  void Charge(double price);
-  // What further calls may cost.
-  [[nodiscard]] double Left(double limit) const;
+  // Opens the account of the gateway in `pod`.
+  SpendLimit(const Routes& routes, std::string pod, TimePoint now);
+
+  // Call about once a second, and after Hear or a change of routes.
+  void Advance(TimePoint now);
+  void Hear(const Spending& spending) { known_.Merge(spending); }
+  void Charge(double price, TimePoint now);
+  // What this gateway's calls in flight and further ones may cost.
+  [[nodiscard]] double Left() const { return std::max(0.0, left_); }
+  // All accounts that it knows, with its own up to date. `held` is for its calls in flight.
+  [[nodiscard]] const Spending& Report(double held, TimePoint now);
 
  private:
-  struct Minute {
-    double calls = 0;
-    double node_cost_per_hour = 0;
+  struct Reading {
+    TimePoint at;
+    double spent = 0;  // Since the account was opened.
   };
 
-  Minute& Current() { return minutes_[minute_ % minutes_.size()]; }
-  void TurnTo(size_t minute);
+  [[nodiscard]] double SpentSince(TimePoint time) const;
 
-  std::array<Minute, 61> minutes_{};  // An hour, and the minute in progress.
-  size_t minute_ = 0;
-  double node_cost_per_hour_ = 0;
-  double calls_ = 0;
-  double nodes_ = 0;
-  double elsewhere_ = 0;
-  double reported_ = 0;
-  TimePoint reported_at_;
+  const Routes& routes_;
+  Spending::Account own_;
+  Spending known_;
+  double spent_ = 0;
+  std::deque<Reading> readings_;  // Of the last hour, before each second's first charge.
+  double left_ = 0;
 };
 
 }  // namespace spillway

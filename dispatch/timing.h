@@ -14,6 +14,8 @@ class Timing {
   void SetProfile(const LatencyCurve& curve, int batch_size, Seconds delay);
 
   [[nodiscard]] Seconds Mean(int rows) const { return delay_ + (Profiled(rows).mean * slowdown_); }
+  // The profile's own mean, with no delay or correction.
+  [[nodiscard]] Seconds ProfiledMean(int rows) const { return Profiled(rows).mean; }
   // A time that 99 calls in 100 keep to.
   [[nodiscard]] Seconds Worst(int rows) const;
 

@@ -1,1 +1,2 @@
-spillway_part(gateway USES dispatch protocols net kube PRIVATE spdlog::spdlog)
+find_package(Boost REQUIRED CONFIG COMPONENTS url)
+spillway_part(gateway USES dispatch protocols net kube PRIVATE spdlog::spdlog Boost::url OpenSSL::Crypto)

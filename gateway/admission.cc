@@ -1,5 +1,6 @@
 #include "gateway/admission.h"
 
+#include <array>
 #include <bit>
 
 #include "gateway/header_rules.h"
@@ -87,11 +88,23 @@ void ExtendMergeKey(Exchange& exchange) {
   });
 }
 
-int MaxBatchRows(const Exchange& exchange, const GatewaySettings& settings) {
-  const size_t longest = exchange.query->longest_row;
-  return longest == 0 ? INT_MAX
-                      : static_cast<int>(std::min<double>(
-                            settings.max_batch_work / static_cast<double>(longest), INT_MAX));
+bool IsPreflight(const net::Request& request) {
+  return request.method == "OPTIONS" && request.body.empty() &&
+         request.headers.Find("Access-Control-Request-Method");
+}
+
+bool IsRepeatable(const Exchange& exchange, const Routing& routing) {
+  constexpr std::array kIdempotentMethods{"GET", "HEAD", "OPTIONS", "PUT", "DELETE"};
+  const net::Request& request = exchange.request;
+  if (exchange.query->sequence) return false;
+  return (exchange.query->repeatable && !routing.is_recommending) || routing.settings.idempotent ||
+         std::ranges::count(kIdempotentMethods, request.method) > 0 ||
+         !request.headers.Get(kIdempotencyHeader).empty();
+}
+
+uint64_t SequenceOf(const Exchange& exchange) {
+  const std::optional<protocols::SequenceStep>& step = exchange.query->sequence;
+  return step ? std::hash<std::string_view>()(step->id) | 1U : 0;
 }
 
 }  // namespace
@@ -111,8 +124,29 @@ Result<> Admit(Exchange& exchange, const Routing& routing) {
                               routing.model_name);
   if (!query.ok()) return query.error();
   exchange.query = *std::move(query);
-  if (exchange.query->alone == protocols::Alone::kNot) ExtendMergeKey(exchange);
-  return {};
+  exchange.repeatable = IsRepeatable(exchange, routing);
+  exchange.identity = Identify(request, routing.routes.asks_replicas);
+  // Anyone can send one, so it must not be what starts a paid call.
+  if (!routing.settings.api_keys.empty() && routing.routes.has_nodes && IsPreflight(request))
+    exchange.identity.indivisible = true;
+  if (exchange.query->alone != protocols::Alone::kNot) return {};
+  ExtendMergeKey(exchange);
+  return exchange.responder.Reserve(2 *
+                                    exchange.query->merge_key.size());  // The query has its text once more.
+}
+
+bool NeedsNoKey(const net::Request& request, const Routing& routing) {
+  if (request.method != "GET") return IsPreflight(request);
+  const auto query =
+      routing.protocol->Read({.method = request.method, .target = request.target}, routing.model_name);
+  return query.ok() && (*query)->IsHealthCheck();
+}
+
+int MaxBatchRows(const Exchange& exchange, const GatewaySettings& settings) {
+  const size_t longest = exchange.query->longest_row;
+  return longest == 0 ? INT_MAX
+                      : static_cast<int>(std::min<double>(
+                            settings.max_batch_work / static_cast<double>(longest), INT_MAX));
 }
 
 bool IsTooLongToMerge(const Exchange& exchange, const GatewaySettings& settings) {
@@ -121,14 +155,20 @@ bool IsTooLongToMerge(const Exchange& exchange, const GatewaySettings& settings)
 
 Request Describe(const Exchange& exchange, const GatewaySettings& settings) {
   const protocols::Query& query = *exchange.query;
-  const bool merges = query.alone == protocols::Alone::kNot && !IsTooLongToMerge(exchange, settings);
+  const bool merges =
+      exchange.repeatable && query.alone == protocols::Alone::kNot && !IsTooLongToMerge(exchange, settings);
   return {.id = exchange.id,
           .arrived = exchange.arrived,
           .rows = query.rows,
           .bytes = static_cast<double>(exchange.request.body.size()),
           .merge_key = merges ? std::hash<std::string>()(query.merge_key) | 1U : 0,
           .max_batch_rows = MaxBatchRows(exchange, settings),
-          .bulk = exchange.bulk};
+          .bulk = exchange.bulk,
+          .repeatable = exchange.repeatable,
+          .indivisible = exchange.identity.indivisible,
+          .ends_sequence = query.sequence && query.sequence->is_last,
+          .sequence = SequenceOf(exchange),
+          .caller = exchange.identity.caller};
 }
 
 }  // namespace spillway::gateway

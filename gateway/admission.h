@@ -9,6 +9,12 @@ namespace spillway::gateway {
 // the status to refuse it with.
 Result<> Admit(Exchange& exchange, const Routing& routing);
 
+// Whether a request may go without an API key: a health check, or a browser's question before its request.
+bool NeedsNoKey(const net::Request& request, const Routing& routing);
+
+// The most rows in a call that an admitted request may share.
+int MaxBatchRows(const Exchange& exchange, const GatewaySettings& settings);
+
 // Whether an admitted request's inputs are too long for even one more like them to share its call.
 bool IsTooLongToMerge(const Exchange& exchange, const GatewaySettings& settings);
 

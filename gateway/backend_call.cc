@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "gateway/header_rules.h"
-#include "protocols/json_text.h"
 
 namespace spillway::gateway {
 namespace {
@@ -12,19 +11,13 @@ using protocols::kJsonLengthHeader;
 
 bool IsSuccess(int status) { return status >= 200 && status < 300; }
 
-Outcome OutcomeOf(int status) {
-  if (status < 400) return Outcome::kAnswered;
-  if (status == 429) return Outcome::kThrottled;
-  return status >= 502 && status <= 504 ? Outcome::kFailed : Outcome::kRejected;
+bool IsUnavailable(int status) { return status >= 502 && status <= 504; }
+
+bool IsJson(const net::Headers& headers) {
+  return headers.Get("Content-Type").find("json") != std::string_view::npos;
 }
 
 std::string AnsweredWith(int status) { return std::format("it answered with status {}", status); }
-
-protocols::BodyView ViewOf(const net::Response& response) {
-  const std::optional<std::string_view> length = response.headers.Find(kJsonLengthHeader);
-  return {.bytes = response.body,
-          .json_length = length ? protocols::ReadNumber<size_t>(*length) : std::nullopt};
-}
 
 void Describe(std::optional<size_t> json_length, net::Headers& headers) {
   headers.Add("Content-Type", json_length ? "application/octet-stream" : "application/json");
@@ -48,11 +41,12 @@ void BackendCall::Start() {
   as_json_ = order_.destination->reads_binary == false;
   for (const std::shared_ptr<Exchange>& member : order_.members) {
     ++member->calls;
+    member->was_merged = IsShared();
     member->destination = order_.destination;
   }
   if (const Result<> sent = Send(); !sent.ok()) {
     loop_.Post([self = shared_from_this(), error = sent.error()] {
-      self->FailAll(error.code == net::kUnreachable ? Outcome::kFailed : Outcome::kRejected, error, "");
+      self->FailAll(error.code == net::kUnreachable ? Outcome::kUnreached : Outcome::kRejected, error, "");
     });
   }
 }
@@ -67,6 +61,8 @@ protocols::Translation BackendCall::Translation() const {
 
 Result<> BackendCall::Send() {
   if (Result<> composed = Compose(); !composed.ok()) return composed;
+  if (body_ && !HoldRequest(body_->bytes.size()))
+    return Error{.message = "too many bytes of requests are waiting; try again", .code = 429};
   const Exchange& first = First();
   Destination& destination = *order_.destination;
   std::string target = first.query->Target(destination.backend.model_name);
@@ -77,7 +73,8 @@ Result<> BackendCall::Send() {
                                                          {.method = first.request.method,
                                                           .target = target,
                                                           .headers = headers.text(),
-                                                          .body = body_ ? body_->bytes : first.request.body},
+                                                          .body = body_ ? body_->bytes : first.request.body,
+                                                          .repeatable = first.repeatable && !order_.is_retry},
                                                          order_.timeout, shared_from_this());
   if (!call) return Error{.message = "the model server has gone", .code = net::kUnreachable};
   Track(*call);
@@ -129,17 +126,21 @@ net::Headers BackendCall::RequestHeaders(std::optional<size_t> json_length) cons
 
 bool BackendCall::OnHead(int status, const net::Headers& headers, bool sized) {
   Exchange& first = First();
+  status_ = status;
   // A request that may be merged may also be hedged, and only a whole answer can win that race.
   if (IsShared() || sized || !IsSuccess(status) || first.query->alone == protocols::Alone::kNot) return false;
-  const bool may_need_translating = first.protocol != &protocols::PlainHttp() &&
-                                    headers.Get("Content-Type").starts_with("application/json");
-  if (may_need_translating || headers.Find(kJsonLengthHeader)) return false;
+  if (first.query->NeedsWholeReply() || headers.Find(kJsonLengthHeader)) return false;
   if (first.abandoned) {
     Stop();
     return false;
   }
+  const bool is_text = IsJson(headers) || headers.Get("Content-Type").starts_with("text/event-stream");
+  if (is_text && Translation().Renames() && !first.query->model_field.empty() &&
+      !headers.Find("Content-Encoding"))
+    renamer_.emplace(first.query->model_field, Translation());
   net::Headers labelled = headers;
   RemoveOurs(labelled);
+  order_.destination->HideAddress(labelled);
   labelled.Add(order_.destination->label);
   first.relay = weak_from_this();
   first.reply.status = status;
@@ -147,20 +148,41 @@ bool BackendCall::OnHead(int status, const net::Headers& headers, bool sized) {
   return true;
 }
 
+void BackendCall::OnPiece(std::string_view piece) {
+  renamer_ ? Relay::OnPiece(renamer_->Rewrite(piece)) : Relay::OnPiece(piece);
+}
+
 void BackendCall::OnEnd(Result<net::Response> response) {
-  if (streaming() || stopped()) {
-    // Neither can be tried again, and a client's leaving is no fault of the back end.
-    Finish(response.ok() ? Outcome::kAnswered : Outcome::kRejected);
-  } else if (!response.ok()) {
-    const int code = response.error().code;
-    FailAll(Outcome::kFailed,
-            {.message = code == net::kTimedOut ? "the model server took too long"
-                                               : "the model server did not answer",
-             .code = code},
-            response.error().message);
-  } else if (!RetriesAsJson(response->status)) {
-    Deliver(*std::move(response));
-  }
+  if (!response.ok()) return OnNoAnswer(response.error());
+  status_ = response->status;
+  if (streaming()) return Finish(Outcome::kAnswered);
+  if (!RetriesAsJson(status_)) Deliver(*std::move(response));
+}
+
+void BackendCall::OnNoAnswer(const Error& error) {
+  // Neither a client that leaves or falls behind, nor a lack of room, is the back end's fault.
+  const bool client_left =
+      streaming() ? First().abandoned || paused() : First().abandoned && IsSuccess(status_) && !IsShared();
+  if (client_left || error.code == kNoRoom)
+    return FailAll(Outcome::kRejected, {.message = error.message, .code = 503}, "");
+  FailAll(error.code == net::kUnreachable ? Outcome::kUnreached : Outcome::kFailed,
+          {.message = error.code == net::kTimedOut ? "the model server took too long"
+                                                   : "the model server did not answer",
+           .code = error.code},
+          error.message);
+}
+
+Outcome BackendCall::OutcomeOf(const net::Response& response) const {
+  const int status = response.status;
+  if (status < 400) return Outcome::kAnswered;
+  if (status >= 500) return IsUnavailable(status) ? Outcome::kFailed : Outcome::kErrored;
+  if (status != 429) return Outcome::kRejected;
+  // An endpoint can hold a caller to a quota only if it knows who that is. A server then explains itself in
+  // JSON, as of the platforms only Lambda does, which marks its own refusals.
+  const Destination& destination = *order_.destination;
+  const bool is_callers = destination.sees_credentials && First().identity.caller.has_credentials &&
+                          IsJson(response.headers) && !response.headers.Find("X-Amzn-ErrorType");
+  return !destination.is_endpoint() || is_callers ? Outcome::kLimited : Outcome::kThrottled;
 }
 
 // A server that has yet to accept binary tensors, and refuses these, may not know them. Only a success, in
@@ -171,7 +193,10 @@ bool BackendCall::RetriesAsJson(int status) {
   const bool has_binary = first.json_length > 0U && first.json_length < first.request.body.size();
   if (reads_binary == true || !has_binary) return false;
   if (IsSuccess(status)) reads_binary = !as_json_;
-  if (as_json_ || OutcomeOf(status) != Outcome::kRejected) return false;
+  // Some servers fail with 500 on what they cannot parse, but so does one that has run the request.
+  const bool is_refusal =
+      status >= 400 && status != 429 && !IsUnavailable(status) && (status < 500 || first.repeatable);
+  if (as_json_ || !is_refusal) return false;
   as_json_ = true;
   return Send().ok();  // If it has no JSON form, the server's refusal stands.
 }
@@ -192,7 +217,7 @@ std::string BackendCall::EndpointsFault(const net::Response& response) const {
 void BackendCall::Deliver(net::Response response) {
   const int status = response.status;
   const std::string fault = EndpointsFault(response);
-  const Outcome outcome = fault.empty() ? OutcomeOf(status) : Outcome::kFailed;
+  const Outcome outcome = fault.empty() ? OutcomeOf(response) : Outcome::kFailed;
   const std::string problem = fault.empty() && status >= 500 ? AnsweredWith(status) : fault;
   if (!fault.empty() && status < 400) {
     FailAll(outcome, {.message = "the model server failed", .code = net::kBroken}, problem);
@@ -214,6 +239,7 @@ void BackendCall::Deliver(net::Response response) {
 void BackendCall::DeliverWhole(net::Response response) {
   Exchange& first = First();
   RemoveOurs(response.headers);
+  order_.destination->HideAddress(response.headers);
   if (IsSuccess(response.status) && first.protocol != &protocols::PlainHttp()) {
     if (std::optional<protocols::Body> body = first.query->TranslateReply(ViewOf(response), Translation())) {
       SetBody(response, *std::move(body));
@@ -222,20 +248,23 @@ void BackendCall::DeliverWhole(net::Response response) {
   first.reply = std::move(response);
 }
 
-// The server's headers are about the whole call, so no member gets them.
+// Most of the server's headers are about the whole call, so no member gets them.
 Result<> BackendCall::DeliverParts(const net::Response& response) {
-  Result<std::vector<protocols::Body>> parts =
-      First().query->Split(queries_, ViewOf(response), Translation());
+  const protocols::Query& first = *First().query;
+  Result<protocols::Parts> parts = first.Split(queries_, ViewOf(response), Translation());
   if (!parts.ok()) return parts.error();
-  for (size_t i = 0; i < parts->size(); ++i) {
-    net::Response& reply = order_.members[i]->reply = {};
-    SetBody(reply, std::move((*parts)[i]));
+  if (!order_.is_check && !order_.destination->merging.Trusts(first, *parts))
+    return Fail("a merged reply is not known to equal the replies to its requests alone");
+  net::Headers shared = response.headers;
+  shared.RemoveIf([](const net::Headers::Field& field) { return !IsSameForAllMembers(field.name); });
+  for (size_t i = 0; i < parts->bodies.size(); ++i) {
+    net::Response& reply = order_.members[i]->reply = {.headers = shared};
+    SetBody(reply, std::move(parts->bodies[i]));
   }
   return {};
 }
 
 void BackendCall::FailAll(Outcome outcome, const Error& error, std::string_view problem) {
-  unreached_ = error.code == net::kUnreachable;
   for (const std::shared_ptr<Exchange>& member : order_.members)
     member->reply = ErrorResponse(*member->protocol, error);
   Finish(outcome, problem);
@@ -244,13 +273,14 @@ void BackendCall::FailAll(Outcome outcome, const Error& error, std::string_view 
 void BackendCall::Finish(Outcome outcome, std::string_view problem) {
   // The refusal that led to JSON may have been a passing fault, so the next request finds out afresh.
   std::optional<bool>& reads_binary = order_.destination->reads_binary;
-  if (reads_binary == false && First().json_length && outcome == Outcome::kRejected) reads_binary.reset();
+  const bool is_refused = outcome == Outcome::kRejected || outcome == Outcome::kErrored;
+  if (reads_binary == false && First().json_length && is_refused) reads_binary.reset();
   order_.destination->metrics->CountCall(outcome, loop_.Now() - started_);
-  // A replica that never got the requests is no sign that they are bad, so it uses none of their attempts.
-  if (unreached_ && !order_.destination->is_endpoint()) outcome = Outcome::kThrottled;
+
   done_({.outcome = outcome,
          .problem = problem.empty() ? "" : std::format("{}: {}", order_.destination->backend.name, problem),
-         .answer_bytes = received_bytes()});
+         .answer_bytes = received_bytes(),
+         .status = status_});
 }
 
 }  // namespace spillway::gateway

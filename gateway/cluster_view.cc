@@ -25,34 +25,33 @@ const Pod* OldestServingGateway(const std::vector<Pod>& pods) {
 
 Pod ReadPod(const Json& pod) {
   const auto labels = At(pod, "/metadata").value("labels", Labels());
-  const std::string ip = TextAt(pod, "/status/podIP");
+  const bool deleting = !At(pod, "/metadata/deletionTimestamp").is_null();
+  const std::string phase = TextAt(pod, "/status/phase");
+  // A pod that has ended keeps its address in its status, though another may have it by now.
+  const std::string ip = phase == "Succeeded" || phase == "Failed" ? "" : TextAt(pod, "/status/podIP");
   return {.name = TextAt(pod, "/metadata/name"),
           .uid = TextAt(pod, "/metadata/uid"),
           .created = TextAt(pod, "/metadata/creationTimestamp"),
           .ip = ip,
           .group = labels.contains(kGroupLabel) ? labels.at(kGroupLabel) : "",
           .is_gateway = Matches({{kRoleLabel, "gateway"}}, labels),
-          .serving = !ip.empty() && At(pod, "/metadata/deletionTimestamp").is_null() &&
-                     kube::IsTrue(At(pod, "/status/conditions"), "Ready")};
+          .deleting = deleting,
+          .serving = !ip.empty() && !deleting && kube::IsTrue(At(pod, "/status/conditions"), "Ready")};
 }
 
-Result<> ServiceView::Update(const Json& service) {
-  calls_cost_last_hour_ = NumberAt(service, "/status/observed/callsCostLastHour");
+Result<> ServiceView::Update(const Json& service, TimePoint now) {
+  // A status without accounts gives a new one each time that it is read.
+  if (!plan_ || !At(service, "/status/spending").is_null())
+    spending_ = SpendingIn(At(service, "/status"), now);
   Result<InferenceService> spec = ParseInferenceService(service);
   if (spec.ok()) spec_ = *spec;
   if (const Json& status = At(service, "/status/plan"); !status.is_null()) {
     Result<Plan> plan = ParsePlan(status);
     if (!plan.ok()) return plan.error();
     plan_ = *std::move(plan);
+    for (const Group& group : plan_->groups) ports_[group.name] = group.port;
   }
   return spec.ok() ? Result<>() : spec.error();
-}
-
-const Group* ServiceView::target() const {
-  if (!plan_) return nullptr;
-  const auto found =
-      std::ranges::find_if(plan_->groups, [](const Group& each) { return !each.target.empty(); });
-  return found == plan_->groups.end() ? nullptr : &*found;
 }
 
 std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std::string_view self) const {
@@ -60,16 +59,27 @@ std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std
   Routing routing{.protocol = &protocols::ProtocolNamed(spec_->protocol),
                   .model_name = spec_->model_name,
                   .settings = spec_->gateway,
-                  .routes = RoutesOf(*spec_, *plan_)};
-  routing.routes.calls_cost_last_hour = calls_cost_last_hour_;
+                  .routes = RoutesOf(*spec_, *plan_),
+                  .is_recommending = spec_->mode == Mode::kRecommend};
+  Routes& routes = routing.routes;
+  routes.spending = spending_;
   for (const Pod& pod : pods) {
     // Reading a pod's UID takes access to the namespace, which clients lack.
     if (pod.name == self) routing.pass = pod.uid;
-    const Group* group = pod.serving ? plan_->FindGroup(pod.group) : nullptr;
-    if (group != nullptr) routing.routes.replicas[group->name].push_back(AddressOf(pod, group->port));
+    if (pod.name == self || pod.ip.empty()) continue;
+    if (pod.is_gateway) {
+      routes.gateways[pod.name] = pod.serving;
+      routing.peers[pod.name] = {.address = AddressOf(pod, kGatewayPort), .pass = pod.uid};
+    } else if (const auto port = ports_.find(pod.group); port != ports_.end()) {
+      if (pod.serving && plan_->FindGroup(pod.group) != nullptr) {
+        routes.replicas[pod.group].push_back(AddressOf(pod, port->second));
+      } else if (pod.serving || pod.deleting) {
+        routes.stopping.insert(AddressOf(pod, port->second));
+      }
+    }
   }
   if (const Pod* oldest = OldestServingGateway(pods); oldest != nullptr && oldest->name != self) {
-    routing.leader = Peer{.address = AddressOf(*oldest, kGatewayPort), .pass = oldest->uid};
+    routing.leader = routing.peers.at(oldest->name);
   }
   return routing;
 }

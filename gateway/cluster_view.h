@@ -16,6 +16,7 @@ struct Pod {
   std::string ip;
   std::string group;  // Of a replica.
   bool is_gateway = false;
+  bool deleting = false;
   bool serving = false;  // Ready, and not being deleted.
 
   bool operator==(const Pod&) const = default;
@@ -28,10 +29,10 @@ Pod ReadPod(const Json& pod);
 class ServiceView {
  public:
   // Returns what could not be read.
-  Result<> Update(const Json& service);
+  Result<> Update(const Json& service, TimePoint now);
 
   // The group that stands for the user's own pods, or null.
-  [[nodiscard]] const Group* target() const;
+  [[nodiscard]] const Group* target() const { return plan_ ? plan_->FindTarget() : nullptr; }
 
   // The routing for the gateway whose pod is `self`. Nothing until there are a spec and a plan.
   [[nodiscard]] std::optional<Routing> RoutingFor(const std::vector<Pod>& pods, std::string_view self) const;
@@ -39,7 +40,8 @@ class ServiceView {
  private:
   std::optional<InferenceService> spec_;
   std::optional<Plan> plan_;
-  double calls_cost_last_hour_ = 0;
+  Spending spending_;
+  std::map<std::string, int> ports_;  // Of every group that a plan has had, since its pods outlast it.
 };
 
 }  // namespace spillway::gateway

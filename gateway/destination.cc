@@ -29,9 +29,39 @@ std::optional<net::Call> Destination::Send(std::string_view address, const net::
   return replica->second.Send(request, timeout, std::move(receiver));
 }
 
+void Destination::HideAddress(net::Headers& answer) const {
+  for (const std::string_view name : {"Location", "Content-Location"}) {
+    const std::string_view given = answer.Get(name);
+    const size_t slashes = given.find("//");
+    if (slashes == std::string_view::npos || (slashes > 0 && given[slashes - 1] != ':')) continue;
+    const size_t path = std::min(given.find_first_of("/?#", slashes + 2), given.size());
+    const Result<net::Url> named =
+        net::ParseUrl(std::format("http:{}", given.substr(slashes, path - slashes)));
+    const auto is_named = [&](const Result<net::Url>& own) {
+      return named.ok() && own.ok() && own->host == named->host;
+    };
+    std::string_view rest = given.substr(path);
+    if (is_endpoint()) {
+      const Result<net::Url> own = net::ParseUrl(access.url);
+      if (!is_named(own) || !rest.starts_with(own->path)) continue;
+      rest.remove_prefix(own->path.size());
+    } else if (std::ranges::none_of(replicas, [&](const auto& each) {
+                 return is_named(net::ParseUrl("http://" + each.first));
+               })) {
+      continue;
+    }
+    // A path that starts with two slashes would be read as another host.
+    const std::string_view start = !rest.starts_with('/')                              ? "/"
+                                   : rest.starts_with("//") || rest.starts_with("/\\") ? "/."
+                                                                                       : "";
+    answer.Set(name, std::format("{}{}", start, rest));
+  }
+}
+
 void Destinations::Add(const Routing& routing) {
   for (const Group& group : routing.routes.plan.groups) {
     Destination& destination = Update(group, {});
+    destination.tariff = {.per_gb = group.price_per_gb};
     const auto addresses = routing.routes.replicas.find(group.name);
     if (addresses == routing.routes.replicas.end()) continue;
     for (const std::string& address : addresses->second) {
@@ -42,7 +72,7 @@ void Destinations::Add(const Routing& routing) {
     }
   }
   for (const Spill& spill : routing.routes.plan.endpoints)
-    Update(spill, {.provider = spill.provider, .url = spill.url, .auth = spill.auth});
+    Update(spill, {.provider = spill.provider, .url = spill.url, .auth = spill.auth}).tariff = spill.tariff;
 }
 
 Destination& Destinations::Update(const Backend& backend, const net::Access& access) {
@@ -62,6 +92,7 @@ Destination& Destinations::Update(const Backend& backend, const net::Access& acc
 
 void Destinations::KeepOnly(const Routes& routes) {
   const auto is_routed = [&](const std::string& name, const std::string& address) {
+    if (routes.stopping.contains(address)) return true;  // It may still be sent the steps of a sequence.
     const auto addresses = routes.replicas.find(name);
     return addresses != routes.replicas.end() && routes.plan.FindGroup(name) != nullptr &&
            std::ranges::find(addresses->second, address) != addresses->second.end();
@@ -71,16 +102,30 @@ void Destinations::KeepOnly(const Routes& routes) {
                   [&](const auto& replica) { return !is_routed(name, replica.first); });
   }
   std::erase_if(by_name_, [&](const auto& entry) {
-    return routes.plan.FindGroup(entry.first) == nullptr &&
+    return entry.second->replicas.empty() && routes.plan.FindGroup(entry.first) == nullptr &&
            std::ranges::find(routes.plan.endpoints, entry.first, &Spill::name) == routes.plan.endpoints.end();
   });
 }
 
-std::pair<std::shared_ptr<Destination>, std::string> Destinations::AnyReplica() const {
+Routes Destinations::WithSafeBatches(Routes routes) const {
+  const auto limit = [&](Backend& backend) {
+    backend.batch_size = Named(backend.name)->merging.AllowedRows(backend);
+  };
+  std::ranges::for_each(routes.plan.groups, limit);
+  std::ranges::for_each(routes.plan.endpoints, limit);
+  return routes;
+}
+
+bool Destinations::BarMerging(const protocols::Query& query) const {
+  return std::ranges::any_of(by_name_, [&](const auto& entry) { return entry.second->merging.Bars(query); });
+}
+
+void Destinations::ReportTroubles(Statistics& statistics) const {
   for (const auto& [name, destination] : by_name_) {
-    if (!destination->replicas.empty()) return {destination, destination->replicas.begin()->first};
+    if (destination->merging.IsStuck(destination->backend)) statistics.troubles[name].unmerged = true;
+    if (destination->function && !destination->function->HasItsSecret())
+      statistics.troubles[name].secret_unreadable = true;
   }
-  return {};
 }
 
 }  // namespace spillway::gateway

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "api/plan.h"
+#include "gateway/merge_check.h"
 #include "gateway/metrics.h"
 #include "gateway/routing.h"
 #include "net/serverless/function.h"
@@ -16,15 +17,20 @@ namespace spillway::gateway {
 struct Destination {
   Backend backend;
   net::Access access;  // Its URL is empty for a group on nodes.
+  Tariff tariff;
   bool sees_credentials = true;
   net::Headers label;  // Names the variant and the tier on each answer.
   std::shared_ptr<BackendMetrics> metrics;
   std::optional<bool> reads_binary;  // Servers do not reliably say, so the first binary request finds out.
+  MergeCheck merging;
 
   std::optional<net::Function> function;
   std::map<std::string, net::HttpClient, std::less<>> replicas;  // By address.
 
   [[nodiscard]] bool is_endpoint() const { return !access.url.empty(); }
+
+  // Makes a Location that names the back end itself, which is all that it knows of its host, relative.
+  void HideAddress(net::Headers& answer) const;
 
   // Returns nothing if there is no such replica any more, or the endpoint cannot be called.
   std::optional<net::Call> Send(std::string_view address, const net::RequestView& request, Seconds timeout,
@@ -44,8 +50,11 @@ class Destinations {
     return by_name_.at(name);
   }
 
-  // The first Ready replica's destination and address; a null destination if there is none.
-  [[nodiscard]] std::pair<std::shared_ptr<Destination>, std::string> AnyReplica() const;
+  // `routes` with each batch size lowered to what has been shown to be safe.
+  [[nodiscard]] Routes WithSafeBatches(Routes routes) const;
+  // Whether any back end's answers to such requests cannot be split.
+  [[nodiscard]] bool BarMerging(const protocols::Query& query) const;
+  void ReportTroubles(Statistics& statistics) const;
 
  private:
   Destination& Update(const Backend& backend, const net::Access& access);

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "dispatch/request.h"
+#include "gateway/caller.h"
 #include "net/http_server.h"
 #include "protocols/protocol.h"
 
@@ -20,14 +20,19 @@ struct Exchange {
   net::Responder responder;
   const protocols::Protocol* protocol = nullptr;
 
+  bool may_have_run = false;  // Another gateway had it, and failed.
+
   // Set on admission.
   std::unique_ptr<protocols::Query> query;
   std::optional<size_t> json_length;
+  Identity identity;
+  bool repeatable = false;
   bool bulk = false;
   bool wants_gzip = false;
 
   // Set by the latest call.
   int calls = 0;
+  bool was_merged = false;
   std::shared_ptr<Destination> destination;
   net::Response reply;
 
@@ -37,6 +42,12 @@ struct Exchange {
 };
 
 using Exchanges = std::vector<std::shared_ptr<Exchange>>;
+
+// A request of the gateway's own, which has no client. `model` is what its target and body call the model.
+std::shared_ptr<Exchange> OwnExchange(net::Request request, std::optional<size_t> json_length,
+                                      const protocols::Protocol& protocol, std::string_view model);
+
+protocols::BodyView ViewOf(const net::Response& response);
 
 // An error in the protocol's own form.
 net::Response ErrorResponse(const protocols::Protocol& protocol, const Error& error);

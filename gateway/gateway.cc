@@ -12,10 +12,15 @@ namespace {
 using protocols::Alone;
 using protocols::Purpose;
 
-constexpr size_t kLargestSample = size_t{1} << 20;
+// A replica has this long to give metadata, before the request is queued like any other.
+constexpr Seconds kMetadataTimeout = 5s;
+// Routing again places every waiting request anew, so changes of batch size are gathered for this long.
+constexpr Seconds kRerouteDelay = 10ms;
 
 std::string_view ReasonFor(int status) {
   switch (status) {
+    case 401:
+      return "api_key";
     case 404:
       return "unknown_model";
     case 408:
@@ -25,6 +30,8 @@ std::string_view ReasonFor(int status) {
       return "too_large";
     case 429:
       return "no_room";
+    case 503:
+      return "keys_unreadable";
     default:
       return "malformed";
   }
@@ -40,10 +47,20 @@ std::pair<std::string, std::string_view> Explain(Verdict verdict) {
 
 }  // namespace
 
-Gateway::Gateway(net::EventLoop& loop)
+Gateway::Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path api_keys)
     : loop_(loop),
       destinations_(loop, *metrics_),
-      dispatcher_(*this, loop.Now()),
+      dispatcher_(*this, loop.Now(), std::move(pod)),
+      checks_(
+          loop, routing_, dispatcher_,
+          [this](BackendCall::Order order, BackendCall::Done done) {
+            MakeCall(std::move(order), std::move(done))->Start();
+          },
+          [this] {
+            if (!std::exchange(reroutes_soon_, true)) next_route_.FireAfter(kRerouteDelay);
+          }),
+      api_keys_(std::move(api_keys)),
+      accounts_(loop, [this](const Spending& spending) { dispatcher_.Hear(spending, loop_.Now()); }),
       hop_(loop,
            [this](const std::shared_ptr<Exchange>& exchange, bool answered) {
              metrics_->CountHop(answered);
@@ -53,30 +70,31 @@ Gateway::Gateway(net::EventLoop& loop)
                Serve(exchange);
              }
            }),
+      next_route_(loop, [this] { Route(); }),
       wake_(loop,
             [this] {
               dispatcher_.Advance(loop_.Now());
               Wake();
             }),
-      next_levels_(loop, [this] { RecordLevels(); }) {}
+      next_chores_(loop, [this] { DoChores(); }) {}
 
 // Cutting the connections abandons their requests, which needs the rest to be whole.
 Gateway::~Gateway() { server_.reset(); }
 
 Result<> Gateway::Listen(net::ServerOptions options) {
   options.refuse = [this](const Error& error) {
-    metrics_->CountRefusal(ReasonFor(error.code));
+    CountRefusal(error.code, ReasonFor(error.code));
     return ErrorResponse(*routing_.protocol, error);
   };
   auto server = net::HttpServer::Listen(loop_, std::move(options), std::bind_front(&Gateway::Accept, this));
   if (!server.ok()) return server.error();
   server_ = *std::move(server);
-  RecordLevels();
+  buffers_ = server_->buffers();
+  DoChores();
   return {};
 }
 
 void Gateway::SetRouting(Routing routing) {
-  if (routing.protocol != routing_.protocol || routing.model_name != routing_.model_name) sample_.reset();
   routing_ = std::move(routing);
   routing_.routes.keep_warm = !routing_.leader && !draining_;
   has_routing_ = true;
@@ -84,9 +102,19 @@ void Gateway::SetRouting(Routing routing) {
   server_->SetByteLimits(static_cast<size_t>(routing_.settings.max_body_bytes),
                          static_cast<size_t>(routing_.settings.max_buffered_bytes));
   hop_.SetLeader(routing_.leader);
+  const bool spends = !routing_.routes.plan.endpoints.empty() ||
+                      std::ranges::any_of(routing_.routes.plan.groups,
+                                          [](const Group& group) { return group.price_per_gb > 0; });
+  accounts_.SetPeers(spends ? routing_.peers : std::map<std::string, Peer>());
+  if (!routing_.settings.api_keys.empty()) api_keys_.Reload();
   destinations_.Add(routing_);
-  dispatcher_.SetRoutes(routing_.routes, loop_.Now());
+  Route();
   destinations_.KeepOnly(routing_.routes);
+}
+
+void Gateway::Route() {
+  reroutes_soon_ = false;
+  dispatcher_.SetRoutes(destinations_.WithSafeBatches(routing_.routes), loop_.Now());
   Wake();
 }
 
@@ -98,6 +126,9 @@ void Gateway::Drain(std::function<void()> done) {
 
 Statistics Gateway::Report(int64_t since) {
   Statistics statistics = dispatcher_.Report(since, loop_.Now());
+  destinations_.ReportTroubles(statistics);
+  statistics.keys_unreadable = !routing_.settings.api_keys.empty() && api_keys_.empty();
+  if (has_routing_) statistics.in_use = dispatcher_.ReplicasInUse();
   Wake();
   return statistics;
 }
@@ -105,7 +136,7 @@ Statistics Gateway::Report(int64_t since) {
 Metrics::Levels Gateway::levels() const {
   return {.waiting = dispatcher_.waiting(),
           .connections = server_->connections(),
-          .buffered_bytes = server_->buffered_bytes(),
+          .buffered_bytes = buffers_->used,
           .warm_instances = dispatcher_.warm(),
           .dispatching = !hop_.IsOpen()};
 }
@@ -114,10 +145,7 @@ Metrics::Levels Gateway::levels() const {
 
 void Gateway::Accept(net::Request request, net::Responder responder) {
   const std::optional<HopNote> note = ReadHopNote(request.headers, routing_.pass);
-  if (note && note->is_probe) {
-    responder.Send({.status = draining_ ? 503 : 204});
-    return;
-  }
+  if (note && note->is_probe) return AnswerPeer(request, responder);
 
   const auto exchange = std::make_shared<Exchange>();
   exchange->id = ++last_id_;
@@ -132,11 +160,23 @@ void Gateway::Accept(net::Request request, net::Responder responder) {
   if (note) exchange->arrived -= std::max<Seconds>(objective - note->remaining, 0s);
   if (!has_routing_) {
     Refuse(*exchange, {.message = "the gateway is starting", .code = 503}, "starting");
+  } else if (const Result<> allowed = CheckKey(exchange->request); !allowed.ok()) {
+    Refuse(*exchange, allowed.error(), ReasonFor(allowed.error().code));
   } else if (!note && hop_.IsOpen()) {
-    hop_.Forward(exchange, objective - (loop_.Now() - exchange->arrived));
+    hop_.Forward(exchange, objective - (loop_.Now() - exchange->arrived), buffers_);
   } else {
     Serve(exchange);
   }
+}
+
+void Gateway::AnswerPeer(const net::Request& request, net::Responder& responder) {
+  if (request.target != AccountExchange::kTarget) return responder.Send({.status = draining_ ? 503 : 204});
+  responder.Send({.body = Dump(ToJson(dispatcher_.Accounts(loop_.Now())))});
+}
+
+Result<> Gateway::CheckKey(const net::Request& request) const {
+  if (routing_.settings.api_keys.empty() || NeedsNoKey(request, routing_)) return {};
+  return api_keys_.Check(request.headers);
 }
 
 void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
@@ -144,31 +184,49 @@ void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
     Refuse(*exchange, admitted.error(), ReasonFor(admitted.error().code));
     return;
   }
-  const Purpose purpose = exchange->query->purpose;
-  if (purpose == Purpose::kLiveness || purpose == Purpose::kReadiness) {
+  if (exchange->may_have_run && !exchange->repeatable) {
+    Refuse(*exchange,
+           {.message = "a gateway failed while it had the request, which may have run", .code = 502},
+           "may_have_run");
+  } else if (exchange->query->IsHealthCheck()) {
     AnswerHealth(*exchange);
-  } else if (purpose == Purpose::kInference || !AsksAReplica(exchange)) {
+  } else if (exchange->query->purpose == Purpose::kInference || !AsksAReplica(exchange)) {
     Submit(*exchange);
   }
 }
 
-void Gateway::Submit(const Exchange& exchange) {
-  dispatcher_.Submit(Describe(exchange, routing_.settings), loop_.Now());
+void Gateway::Submit(Exchange& exchange) {
+  Request request = Describe(exchange, routing_.settings);
+  const Routes& routes = routing_.routes;
+  if (request.indivisible && !routes.has_nodes &&
+      std::ranges::none_of(routes.plan.endpoints,
+                           [](const Spill& spill) { return spill.auth.forward_credentials; })) {
+    return Refuse(
+        exchange,
+        {.message =
+             "a header or a query parameter is named like a credential, and this service's endpoints take "
+             "none; rename it, or set auth.forwardCredentials",
+         .code = 400},
+        "malformed");
+  }
+  if (request.merge_key != 0 && destinations_.BarMerging(*exchange.query)) request.merge_key = 0;
+  dispatcher_.Submit(request, loop_.Now());
   Wake();
 }
 
 // Metadata costs a server nothing, so it neither takes a slot nor counts as demand, unless that fails.
 bool Gateway::AsksAReplica(const std::shared_ptr<Exchange>& exchange) {
-  auto [destination, address] = destinations_.AnyReplica();
-  if (!destination) return false;
-  BackendCall::Order order{.destination = std::move(destination),
+  auto [group, address] = dispatcher_.AnyReplica();
+  if (group.empty()) return false;
+  BackendCall::Order order{.destination = destinations_.Named(group),
                            .address = std::move(address),
                            .client_model = routing_.model_name,
                            .members = {exchange},
-                           .timeout = 5s};
-  std::make_shared<BackendCall>(loop_, std::move(order), [this, exchange](const auto& report) {
+                           .timeout = kMetadataTimeout};
+  MakeCall(std::move(order), [this, exchange](const BackendCall::Report& report) {
     if (exchange->abandoned) return;
-    if (report.outcome == Outcome::kFailed || report.outcome == Outcome::kThrottled) {
+    const bool got_no_answer = report.outcome == Outcome::kFailed || report.outcome == Outcome::kUnreached;
+    if (got_no_answer && exchange->repeatable && !exchange->streamed) {
       Submit(*exchange);
     } else {
       PassOnReply(*exchange);
@@ -178,7 +236,7 @@ bool Gateway::AsksAReplica(const std::shared_ptr<Exchange>& exchange) {
 }
 
 bool Gateway::HasBackEnd() const {
-  return !routing_.routes.plan.endpoints.empty() || destinations_.AnyReplica().first != nullptr;
+  return !routing_.routes.plan.endpoints.empty() || !dispatcher_.AnyReplica().first.empty();
 }
 
 void Gateway::AnswerHealth(Exchange& exchange) {
@@ -194,7 +252,8 @@ void Gateway::Abandon(RequestId id) {
   const std::shared_ptr<Exchange> exchange = exchanges_.extract(id).mapped();
   exchange->abandoned = true;
   metrics_->CountAbandoned();
-  if (exchange->query) dispatcher_.Cancel(id);
+  if (exchange->query && dispatcher_.Cancel(id, loop_.Now()))
+    metrics_->CountLatency(loop_.Now() - exchange->arrived, false);
   if (const std::shared_ptr<Relay> relay = exchange->relay.lock()) relay->Stop();
 }
 
@@ -204,18 +263,29 @@ void Gateway::Send(const Call& call) {
   BackendCall::Order order{.destination = destinations_.Named(call.backend->name),
                            .address = std::string(call.address),
                            .client_model = routing_.model_name,
-                           .timeout = call.timeout};
+                           .timeout = call.is_trial ? call.timeout : Seconds(kUnlimited),
+                           .is_retry = !call.members.empty() && call.members[0].failures > 0};
   order.members.reserve(call.members.size());
   for (const Ticket& ticket : call.members) order.members.push_back(exchanges_.at(ticket.id));
   if (order.members.size() == 1) metrics_->CountAlone(WhyAlone(*order.members[0], *call.backend));
   if (order.members.empty()) {
-    order.members.push_back(WarmUp());
+    // A warm-up leaves the cluster, so it carries no one's data.
+    order.members.push_back(OwnExchange({.method = "GET",
+                                         .target = routing_.protocol->ReadyPath(routing_.model_name),
+                                         .headers = {{kWarmUpHeader, "1"}}},
+                                        std::nullopt, *routing_.protocol, routing_.model_name));
   } else {
     order.destination->metrics->CountBatch(call.rows, call.backend->batches);
   }
   if (call.cold) metrics_->CountColdStart();
-  std::make_shared<BackendCall>(loop_, std::move(order), std::bind_front(&Gateway::Complete, this, call.id))
-      ->Start();
+  const std::shared_ptr<BackendCall> made =
+      MakeCall(std::move(order), std::bind_front(&Gateway::Complete, this, call.id));
+  calls_.Add(call, made);
+  made->Start();
+}
+
+std::shared_ptr<BackendCall> Gateway::MakeCall(BackendCall::Order order, BackendCall::Done done) {
+  return std::make_shared<BackendCall>(loop_, buffers_, std::move(order), std::move(done));
 }
 
 void Gateway::Complete(CallId call, const BackendCall::Report& report) {
@@ -227,6 +297,7 @@ void Gateway::Complete(CallId call, const BackendCall::Report& report) {
       spdlog::warn("{}", report.problem);
     }
   }
+  checks_.Follow(calls_.Remove(call)->order(), report);
   dispatcher_.Complete(call, report.outcome, now, static_cast<double>(report.answer_bytes));
   Wake();
 }
@@ -237,39 +308,13 @@ void Gateway::Finish(RequestId id, Verdict verdict) {
   if (!exchange->bulk) metrics_->CountLatency(loop_.Now() - exchange->arrived, succeeded);
   if (verdict != Verdict::kReply) {
     const auto [message, reason] = Explain(verdict);
-    Refuse(*exchange, {.message = message, .code = 429}, reason);
+    metrics_->CountRefusal(reason);
+    exchange->responder.Send(ErrorResponse(*exchange->protocol, {.message = message, .code = 429}));
+    exchanges_.erase(id);
     return;
   }
-  // What may be merged has no effect but its answer, and so is safe to run again.
-  if (succeeded && !exchange->bulk && exchange->query->alone == Alone::kNot && exchange->query->rows == 1 &&
-      exchange->request.body.size() <= kLargestSample) {
-    sample_ = exchange;
-  }
-  PassOnReply(*exchange);
-}
 
-// A real inference also warms what a server sets up on its first. It has no client, and none of a client's
-// headers.
-std::shared_ptr<Exchange> Gateway::WarmUp() const {
-  auto exchange = std::make_shared<Exchange>();
-  exchange->protocol = routing_.protocol;
-  exchange->abandoned = true;
-  net::Request& request = exchange->request;
-  request = {.method = "GET",
-             .target = routing_.protocol->ReadyPath(routing_.model_name),
-             .headers = {{kWarmUpHeader, "1"}}};
-  if (sample_) {
-    request.method = "POST";
-    request.target = WithoutCredentials(sample_->request.target);
-    request.body = sample_->request.body;
-    exchange->json_length = sample_->json_length;
-  }
-  const protocols::Incoming incoming{.method = request.method,
-                                     .target = request.target,
-                                     .body = {.bytes = request.body, .json_length = exchange->json_length}};
-  Result<std::unique_ptr<protocols::Query>> query = exchange->protocol->Read(incoming, routing_.model_name);
-  exchange->query = query.ok() ? *std::move(query) : protocols::PassThrough(incoming);
-  return exchange;
+  PassOnReply(*exchange);
 }
 
 std::string_view Gateway::WhyAlone(const Exchange& exchange, const Backend& backend) const {
@@ -278,6 +323,9 @@ std::string_view Gateway::WhyAlone(const Exchange& exchange, const Backend& back
   if (query.alone == Alone::kOpaque) return "protocol";
   if (query.alone == Alone::kShape) return "shape";
   if (query.alone == Alone::kStateful) return "stateful";
+  const Destination& destination = *destinations_.Named(backend.name);
+  if (backend.batch_size < destination.backend.batch_size || destinations_.BarMerging(query))
+    return "answers";
   if (query.rows >= backend.batch_size) return "batch_size";
   return IsTooLongToMerge(exchange, routing_.settings) ? "length" : "no_match";
 }
@@ -299,20 +347,34 @@ void Gateway::PassOnReply(Exchange& exchange) {
 }
 
 void Gateway::Refuse(Exchange& exchange, const Error& error, std::string_view reason) {
-  metrics_->CountRefusal(reason);
+  CountRefusal(error.code, reason);
   exchange.responder.Send(ErrorResponse(*exchange.protocol, error));
   exchanges_.erase(exchange.id);
 }
 
+// A refusal that is no fault of the request misses the objective, though the dispatcher never had it.
+void Gateway::CountRefusal(int status, std::string_view reason) {
+  metrics_->CountRefusal(reason);
+  if (!has_routing_ || (status != 429 && status < 500)) return;
+  metrics_->CountLatency(routing_.routes.slo.latency, false);
+  dispatcher_.NoteTurnedAway(loop_.Now());
+}
+
 void Gateway::Wake() { wake_.FireAt(dispatcher_.NextWake()); }
 
-void Gateway::RecordLevels() {
-  const Statistics recent = Report(cost_counted_until_);
+void Gateway::DoChores() {
+  calls_.Sweep();
+  accounts_.Ask();
+  if (!routing_.settings.api_keys.empty()) api_keys_.Reload();
+  const Statistics recent = dispatcher_.Report(cost_counted_until_, loop_.Now());
+  Wake();
   for (const Traffic& second : recent.seconds) metrics_->CountCost(second.cost);
   cost_counted_until_ = recent.end();
-  metrics_->SetLevels(levels());
+  Metrics::Levels now = levels();
+  now.ejected = recent.ejected.size();
+  metrics_->SetLevels(now);
   if (dispatcher_.waiting() > 0 && !HasBackEnd()) on_trouble_();
-  next_levels_.FireAfter(1s);
+  next_chores_.FireAfter(1s);
 }
 
 }  // namespace spillway::gateway

@@ -3,7 +3,10 @@
 #include <memory>
 #include <unordered_map>
 
-#include "gateway/backend_call.h"
+#include "gateway/account_exchange.h"
+#include "gateway/api_keys.h"
+#include "gateway/call_watch.h"
+#include "gateway/checks.h"
 #include "gateway/hop.h"
 
 namespace spillway::gateway {
@@ -12,7 +15,8 @@ namespace spillway::gateway {
 // Kubernetes. It belongs to its loop's thread, and that loop must not run again once it is destroyed.
 class Gateway final : private Dispatcher::Sink {
  public:
-  explicit Gateway(net::EventLoop& loop);
+  // `api_keys` is the folder where that Secret is mounted, if the service has one.
+  Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path api_keys);
   ~Gateway() override;
 
   // Call once. Requests get 503 until there is a routing.
@@ -31,8 +35,10 @@ class Gateway final : private Dispatcher::Sink {
 
  private:
   void Accept(net::Request request, net::Responder responder);
+  void AnswerPeer(const net::Request& request, net::Responder& responder);
+  [[nodiscard]] Result<> CheckKey(const net::Request& request) const;
   void Serve(const std::shared_ptr<Exchange>& exchange);
-  void Submit(const Exchange& exchange);
+  void Submit(Exchange& exchange);
   bool AsksAReplica(const std::shared_ptr<Exchange>& exchange);
   [[nodiscard]] bool HasBackEnd() const;
   void AnswerHealth(Exchange& exchange);
@@ -41,31 +47,39 @@ class Gateway final : private Dispatcher::Sink {
   void Send(const Call& call) override;
   void Finish(RequestId id, Verdict verdict) override;
   void Complete(CallId call, const BackendCall::Report& report);
-  [[nodiscard]] std::shared_ptr<Exchange> WarmUp() const;
+  std::shared_ptr<BackendCall> MakeCall(BackendCall::Order order, BackendCall::Done done);
+  void Route();
   [[nodiscard]] std::string_view WhyAlone(const Exchange& exchange, const Backend& backend) const;
 
   void PassOnReply(Exchange& exchange);
   void Refuse(Exchange& exchange, const Error& error, std::string_view reason);
   void Wake();
-  void RecordLevels();
+  void CountRefusal(int status, std::string_view reason);
+  void DoChores();
 
   net::EventLoop& loop_;
   std::unique_ptr<Metrics> metrics_ = Metrics::Make();
   Routing routing_;
   bool has_routing_ = false;
   bool draining_ = false;
+  bool reroutes_soon_ = false;
   std::function<void()> on_trouble_ = [] {};
 
   Destinations destinations_;
   Dispatcher dispatcher_;
+  CallWatch calls_{loop_, dispatcher_};
+  Checks checks_;
+  ApiKeys api_keys_;
+  AccountExchange accounts_;
   Hop hop_;
+  net::Timer next_route_;
   net::Timer wake_;
-  net::Timer next_levels_;
+  net::Timer next_chores_;
   std::unique_ptr<net::HttpServer> server_;
+  std::shared_ptr<net::Buffers> buffers_;  // The server's, which calls still use while that is destroyed.
 
   std::unordered_map<RequestId, std::shared_ptr<Exchange>> exchanges_;  // Those not yet answered.
   RequestId last_id_ = 0;
-  std::shared_ptr<const Exchange> sample_;  // A recent request, to replay as a warm-up.
   TimePoint last_warning_;
   int64_t cost_counted_until_ = 0;
 };

@@ -1,8 +1,11 @@
 #include "gateway/header_rules.h"
 
+#define BOOST_URL_NO_SSE2  // clang-tidy cannot read the compiler's intrinsics.
 #include <algorithm>
 #include <array>
+#include <boost/url/pct_string_view.hpp>
 #include <ranges>
+#include <span>
 
 #include "net/http_message.h"
 
@@ -41,43 +44,126 @@ constexpr std::array kIncidentalNames{"user-agent"sv,
                                       "x-envoy-peer-metadata-id"sv};
 constexpr std::array kIncidentalPrefixes{"x-b3-"sv, "x-datadog-"sv, "x-stainless-"sv};
 
-// The first mark a credential anywhere in a name. The others do only at the end of a word, which spares
-// max_tokens and keyword.
-constexpr std::array kCredentialParts{"auth"sv,      "cookie"sv,    "secret"sv, "password"sv, "credential"sv,
-                                      "signature"sv, "assertion"sv, "jwt"sv,    "oidc"sv};
-constexpr std::array kCredentialWords{"token"sv, "key"sv, "session"sv, "cert"sv, "sig"sv};
+constexpr std::array kImpersonalNames{"accept"sv,          "accept-encoding"sv,  "accept-language"sv,
+                                      "accept-charset"sv,  "cache-control"sv,    "pragma"sv,
+                                      "priority"sv,        "content-encoding"sv, "content-language"sv,
+                                      "idempotency-key"sv, "x-idempotency-key"sv};
+
+constexpr std::array kSharedAnswerNames{"vary"sv,
+                                        "cache-control"sv,
+                                        "timing-allow-origin"sv,
+                                        "content-security-policy"sv,
+                                        "strict-transport-security"sv,
+                                        "referrer-policy"sv,
+                                        "x-content-type-options"sv,
+                                        "x-frame-options"sv};
+constexpr std::array kSharedAnswerPrefixes{"access-control-"sv, "cross-origin-"sv};
+
+// Names are matched as "-words-in-lower-case-". These end the name of a credential.
+constexpr std::array kCredentialEndings{"-authorization-"sv,
+                                        "-auth-"sv,
+                                        "-authentication-"sv,
+                                        "-cookie-"sv,
+                                        "-secret-"sv,
+                                        "-password-"sv,
+                                        "-credential-"sv,
+                                        "-credentials-"sv,
+                                        "-jwt-"sv,
+                                        "-assertion-"sv,
+                                        "-apikey-"sv,
+                                        "-api-key-"sv,
+                                        "-api-token-"sv,
+                                        "-auth-key-"sv,
+                                        "-auth-token-"sv,
+                                        "-access-key-"sv,
+                                        "-access-token-"sv,
+                                        "-accesstoken-"sv,
+                                        "-secret-key-"sv,
+                                        "-subscription-key-"sv,
+                                        "-security-token-"sv,
+                                        "-session-token-"sv,
+                                        "-id-token-"sv,
+                                        "-refresh-token-"sv,
+                                        "-private-token-"sv,
+                                        "-csrf-token-"sv,
+                                        "-xsrf-token-"sv,
+                                        "-client-cert-"sv,
+                                        "-oidc-data-"sv,
+                                        "-oidc-identity-"sv};
+// These are anywhere in the name of what may be one.
+constexpr std::array kSuspectParts{"auth-"sv,      "authn"sv,     "authz"sv,  "authent"sv, "authoriz"sv,
+                                   "authoris"sv,   "cookie"sv,    "secret"sv, "passw"sv,   "credential"sv,
+                                   "signature-"sv, "assertion"sv, "jwt"sv,    "oidc"sv,    "token-"sv,
+                                   "key-"sv,       "session-"sv,  "cert-"sv,  "sig-"sv};
+// And these are such names that mean something else.
+constexpr std::array kPlainEndings{
+    "-idempotency-key-"sv, "-sort-key-"sv,      "-order-key-"sv,          "-group-key-"sv,
+    "-cache-key-"sv,       "-partition-key-"sv, "-routing-key-"sv,        "-primary-key-"sv,
+    "-page-token-"sv,      "-next-token-"sv,    "-continuation-token-"sv, "-stop-token-"sv,
+    "-eos-token-"sv,       "-bos-token-"sv,     "-pad-token-"sv,          "-signature-name-"sv};
 
 bool StartsWith(std::string_view name, std::string_view prefix) {
   return net::EqualsIgnoringCase(name.substr(0, prefix.size()), prefix);
+}
+
+bool IsAmong(std::string_view name, std::span<const std::string_view> names,
+             std::span<const std::string_view> prefixes = {}) {
+  return std::ranges::any_of(names, [&](auto known) { return net::EqualsIgnoringCase(name, known); }) ||
+         std::ranges::any_of(prefixes, [&](auto prefix) { return StartsWith(name, prefix); });
+}
+
+// Words end at punctuation, and where a capital follows a small letter.
+std::string WordsOf(std::string_view name) {
+  std::string words = "-";
+  unsigned char last = 0;
+  for (const unsigned char c : name) {
+    if (std::isupper(c) != 0 && std::islower(last) != 0) words += '-';
+    words += std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : '-';
+    last = c;
+  }
+  return words + '-';
 }
 
 }  // namespace
 
 bool IsOurs(std::string_view name) { return StartsWith(name, "spillway-"); }
 
-bool IsIncidental(std::string_view name) {
-  return std::ranges::any_of(kIncidentalNames,
-                             [&](auto known) { return net::EqualsIgnoringCase(name, known); }) ||
-         std::ranges::any_of(kIncidentalPrefixes, [&](auto prefix) { return StartsWith(name, prefix); });
+bool IsIncidental(std::string_view name) { return IsAmong(name, kIncidentalNames, kIncidentalPrefixes); }
+
+bool IsImpersonal(std::string_view name) { return IsAmong(name, kImpersonalNames) || IsIncidental(name); }
+
+bool IsSameForAllMembers(std::string_view name) {
+  return IsAmong(name, kSharedAnswerNames, kSharedAnswerPrefixes);
 }
 
-bool IsCredential(std::string_view name) {
-  std::string words;
-  for (const unsigned char c : name) words += std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : '-';
-  words += '-';
+Secrecy SecrecyOf(std::string_view name) {
+  const std::string words = WordsOf(name);
+  const auto ends = [&](std::string_view ending) { return words.ends_with(ending); };
   const auto has = [&](std::string_view part) { return words.find(part) != std::string::npos; };
-  return std::ranges::any_of(kCredentialParts, has) ||
-         std::ranges::any_of(kCredentialWords, [&](auto word) { return has(std::string(word) + '-'); });
+  if (std::ranges::any_of(kCredentialEndings, ends)) return Secrecy::kCredential;
+  if (std::ranges::any_of(kPlainEndings, ends) || std::ranges::none_of(kSuspectParts, has))
+    return Secrecy::kPlain;
+  return Secrecy::kUnclear;
+}
+
+std::vector<QueryParameter> ParametersOf(std::string_view target) {
+  std::vector<QueryParameter> parameters;
+  const size_t question = target.find('?');
+  if (question == std::string_view::npos) return parameters;
+  for (const auto piece : std::views::split(target.substr(question + 1), '&')) {
+    const std::string_view text(piece.begin(), piece.end());
+    const std::string_view name = text.substr(0, text.find('='));
+    const auto encoded = boost::urls::make_pct_string_view(name);
+    parameters.push_back({.name = encoded ? encoded->decode() : std::string(name), .text = text});
+  }
+  return parameters;
 }
 
 std::string WithoutCredentials(std::string_view target) {
-  const size_t question = target.find('?');
-  std::string kept(target.substr(0, question));
-  if (question == std::string_view::npos) return kept;
-  for (const auto piece : std::views::split(target.substr(question + 1), '&')) {
-    const std::string_view parameter(piece.begin(), piece.end());
-    if (IsCredential(parameter.substr(0, parameter.find('=')))) continue;
-    kept.append(kept.size() == question ? "?" : "&").append(parameter);
+  std::string kept(target.substr(0, target.find('?')));
+  const size_t path_size = kept.size();
+  for (const auto& [name, text] : ParametersOf(target)) {
+    if (!IsCredential(name)) kept.append(kept.size() == path_size ? "?" : "&").append(text);
   }
   return kept;
 }

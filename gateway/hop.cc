@@ -10,7 +10,6 @@
 namespace spillway::gateway {
 namespace {
 
-constexpr std::string_view kPassHeader = "Spillway-Hop";
 constexpr std::string_view kRemainingHeader = "Spillway-Remaining-Microseconds";
 
 constexpr Seconds kProbeInterval = 250ms;
@@ -72,8 +71,9 @@ class Hop::Link : public std::enable_shared_from_this<Link> {
 
 class Hop::Forwarding final : public Relay, public std::enable_shared_from_this<Forwarding> {
  public:
-  Forwarding(std::shared_ptr<Link> link, std::shared_ptr<Exchange> exchange, const Done& done)
-      : link_(std::move(link)), exchange_(std::move(exchange)), done_(done) {}
+  Forwarding(std::shared_ptr<Link> link, std::shared_ptr<Exchange> exchange,
+             std::shared_ptr<net::Buffers> buffers, const Done& done)
+      : Relay(std::move(buffers)), link_(std::move(link)), exchange_(std::move(exchange)), done_(done) {}
 
   void Start(Seconds remaining) {
     const net::Request& request = exchange_->request;
@@ -84,9 +84,12 @@ class Hop::Forwarding final : public Relay, public std::enable_shared_from_this<
     exchange_->relay = weak_from_this();
     link_->unanswered.insert(exchange_);
     // The leader's queue and calls have their own limits, and the probes see to the rest.
-    Track(link_->client.Send(
-        {.method = request.method, .target = request.target, .headers = headers.text(), .body = request.body},
-        Seconds(kUnlimited), shared_from_this()));
+    Track(link_->client.Send({.method = request.method,
+                              .target = request.target,
+                              .headers = headers.text(),
+                              .body = request.body,
+                              .repeatable = false},
+                             Seconds(kUnlimited), shared_from_this()));
   }
 
  private:
@@ -101,8 +104,12 @@ class Hop::Forwarding final : public Relay, public std::enable_shared_from_this<
     link_->unanswered.erase(exchange_);
     exchange_->relay.reset();
     const bool over = streaming() || exchange_->abandoned;
+    const bool has_no_room = !response.ok() && response.error().code == kNoRoom;
+    if (has_no_room)
+      response = ErrorResponse(*exchange_->protocol, {.message = response.error().message, .code = 503});
     const bool answered = over || response.ok();
     if (!answered) {
+      exchange_->may_have_run = response.error().code != net::kUnreachable;
       link_->SetWorks(false, response.error().message);
     } else if (!over) {
       exchange_->responder.Send(*std::move(response));
@@ -128,8 +135,9 @@ void Hop::SetLeader(const std::optional<Peer>& leader) {
 
 bool Hop::IsOpen() const { return link_ && link_->works; }
 
-void Hop::Forward(std::shared_ptr<Exchange> exchange, Seconds remaining) {
-  std::make_shared<Forwarding>(link_, std::move(exchange), done_)->Start(remaining);
+void Hop::Forward(std::shared_ptr<Exchange> exchange, Seconds remaining,
+                  std::shared_ptr<net::Buffers> buffers) {
+  std::make_shared<Forwarding>(link_, std::move(exchange), std::move(buffers), done_)->Start(remaining);
 }
 
 }  // namespace spillway::gateway

@@ -8,9 +8,11 @@
 
 namespace spillway::gateway {
 
+inline constexpr std::string_view kPassHeader = "Spillway-Hop";
+
 // What a request from another gateway says.
 struct HopNote {
-  bool is_probe = false;  // It only asks whether this gateway is there.
+  bool is_probe = false;  // It asks something of this gateway itself.
   Seconds remaining{};    // Of the objective's latency; negative if it is late already.
 };
 
@@ -31,7 +33,7 @@ class Hop {
   // Whether there is a leader, and it has not failed since it last answered a probe.
   [[nodiscard]] bool IsOpen() const;
   // The hop must be open.
-  void Forward(std::shared_ptr<Exchange> exchange, Seconds remaining);
+  void Forward(std::shared_ptr<Exchange> exchange, Seconds remaining, std::shared_ptr<net::Buffers> buffers);
 
  private:
   class Link;

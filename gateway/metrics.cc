@@ -41,8 +41,8 @@ class CountersBy {
 
 std::string_view NameOf(Outcome outcome) {
   if (outcome == Outcome::kAnswered) return "answered";
-  if (outcome == Outcome::kRejected) return "rejected";
-  return outcome == Outcome::kFailed ? "failed" : "throttled";
+  if (outcome == Outcome::kRejected || outcome == Outcome::kErrored) return "rejected";
+  return IsFailure(outcome) ? "failed" : "throttled";
 }
 
 struct Series final : BackendMetrics {
@@ -106,6 +106,7 @@ class PrometheusMetrics final : public Metrics {
     connections_.Set(static_cast<double>(levels.connections));
     buffered_.Set(static_cast<double>(levels.buffered_bytes));
     warm_.Set(levels.warm_instances);
+    ejected_.Set(static_cast<double>(levels.ejected));
     dispatching_.Set(levels.dispatching ? 1 : 0);
   }
 
@@ -160,8 +161,10 @@ class PrometheusMetrics final : public Metrics {
   Gauge& ratio_ = Level("objective_ratio", "The share of requests that must be in time.");
   Gauge& waiting_ = Level("waiting_requests", "Requests that are queued.");
   Gauge& connections_ = Level("client_connections", "Open connections from clients and other gateways.");
-  Gauge& buffered_ = Level("buffered_bytes", "Bytes of requests in progress and of unsent answers.");
+  Gauge& buffered_ = Level("buffered_bytes", "Bytes of requests and answers in progress.");
   Gauge& warm_ = Level("warm_instances", "Serverless instances believed to be warm.");
+  Gauge& ejected_ =
+      Level("ejected_replicas", "Replicas that get no traffic for doing worse than their peers.");
   Gauge& dispatching_ = Level("gateway_dispatching", "1 if this gateway dispatches, 0 if it forwards.");
 };
 

@@ -30,6 +30,7 @@ class Metrics {
     size_t connections = 0;
     size_t buffered_bytes = 0;
     int warm_instances = 0;
+    size_t ejected = 0;
     bool dispatching = false;
   };
 

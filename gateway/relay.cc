@@ -2,10 +2,9 @@
 
 namespace spillway::gateway {
 
-void Relay::Stop() {
-  stopped_ = true;
+void Relay::Stop(Error why) {
   call_.Cancel();
-  OnDone(Error{.message = "the call was stopped", .code = net::kBroken});
+  OnDone(std::move(why));
 }
 
 void Relay::StartStream(Exchange& exchange, int status, const net::Headers& headers) {
@@ -16,11 +15,22 @@ void Relay::StartStream(Exchange& exchange, int status, const net::Headers& head
 
 void Relay::OnPiece(std::string_view piece) {
   received_bytes_ += piece.size();
-  if (!client_->responder.SendPiece(piece, [call = call_] { call.Resume(); })) call_.Pause();
+  // The responder drops the callback when the stream ends or is cut, which is before this is destroyed.
+  paused_ = !client_->responder.SendPiece(piece, [this] {
+    paused_ = false;
+    call_.Resume();
+  });
+  if (paused_) call_.Pause();
+}
+
+void Relay::OnBuffered(size_t bytes) {
+  received_bytes_ = bytes;
+  if (!hold_.TrySet(request_bytes_ + bytes))
+    Stop({.message = "the gateway has no room for the answer", .code = kNoRoom});
 }
 
 void Relay::OnDone(Result<net::Response> response) {
-  if (response.ok()) received_bytes_ += response->body.size();
+  hold_.Set(0);  // The client's connection holds the answer from here on.
   if (client_ != nullptr) {
     client_->relay.reset();
     if (response.ok()) client_->responder.EndStream();

@@ -5,22 +5,32 @@
 
 namespace spillway::gateway {
 
-// A call whose answer may pass to one client piece by piece, no faster than that client takes it.
+// A call whose answer may pass to one client piece by piece. It pauses when that client is too far behind.
+// An answer that is taken whole counts against the gateway's buffers as it arrives.
 class Relay : public net::Receiver {
  public:
-  // Cancels the call, which then ends as a broken one. The caller must hold a reference to this.
-  void Stop();
+  // The code of a call's Error if the gateway had no room for it.
+  static constexpr int kNoRoom = 507;
+
+  explicit Relay(std::shared_ptr<net::Buffers> buffers) : hold_(std::move(buffers)) {}
+
+  // Cancels the call, which then ends with `why`. The caller must hold a reference to this.
+  void Stop(Error why = {.message = "the call was stopped", .code = net::kBroken});
+
+  [[nodiscard]] bool streaming() const { return client_ != nullptr; }
+  [[nodiscard]] bool paused() const { return paused_; }
+  [[nodiscard]] size_t received_bytes() const { return received_bytes_; }
 
  protected:
   void Track(net::Call call) { call_ = std::move(call); }
   // `exchange` must live as long as this does.
   void StartStream(Exchange& exchange, int status, const net::Headers& headers);
-  [[nodiscard]] bool streaming() const { return client_ != nullptr; }
-  [[nodiscard]] bool stopped() const { return stopped_; }
-  [[nodiscard]] size_t received_bytes() const { return received_bytes_; }
+  void OnPiece(std::string_view piece) override;
+  // Counts a copy of the request against the buffers. Returns false if there is no room.
+  [[nodiscard]] bool HoldRequest(size_t bytes) { return hold_.TrySet(request_bytes_ = bytes); }
 
  private:
-  void OnPiece(std::string_view piece) final;
+  void OnBuffered(size_t bytes) final;
   void OnDone(Result<net::Response> response) final;
   // Called once. A stream has been ended or cut by then.
   virtual void OnEnd(Result<net::Response> response) = 0;
@@ -28,7 +38,9 @@ class Relay : public net::Receiver {
   net::Call call_;
   Exchange* client_ = nullptr;
   size_t received_bytes_ = 0;
-  bool stopped_ = false;
+  size_t request_bytes_ = 0;
+  net::Hold hold_;
+  bool paused_ = false;
 };
 
 }  // namespace spillway::gateway

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -24,8 +25,11 @@ struct Routing {
   GatewaySettings settings;
   Routes routes;  // A replica's address is HOST:PORT.
 
-  std::optional<Peer> leader;  // The gateway that dispatches, unless that is this one.
-  std::string pass;            // This gateway's own. While it is empty, no request counts as a gateway's.
+  bool is_recommending = false;  // Requests go to the user's own Deployment, as they would without Spillway.
+
+  std::map<std::string, Peer> peers;  // All the other gateways, by pod.
+  std::optional<Peer> leader;         // The gateway that dispatches, unless that is this one.
+  std::string pass;  // This gateway's own. While it is empty, no request counts as a gateway's.
 };
 
 }  // namespace spillway::gateway

@@ -60,7 +60,8 @@ class Follower {
     const kube::Cache<Json>::Pointer service = service_.Find(kube::Key(options_.ns, options_.service));
     if (service && service != last_read_) {
       last_read_ = service;
-      if (const Result<> read = view_.Update(*service); !read.ok()) spdlog::error("{}", read.error().message);
+      if (const Result<> read = view_.Update(*service, loop_.Now()); !read.ok())
+        spdlog::error("{}", read.error().message);
     }
     std::vector<Pod> pods;
     if (!AddTargetPods(pods)) return;
@@ -147,7 +148,7 @@ Result<> Run(const RunOptions& options) {
   kube::Client client(*std::move(config));
 
   net::EventLoop loop;
-  Gateway gateway(loop);
+  Gateway gateway(loop, options.pod, options.api_keys);
   if (Result<> listening = gateway.Listen({.addresses = AddressesFor(options.address), .port = kGatewayPort});
       !listening.ok()) {
     return listening;

@@ -10,7 +10,8 @@ struct RunOptions {
   std::string address;  // Requests are also taken on localhost, unless this is a loopback address.
   std::string ns;
   std::string service;
-  std::string pod;  // This gateway's own.
+  std::string pod;       // This gateway's own.
+  std::string api_keys;  // The folder where the Secret of `gateway.apiKeys` is mounted.
 };
 
 // Runs the gateway of one InferenceService, following it and its pods, until SIGTERM and the drain after it.

@@ -10,6 +10,11 @@ namespace {
 
 constexpr size_t kMaxHeadBytes = size_t{64} << 10;
 
+// No server closes an idle connection sooner: Gunicorn does after 2 s, and Uvicorn after 5. One that speaks
+// TLS is a platform's front end, which waits a minute or more.
+constexpr Seconds kSurelyOpen = 1s;
+constexpr Seconds kSurelyOpenOverTls = 30s;
+
 class Connection;
 
 struct HttpCall final : Call::Control {
@@ -20,6 +25,7 @@ struct HttpCall final : Call::Control {
   std::string head;  // With the body, if that is small.
   std::string_view large_body;
   bool bodiless = false;
+  bool repeatable = true;
   Seconds timeout{};
   TimePoint deadline;
   std::shared_ptr<Receiver> receiver;
@@ -94,6 +100,10 @@ class Connection final : public Socket::Owner, public std::enable_shared_from_th
     return TakeCall();
   }
 
+  [[nodiscard]] bool IsSurelyOpen() const {
+    return pool_->loop.Now() - idle_since_ < (pool_->url.tls ? kSurelyOpenOverTls : kSurelyOpen);
+  }
+
   void Pause() { paused_ = shared_from_this(); }
 
   void Resume() {
@@ -127,7 +137,7 @@ class Connection final : public Socket::Owner, public std::enable_shared_from_th
   void OnEnd() {
     if (reader_->EndsAtEof()) {
       Complete();
-    } else if (reused_ && !answering_) {
+    } else if (reused_ && !answering_ && call_->repeatable) {
       pool_->Connect(Close());
     } else {
       Fail("closed the connection before its answer was complete", kBroken);
@@ -145,7 +155,11 @@ class Connection final : public Socket::Owner, public std::enable_shared_from_th
       OnHead();
       return true;
     }
-    if (streaming_) PassPiece();
+    if (streaming_) {
+      PassPiece();
+    } else if (const auto call = call_) {
+      call->receiver->OnBuffered(reader_->BodyBytes());
+    }
     if (call_ && *progress == HttpReader::Progress::kComplete) Complete();
     return false;
   }
@@ -178,7 +192,8 @@ class Connection final : public Socket::Owner, public std::enable_shared_from_th
       reused_ = true;
       paused_.reset();
       pool_->idle.push_back(this);
-      timeout_.FireAfter(pool_->options.idle_timeout);
+      idle_since_ = pool_->loop.Now();
+      timeout_.FireAt(idle_since_ + pool_->options.idle_timeout);
     }
     call->receiver->OnDone(std::move(response));
   }
@@ -203,6 +218,7 @@ class Connection final : public Socket::Owner, public std::enable_shared_from_th
   std::shared_ptr<HttpCall> call_;
   std::shared_ptr<HttpCall> writing_;   // Keeps the bytes that a pending write points at.
   std::shared_ptr<Connection> paused_;  // Keeps this alive while no read does.
+  TimePoint idle_since_;
   bool reading_ = false;
   bool reused_ = false;
   bool answering_ = false;
@@ -270,12 +286,15 @@ Call HttpClient::Send(const RequestView& request, Seconds timeout, std::shared_p
   call->head = Head(*pool_, request, small ? request.body.size() : 0);
   call->large_body = small ? "" : request.body;
   call->bodiless = request.method == "HEAD";
+  call->repeatable = request.repeatable;
   call->timeout = timeout;
   call->deadline = pool_->loop.Now() + timeout;
   call->receiver = std::move(receiver);
   if (small) call->head += request.body;
 
   Call handle(call);
+  while (!request.repeatable && !pool_->idle.empty() && !pool_->idle.back()->IsSurelyOpen())
+    pool_->idle.back()->Close();
   if (pool_->idle.empty()) {
     pool_->Connect(std::move(call));
   } else {

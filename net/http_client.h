@@ -23,6 +23,8 @@ class Receiver {
   // Returns whether to take the body through OnPiece, as it comes. `sized` is whether its length is known.
   virtual bool OnHead(int /*status*/, const Headers& /*headers*/, bool /*sized*/) { return false; }
   virtual void OnPiece(std::string_view /*piece*/) {}
+  // Tells how much has arrived of a body that is not taken in pieces. It may cancel the call.
+  virtual void OnBuffered(size_t /*bytes*/) {}
   // Called exactly once, unless the call is cancelled. Any status is a Response.
   virtual void OnDone(Result<Response> response) = 0;
 };
@@ -33,6 +35,7 @@ struct RequestView {
   std::string_view target;
   std::string_view headers;  // The text of a Headers.
   std::string_view body;
+  bool repeatable = true;  // Whether it may be sent again though the server may have run it.
 };
 
 // A handle on a call in progress. It may be dropped, and does nothing once the call has ended.
@@ -69,9 +72,9 @@ struct ClientOptions {
   size_t max_body_bytes = size_t{256} << 20;  // Of an answer that is not streamed.
 };
 
-// Calls one HTTP/1.1 server over as many kept-alive connections as there are calls at once. A call that finds
-// its kept connection closed, before any of the answer, is sent once more on a new one. Calls in progress
-// outlive the client.
+// Calls one HTTP/1.1 server over as many kept-alive connections as there are calls at once. A repeatable call
+// that finds its kept connection closed, before any of the answer, is sent once more on a new one. Any other
+// uses no connection that the server might be about to close. Calls in progress outlive the client.
 class HttpClient {
  public:
   using Done = std::function<void(Result<Response>)>;

@@ -1,10 +1,12 @@
 #include "net/http_server.h"
 
+#include <algorithm>
 #include <boost/beast/http/status.hpp>
 #include <unordered_set>
 #include <vector>
 
 #include "net/http_reader.h"
+#include "net/outbox.h"
 #include "net/socket.h"
 
 namespace spillway::net {
@@ -12,6 +14,16 @@ namespace {
 
 // Closing with unread bytes resets the connection, which can destroy the answer before the client reads it.
 constexpr Seconds kLinger = 2s;
+
+// An answer is written in slices of this size while its client is behind, and each must go in time.
+constexpr size_t kSliceBytes = size_t{256} << 10;
+// One stream may be ahead of its client by this part of the buffers: at the default, minutes of audio.
+constexpr size_t kPartForOneStream = 8;
+// When room is short, it is taken from a client that has moved nothing for this long,
+constexpr Seconds kStalled = 3s;
+// or that is still moving this many times the bytes that are wanted. Clients of one size never cut each
+// other.
+constexpr size_t kFarLarger = 8;
 
 Error BuffersFull() { return {.message = "too many bytes of requests are waiting; try again", .code = 429}; }
 
@@ -24,10 +36,13 @@ struct HttpServer::State {
   std::vector<std::unique_ptr<Listener>> listeners;
   int port = 0;
   std::unordered_set<ServerConnection*> connections;
-  size_t buffered_bytes = 0;
+  std::shared_ptr<Buffers> buffers = std::make_shared<Buffers>(options.max_buffered_bytes);
   bool draining = false;
   std::function<void()> drained;
 
+  void Reclaim(size_t missing, size_t size);
+  // Returns whether there was one.
+  bool CloseLongestIdle();
   void ReportIfDrained() {
     if (drained && connections.empty()) loop.Post(std::exchange(drained, nullptr));
   }
@@ -42,13 +57,13 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
         options_(server_->options),
         socket_(std::move(socket)),
         reader_(HttpReader::Make(HttpReader::Reads::kRequests, options_.max_head_bytes)),
-        timeout_(server_->loop, [this] { OnTimeout(); }) {}
-  ~ServerConnection() override { server_->buffered_bytes -= held_; }
+        timeout_(server_->loop, [this] { OnTimeout(); }),
+        hold_(server_->buffers) {}
 
   void Start() {
     server_->connections.insert(this);
     AwaitRequest();
-    if (server_->connections.size() > options_.max_connections) {
+    if (server_->connections.size() > options_.max_connections && !server_->CloseLongestIdle()) {
       Refuse({.message = std::format("there are more than {} connections", options_.max_connections),
               .code = 429});
     }
@@ -78,15 +93,11 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
     if (is_head_ || status == 204 || status == 304) {
       body.clear();
     } else {
-      AppendContentLength(queued_, body.size());
+      AppendContentLength(outbox_.text(), body.size());
     }
-    queued_ += "\r\n";
-    Hold(body.size());
-    if (body.size() <= kSmallBody || writing_) {
-      queued_ += body;
-    } else {
-      large_body_ = std::move(body);
-    }
+    outbox_.text() += "\r\n";
+    hold_.Set(body.size());
+    outbox_.End(std::move(body));
     phase_ = Phase::kAnswered;
     Flush();
   }
@@ -95,28 +106,51 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
     if (phase_ != Phase::kHandling) return;
     keep_alive_ = keep_alive_ && is_http11_;
     AppendHead(status, headers);
-    queued_ += is_http11_ ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n";
+    request_bytes_ = hold_.size();
+    outbox_.text() += is_http11_ ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n";
     Flush();
   }
 
   bool SendPiece(std::string_view piece, std::function<void()> caught_up) {
-    if (phase_ != Phase::kHandling || piece.empty()) return true;
-    queued_ += is_http11_ ? std::format("{:x}\r\n{}\r\n", piece.size(), piece) : std::string(piece);
+    if (phase_ != Phase::kHandling || piece.empty() || evicted_) return true;
+    std::string& text = outbox_.text();
+    if (is_http11_) text += std::format("{:x}\r\n", piece.size());
+    text.append(piece).append(is_http11_ ? "\r\n" : "");
     Flush();
-    if (writing_) caught_up_ = std::move(caught_up);
-    return !writing_;
+    if (!writing_) return true;
+    const size_t size = request_bytes_ + outbox_.bytes();
+    const bool has_room =
+        outbox_.bytes() <= server_->buffers->limit / kPartForOneStream && hold_.MakeRoom(size);
+    if (!evicted_) hold_.Set(size);
+    if (!has_room) caught_up_ = std::move(caught_up);
+    return has_room;
   }
 
   void EndStream() {
     abandoned_ = caught_up_ = nullptr;
-    if (phase_ != Phase::kHandling) return;
-    if (is_http11_) queued_ += "0\r\n\r\n";
+    if (phase_ != Phase::kHandling || evicted_) return;
+    if (is_http11_) outbox_.text() += "0\r\n\r\n";
     phase_ = Phase::kAnswered;
     Flush();
   }
 
   void OnAbandoned(std::function<void()> callback) { abandoned_ = std::move(callback); }
-  Result<> Reserve(size_t bytes) { return TryHold(held_ + bytes) ? Result<>() : BuffersFull(); }
+  Result<> Reserve(size_t bytes) { return hold_.TrySet(hold_.size() + bytes) ? Result<>() : BuffersFull(); }
+
+  // The bytes that it would give up to a hold of `size`. Those of a request that is being served stay.
+  [[nodiscard]] size_t Reclaimable(size_t size, TimePoint now) const {
+    if (!writing_ && phase_ != Phase::kReceiving) return 0;
+    return now - moved_at_ >= kStalled || hold_.size() / kFarLarger >= size ? hold_.size() : 0;
+  }
+
+  // Its owner hears of it only later, as this is called from inside other requests' handlers.
+  void Evict() {
+    evicted_ = true;
+    hold_.Set(0);
+    server_->loop.Post([self = shared_from_this()] { self->GiveUp(BuffersFull()); });
+  }
+
+  [[nodiscard]] TimePoint idle_since() const { return phase_ == Phase::kIdle ? moved_at_ : kNever; }
 
  private:
   enum class Phase : uint8_t { kIdle, kReceiving, kHandling, kAnswered, kLingering, kClosed };
@@ -125,8 +159,10 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
     phase_ = Phase::kIdle;
     is_head_ = false;
     receiving_since_ = kNever;
+    moved_at_ = server_->loop.Now();
     reader_->Begin();
-    timeout_.FireAfter(server_->draining ? options_.idle_timeout_when_draining : options_.idle_timeout);
+    timeout_.FireAt(moved_at_ +
+                    (server_->draining ? options_.idle_timeout_when_draining : options_.idle_timeout));
   }
 
   void Read() {
@@ -149,7 +185,8 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
 
   void Resume() {
     if (phase_ == Phase::kIdle && reader_->HasUnparsedBytes()) phase_ = Phase::kReceiving;
-    while (phase_ == Phase::kReceiving && Step()) {
+    if (phase_ == Phase::kReceiving) moved_at_ = server_->loop.Now();
+    while (phase_ == Phase::kReceiving && !evicted_ && Step()) {
     }
     Read();
   }
@@ -175,17 +212,16 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
     const HttpReader::Message& message = reader_->message();
     const size_t claimed = message.length.value_or(0);
     if (progress == HttpReader::Progress::kHead) {
-      return claimed > options_.max_body_bytes ||
-             server_->buffered_bytes + claimed <= options_.max_buffered_bytes;
+      return claimed > options_.max_body_bytes || hold_.MakeRoom(claimed);
     }
-    return TryHold(message.headers.text().size() + reader_->BodyBytes());
+    return hold_.TrySet(message.headers.text().size() + reader_->BodyBytes());
   }
 
   void AwaitMore() {
     if (receiving_since_ == kNever) receiving_since_ = server_->loop.Now();
     timeout_.FireAt(receiving_since_ + TimeToTransfer(reader_->BodyBytes()));
     if (HttpReader::Message& message = reader_->message(); std::exchange(message.expects_continue, false)) {
-      queued_ += "HTTP/1.1 100 Continue\r\n\r\n";
+      outbox_.text() += "HTTP/1.1 100 Continue\r\n\r\n";
       Flush();
     }
   }
@@ -216,53 +252,45 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
   void AppendHead(int status, std::string_view headers) {
     namespace http = boost::beast::http;
     keep_alive_ = keep_alive_ && !server_->draining;
-    queued_.append("HTTP/1.1 ").append(std::to_string(status)).append(" ");
-    queued_.append(http::obsolete_reason(http::int_to_status(status))).append("\r\n").append(headers);
-    if (!keep_alive_) queued_ += "Connection: close\r\n";
-    if (keep_alive_ && !is_http11_) queued_ += "Connection: keep-alive\r\n";
+    std::string& text = outbox_.text();
+    text.append("HTTP/1.1 ").append(std::to_string(status)).append(" ");
+    text.append(http::obsolete_reason(http::int_to_status(status))).append("\r\n").append(headers);
+    if (!keep_alive_) text += "Connection: close\r\n";
+    if (keep_alive_ && !is_http11_) text += "Connection: keep-alive\r\n";
   }
 
   void Flush() {
     if (writing_) return;
-    sending_.swap(queued_);
-    std::string_view head = sending_;
-    std::string_view body = large_body_;
-    if (!head.empty()) socket_->WriteNow(head, body);
-    if (head.empty() && body.empty()) {
-      OnFlushed();
-      return;
+    while (outbox_.Advance()) {
+      socket_->WriteNow(outbox_.next.head, outbox_.next.body);
+      if (outbox_.next.size() > 0) return WriteSlice();
     }
+    if (phase_ == Phase::kAnswered) return Finish();
+    if (caught_up_) std::exchange(caught_up_, nullptr)();
+  }
+
+  void WriteSlice() {
+    std::string_view& rest = outbox_.next.head.empty() ? outbox_.next.body : outbox_.next.head;
+    const std::string_view slice = rest.substr(0, kSliceBytes);
+    rest.remove_prefix(slice.size());
     writing_ = true;
-    timeout_.FireAfter(TimeToTransfer(head.size() + body.size()));
-    socket_->Write(head, body, shared_from_this());
+    moved_at_ = server_->loop.Now();
+    // The client's kernel takes bytes in steps of about a whole slice, however short this one is.
+    timeout_.FireAt(moved_at_ + TimeToTransfer(kSliceBytes));
+    socket_->Write(slice, "", shared_from_this());
   }
 
   void OnWritten(bool ok) override {
     writing_ = false;
-    if (!ok) Close();
+    if (!ok || evicted_) Close();
     if (phase_ == Phase::kClosed) return;
     if (phase_ == Phase::kHandling) timeout_.Cancel();
-    OnFlushed();
-  }
-
-  void OnFlushed() {
-    sending_.clear();
-    if (!queued_.empty()) {
-      Flush();
-      return;
-    }
-    sending_.swap(queued_);  // One buffer then serves every answer that is written at once.
-    if (phase_ == Phase::kAnswered) {
-      Finish();
-    } else if (caught_up_) {
-      std::exchange(caught_up_, nullptr)();
-    }
+    if (phase_ != Phase::kReceiving) hold_.Set(std::min(hold_.size(), request_bytes_ + outbox_.bytes()));
+    Flush();
   }
 
   void Finish() {
-    std::string().swap(large_body_);
-    if (queued_.capacity() > kSmallBody) std::string().swap(queued_);
-    Hold(0);
+    hold_.Set(request_bytes_ = 0);
     if (keep_alive_) {
       AwaitRequest();
       // A pipelined request waits its turn, so that the handler is never entered from inside an answer.
@@ -276,10 +304,13 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
     Read();
   }
 
-  void OnTimeout() {
+  void OnTimeout() { GiveUp({.message = "the request came too slowly", .code = 408}); }
+
+  // A client that is still sending is told why.
+  void GiveUp(const Error& why) {
     const auto self = shared_from_this();
     if (phase_ == Phase::kReceiving && !writing_) {
-      Refuse({.message = "the request came too slowly", .code = 408});
+      Refuse(why);
     } else {
       Close();
     }
@@ -289,23 +320,19 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
     return options_.transfer_timeout + Seconds(static_cast<double>(bytes) / options_.min_bytes_per_second);
   }
 
-  void Hold(size_t bytes) { server_->buffered_bytes += bytes - std::exchange(held_, bytes); }
-
-  bool TryHold(size_t bytes) {
-    if (server_->buffered_bytes - held_ + bytes > options_.max_buffered_bytes) return false;
-    Hold(bytes);
-    return true;
-  }
-
   std::shared_ptr<HttpServer::State> server_;
   const ServerOptions& options_;
   std::unique_ptr<Socket> socket_;
   std::unique_ptr<HttpReader> reader_;
   Timer timeout_;
+  Hold hold_;
+  Outbox outbox_;
 
   Phase phase_ = Phase::kIdle;
   TimePoint receiving_since_ = kNever;
-  size_t held_ = 0;  // This connection's part of the server's buffered bytes.
+  TimePoint moved_at_;        // When bytes last came or went.
+  size_t request_bytes_ = 0;  // The part of the hold that a stream's request has.
+  bool evicted_ = false;
   bool reading_ = false;
   bool writing_ = false;
   bool discarding_ = false;
@@ -313,12 +340,33 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
   bool is_http11_ = true;
   bool is_head_ = false;
 
-  std::string queued_;
-  std::string sending_;
-  std::string large_body_;  // Follows `sending_`.
   std::function<void()> abandoned_;
   std::function<void()> caught_up_;
 };
+
+void HttpServer::State::Reclaim(size_t missing, size_t size) {
+  const TimePoint now = loop.Now();
+  std::vector<std::pair<size_t, ServerConnection*>> victims;
+  size_t total = 0;
+  for (ServerConnection* connection : connections) {
+    if (const size_t bytes = connection->Reclaimable(size, now); bytes > 0)
+      total += victims.emplace_back(bytes, connection).first;
+  }
+  if (total < missing) return;
+  std::ranges::sort(victims, std::greater{});
+  for (const auto& [bytes, connection] : victims) {
+    connection->Evict();
+    if (bytes >= missing) return;
+    missing -= bytes;
+  }
+}
+
+bool HttpServer::State::CloseLongestIdle() {
+  ServerConnection* const longest = std::ranges::min(connections, {}, &ServerConnection::idle_since);
+  if (loop.Now() - longest->idle_since() < kStalled) return false;
+  longest->Close();
+  return true;
+}
 
 Responder& Responder::operator=(Responder&& other) noexcept {
   const Responder replaced(std::exchange(connection_, std::move(other.connection_)));
@@ -356,6 +404,7 @@ Result<std::unique_ptr<HttpServer>> HttpServer::Listen(EventLoop& loop, ServerOp
   const auto accept = [server = std::weak_ptr(state)](std::unique_ptr<Socket> socket) {
     std::make_shared<ServerConnection>(server.lock(), std::move(socket))->Start();
   };
+  state->buffers->reclaim = std::bind_front(&State::Reclaim, state.get());
   state->port = state->options.port;
   for (const std::string& address : state->options.addresses) {
     auto listener = Listener::Open(loop, address, state->port, accept);
@@ -368,12 +417,13 @@ Result<std::unique_ptr<HttpServer>> HttpServer::Listen(EventLoop& loop, ServerOp
 HttpServer::~HttpServer() {
   state_->listeners.clear();
   state_->drained = nullptr;
+  state_->buffers->reclaim = nullptr;
   while (!state_->connections.empty()) (*state_->connections.begin())->Close();
 }
 
 void HttpServer::SetByteLimits(size_t max_body_bytes, size_t max_buffered_bytes) {
   state_->options.max_body_bytes = max_body_bytes;
-  state_->options.max_buffered_bytes = max_buffered_bytes;
+  state_->buffers->limit = max_buffered_bytes;
 }
 
 void HttpServer::Drain(std::function<void()> done) {
@@ -389,6 +439,6 @@ int HttpServer::port() const { return state_->port; }
 
 size_t HttpServer::connections() const { return state_->connections.size(); }
 
-size_t HttpServer::buffered_bytes() const { return state_->buffered_bytes; }
+const std::shared_ptr<Buffers>& HttpServer::buffers() const { return state_->buffers; }
 
 }  // namespace spillway::net

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "net/buffers.h"
 #include "net/event_loop.h"
 #include "net/http_message.h"
 
@@ -28,7 +29,8 @@ class Responder {
   void Send(Response response) { Send(response.status, response.headers.text(), std::move(response.body)); }
 
   void StartStream(int status, std::string_view headers);
-  // Returns false if the client has fallen behind, and then calls `caught_up` when it no longer is.
+  // Keeps what the client has not taken yet. Returns false if that is as much as one client may have, and
+  // then calls `caught_up` when it has taken it all.
   bool SendPiece(std::string_view piece, std::function<void()> caught_up);
   void EndStream();
 
@@ -48,13 +50,13 @@ struct ServerOptions {
 
   size_t max_head_bytes = size_t{32} << 10;
   size_t max_body_bytes = size_t{64} << 20;
-  size_t max_buffered_bytes = size_t{256} << 20;  // Of all requests in progress and all unsent answers.
+  size_t max_buffered_bytes = size_t{256} << 20;  // Of all that is held in the server's Buffers.
   size_t max_connections = 16'384;
   Seconds idle_timeout = 620s;  // Longer than that of the cloud load balancers, so that they close first.
   // Closing can cross a request on its way, which then fails. So a connection that is in use at all gets time
   // for one more request, whose answer tells the client to close it.
   Seconds idle_timeout_when_draining = 5s;
-  // A client has this long to send a request or take an answer, plus a second for each
+  // A client has this long to send a request, or to take each part of an answer, plus a second for each
   // `min_bytes_per_second`.
   Seconds transfer_timeout = 10s;
   double min_bytes_per_second = 16'384;
@@ -85,7 +87,8 @@ class HttpServer {
 
   [[nodiscard]] int port() const;
   [[nodiscard]] size_t connections() const;
-  [[nodiscard]] size_t buffered_bytes() const;
+  // When they are full, the server cuts clients that hold much and take or send it slowly.
+  [[nodiscard]] const std::shared_ptr<Buffers>& buffers() const;
 
  private:
   std::shared_ptr<State> state_;

@@ -1,5 +1,7 @@
 #include "net/socket.h"
 
+#include <netinet/tcp.h>
+
 #include <array>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
@@ -19,6 +21,9 @@ using boost::system::error_code;
 using Executor = asio::io_context::executor_type;
 using TcpStream = asio::basic_stream_socket<tcp, Executor>;
 using TlsStream = asio::ssl::stream<TcpStream>;
+
+// The kernel would otherwise keep megabytes for each client that does not read, outside any limit of ours.
+constexpr int kMaxUnsentBytes = 256 << 10;
 
 // Failure here only means that the peer has gone, which the next read reports.
 void Ignore(error_code /*error*/) {}
@@ -90,6 +95,8 @@ class TcpListener final : public Listener {
   error_code AcceptUntilError() {
     error_code error;
     for (TcpStream stream = acceptor_.accept(error); !error; stream = acceptor_.accept(error)) {
+      setsockopt(stream.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kMaxUnsentBytes,
+                 sizeof kMaxUnsentBytes);
       accept_(std::make_unique<StreamSocket<TcpStream>>(std::move(stream)));
     }
     return error;

@@ -13,6 +13,10 @@ using Cause = Rejection::Cause;
 // What an unprofiled back end is taken to need to start.
 constexpr Seconds kAssumedStartup = 5s;
 
+// Raise this when the operator makes replicas' pods differently. They are then replaced by a rollout of
+// Spillway's, which waits for room and money, and not by their Deployment's own.
+constexpr int kPodVersion = 2;
+
 class Builder {
  public:
   Builder(const InferenceService& service, const CapacityPools& pools,
@@ -20,6 +24,10 @@ class Builder {
       : service_(service), pools_(pools), profiles_(profiles) {}
 
   Catalog Build() && {
+    Json revisions = Json::array();
+    for (const Variant& variant : service_.variants)
+      revisions.push_back({variant.name, variant.revision, variant.template_hash});
+    catalog_.revision = Fingerprint(revisions);
     const Variant& best = *std::ranges::max_element(service_.variants, {}, &Variant::accuracy);
     const double enough = EnoughAccuracy(service_);
     const double floor = service_.accuracy.floor.value_or(service_.accuracy.mean ? -kUnlimited : enough);
@@ -101,6 +109,7 @@ class Builder {
   [[nodiscard]] Backend Describe(const Variant& variant, const std::string& pool, const Shape& shape,
                                  Seconds delay) const {
     Backend backend{.variant = variant.name,
+                    .revision = variant.RevisionName(),
                     .pool = pool,
                     .model_name = variant.model_name,
                     .accuracy = variant.accuracy,
@@ -109,6 +118,7 @@ class Builder {
                     .batches = shape.batches,
                     .startup = shape.startup};
     backend.batch_size = Rate(backend, service_.slo.Usable(), {}, delay).batch_size;
+    backend.unchecked = backend.batch_size > 1 && !shape.answers_checked;
     return backend;
   }
 
@@ -136,10 +146,10 @@ class Builder {
     group.parameters = shape.parameters;
     group.port = variant.port;
     group.price_per_gb = pool.price_per_gb_transferred;
-    group.name =
-        Fingerprint({variant.name, variant.revision, variant.template_hash, variant.container, variant.port,
-                     variant.model_name, pool.name, nodes.selector, nodes.tolerations,
-                     ToJson(shape.resources), shape.concurrency, shape.parameters, group.batch_size});
+    group.name = Fingerprint({variant.name, variant.revision, variant.template_hash, variant.container,
+                              variant.port, variant.model_name, pool.name, nodes.selector, nodes.tolerations,
+                              ToJson(shape.resources), shape.concurrency, shape.parameters, group.batch_size,
+                              kPodVersion});
     const int per_node = CountThatFit(PodRequests(service_, group), nodes.allocatable);
     if (per_node == 0) {
       Reject(Cause::kDoesNotFit,

@@ -43,6 +43,7 @@ struct Gap {
 
 // All that a service could run. It changes only with the spec, the pools and the profiles.
 struct Catalog {
+  std::string revision;  // As in a Plan.
   std::vector<std::string> node_pools;
   std::vector<Option> options;
   std::vector<Spill> endpoints;  // With no warm count or concurrency granted.

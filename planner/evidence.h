@@ -26,6 +26,9 @@ struct Observation {
   std::map<std::string, int> packed_nodes;  // How many each pool needs for all services, where that is known.
   std::map<std::string, int> refused;  // The pods that a group has, if the cluster will not let it have more.
   std::optional<Target> target;
+  // By group: the replicas on working nodes that have been not Ready for longer than a restart takes.
+  std::map<std::string, int> unready;
+  std::optional<std::set<std::string>> gateways;  // The names of their pods.
 };
 
 // What all observations so far have shown.
@@ -39,6 +42,8 @@ struct Experience {
   // one from pool to pool. So each time, it plans as if alone for twice as long.
   Seconds wariness = 15min;
   TimePoint wary_until;
+  // A service that has used up its cost limit plans only what it could keep for a whole hour, until then.
+  TimePoint paced_until;
 };
 
 }  // namespace spillway

@@ -18,29 +18,27 @@ void Follow(double& held, double measured, double tolerance) {
 
 void History::Recent::Add(const Traffic& traffic) {
   const double kept = 1 - (1s / memory);
-  for (double* value : {&sum.rows, &sum.finished, &sum.missed, &sum.spilled, &sum.cost, &seconds}) {
-    *value = *value < 1e-12 ? 0 : *value * kept;
-  }
+  sum *= kept;
+  seconds *= kept;
   sum += traffic;
   ++seconds;
-}
-
-void History::Add(int64_t second, const Traffic& traffic) {
-  minute_.Add(traffic);
-  minutes_.Add(traffic);
-  MinuteOfCalls& calls = calls_[static_cast<size_t>(second / 60) % calls_.size()];
-  if (calls.minute != second / 60) calls = {.minute = second / 60};
-  calls.cost += traffic.cost;
 }
 
 void History::Note(const Statistics& statistics, const Plan& plan) {
   for (next_second_ = std::max(next_second_, statistics.first_second); next_second_ < statistics.end();
        ++next_second_) {
-    Add(next_second_, statistics.seconds[next_second_ - statistics.first_second]);
+    const Traffic& second = statistics.seconds[next_second_ - statistics.first_second];
+    minute_.Add(second);
+    minutes_.Add(second);
   }
-  latency_ = statistics.latency;
-  unreported_cost_ = statistics.unreported_cost;
-  at_cost_limit_ = statistics.at_cost_limit;
+  spending_.Merge(statistics.spending);
+  latest_ = {.latency = statistics.latency,
+             .at_cost_limit = statistics.at_cost_limit,
+             .needs_replica = statistics.needs_replica,
+             .keys_unreadable = statistics.keys_unreadable,
+             .access = statistics.access,
+             .troubles = statistics.troubles,
+             .ejected = statistics.ejected};
   if (statistics.bytes_per_row > 0) Follow(bytes_per_row_, statistics.bytes_per_row, 0.1);
   Follow(mergeable_, statistics.mergeable, 0.05);
 
@@ -58,6 +56,16 @@ void History::Note(const Statistics& statistics, const Plan& plan) {
   std::ranges::for_each(plan.groups, note);
   std::ranges::for_each(plan.endpoints, note);
   Forget(plan);
+}
+
+void History::SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now) {
+  if (pods) spending_.CloseAllBut(*pods, now);
+  spending_.Expire(now);
+}
+
+Trouble History::TroubleOf(const Backend& backend) const {
+  const auto found = latest_.troubles.find(backend.name);
+  return found == latest_.troubles.end() ? Trouble() : found->second;
 }
 
 // Each trial costs a node, so one that is soon dropped again waits twice as long for the next.
@@ -94,22 +102,18 @@ double History::rows_per_request() const {
 }
 
 Observed History::Summarize(TimePoint now) const {
-  Observed observed{.latency = latency_, .calls_cost_last_hour = CallsCostLastHour(now)};
+  Observed observed{.latency = latest_.latency, .calls_cost_last_hour = spending_.LastHour(now)};
   if (minute_.seconds > 0) {
     observed.requests_per_second = minute_.sum.finished / minute_.seconds;
     observed.calls_cost_per_hour = minute_.sum.cost / minute_.seconds * kSecondsPerHour;
   }
   if (minute_.sum.finished >= 0.1) observed.spilled = minute_.sum.spilled / minute_.sum.finished;
-  if (minutes_.sum.finished >= 0.1) observed.in_time = 1 - (minutes_.sum.missed / minutes_.sum.finished);
-  return observed;
-}
-
-double History::CallsCostLastHour(TimePoint now) const {
-  double cost = 0;
-  for (const MinuteOfCalls& calls : calls_) {
-    if ((SecondOf(now) / 60) - calls.minute <= 60) cost += calls.cost;
+  if (const Traffic& sum = minutes_.sum; sum.finished >= 0.1) {
+    observed.in_time = 1 - (sum.missed / sum.finished);
+    observed.errors = sum.errors / sum.finished;
+    observed.rejected = sum.rejected / sum.finished;
   }
-  return now < inherited_until_ ? std::max(cost, inherited_) : cost;
+  return observed;
 }
 
 }  // namespace spillway

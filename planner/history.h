@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -16,7 +15,9 @@ struct Observed {
   double spilled = 0;
   double calls_cost_per_hour = 0;
   Seconds latency{};
-  double in_time = 1;  // Over about five minutes.
+  double in_time = 1;  // Like the next two, a share of the requests of about five minutes.
+  double errors = 0;
+  double rejected = 0;
   double calls_cost_last_hour = 0;
 };
 
@@ -26,11 +27,13 @@ inline std::string TargetName(std::string_view variant) { return std::format("{}
 // What the gateways have reported, other than the demand.
 class History {
  public:
-  // `spent` is the last hour's cost of calls as an earlier operator left it.
-  History(double spent, TimePoint now) : inherited_(spent), inherited_until_(now + 1h) {}
+  // `spending` is as an earlier operator left it.
+  explicit History(Spending spending) : spending_(std::move(spending)) {}
 
   // Skips the seconds that it has had. `plan` says what the corrections' names stand for.
   void Note(const Statistics& statistics, const Plan& plan);
+  // Call at each decision. `pods` are all the gateways that there are, if that is known.
+  void SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now);
 
   // How `backend` differs from its profile. One that has never run is taken to differ as its pool last did,
   // or, if it has no profile, to be as fast as the user's own pods.
@@ -40,7 +43,6 @@ class History {
     return !backend.batches.empty() || corrections_.contains(backend.name) ||
            corrections_.contains(TargetName(backend.variant));
   }
-  [[nodiscard]] double CallsCostLastHour(TimePoint now) const;
   [[nodiscard]] Observed Summarize(TimePoint now) const;
 
   [[nodiscard]] double rows_per_request() const;
@@ -48,9 +50,16 @@ class History {
     return minutes_.sum.spilled / std::max(1.0, minutes_.seconds);
   }
   [[nodiscard]] double bytes_per_row() const { return bytes_per_row_; }
-  [[nodiscard]] double mergeable() const { return mergeable_; }
-  [[nodiscard]] double unreported_cost() const { return unreported_cost_; }
-  [[nodiscard]] bool at_cost_limit() const { return at_cost_limit_; }
+  // Rows a second that no endpoint may take.
+  [[nodiscard]] double bound_per_second() const { return minute_.sum.bound / std::max(1.0, minute_.seconds); }
+  // The share of rows that are merged for `backend`.
+  [[nodiscard]] double MergeableAt(const Backend& backend) const {
+    return TroubleOf(backend).unmerged ? 0 : mergeable_;
+  }
+  [[nodiscard]] Trouble TroubleOf(const Backend& backend) const;
+  [[nodiscard]] const Spending& spending() const { return spending_; }
+  // The latest statistics, without their seconds and accounts.
+  [[nodiscard]] const Statistics& latest() const { return latest_; }
 
  private:
   // Sums that fade.
@@ -65,30 +74,21 @@ class History {
     int64_t second = 0;  // When it was last reported.
     int64_t memory = 0;  // For how many seconds more it holds.
   };
-  struct MinuteOfCalls {
-    int64_t minute = 0;
-    double cost = 0;
-  };
 
-  void Add(int64_t second, const Traffic& traffic);
   void Renew(const std::string& key, Learnt& learnt) const;
   void Forget(const Plan& plan);
 
   int64_t next_second_ = 0;
   Recent minute_{.memory = 30s};
   Recent minutes_{.memory = 150s};
-  std::array<MinuteOfCalls, 61> calls_{};
-  double inherited_;
-  TimePoint inherited_until_;
+  Spending spending_;
+  Statistics latest_;
 
   std::map<std::string, Learnt, std::less<>> corrections_;
   std::map<std::string, Learnt, std::less<>> by_pool_;
   std::map<std::string, Learnt, std::less<>> on_trial_;  // What has lately been forgotten, from either.
-  Seconds latency_{};
   double bytes_per_row_ = 0;
   double mergeable_ = 1;
-  double unreported_cost_ = 0;
-  bool at_cost_limit_ = false;
 };
 
 }  // namespace spillway

@@ -23,7 +23,8 @@ double PricePerRow(const Spill& spill, const History& history) {
 Menu::Menu(const InferenceService& service, const Catalog& catalog, const History& history)
     : usable_(service.slo.Usable()) {
   const auto rate = [&](const Backend& backend, Seconds delay) {
-    const Rating rating = Rate(backend, usable_, history.CorrectionOf(backend), delay, history.mergeable());
+    const Rating rating =
+        Rate(backend, usable_, history.CorrectionOf(backend), delay, history.MergeableAt(backend));
     if (backend.accuracy >= service.accuracy.mean.value_or(backend.accuracy))
       quickest_ = std::min(quickest_, rating.worst);
     return rating;

@@ -6,19 +6,28 @@
 namespace spillway {
 namespace {
 
-// From a plan that has no use for a node until that node is empty.
-constexpr Seconds kDrain = 30s;
+// From a plan that has no use for a node until that node is empty. Its replicas may finish their calls.
+Seconds DrainOf(const InferenceService& service) {
+  Seconds longest = 30s;  // Kubernetes' default, which the pods of an earlier template may have.
+  for (const Variant& variant : service.variants)
+    longest = std::max(longest, Seconds(variant.GraceSeconds()));
+  return longest;
+}
 
 }  // namespace
 
-NodeBill::NodeBill(double total, const PoolBills& planned, const CapacityPools& pools, TimePoint now)
-    : inherited_{.per_hour = std::max(0.0, total - Sum(planned)), .until = now} {
-  for (const auto& [name, pool] : pools) {
-    if (!pool.nodes) continue;
-    const Seconds longest = std::max(kDrain + pool.nodes->linger, pool.nodes->minimum_billed);
-    inherited_.until = std::max(inherited_.until, now + longest);
+Seconds LongestRelease(const Brief& brief) {
+  Seconds longest{};
+  for (const auto& [name, pool] : brief.pools) {
+    if (pool.nodes)
+      longest = std::max({longest, DrainOf(brief.service) + pool.nodes->linger, pool.nodes->minimum_billed});
   }
-  Record(planned, pools, now);
+  return longest;
+}
+
+NodeBill::NodeBill(double total, const PoolBills& planned, const Brief& brief, TimePoint now)
+    : inherited_{.per_hour = std::max(0.0, total - Sum(planned)), .until = now + LongestRelease(brief)} {
+  Record(planned, brief, now);
 }
 
 double NodeBill::With(const PoolBills& planned, TimePoint now) const {
@@ -32,7 +41,8 @@ double NodeBill::With(const PoolBills& planned, TimePoint now) const {
   return Sum(billed) + inherited_.At(now);
 }
 
-void NodeBill::Record(const PoolBills& planned, const CapacityPools& pools, TimePoint now) {
+void NodeBill::Record(const PoolBills& planned, const Brief& brief, TimePoint now) {
+  const CapacityPools& pools = brief.pools;
   for (const auto& [name, bill] : planned) pools_.try_emplace(name);
   for (auto& [name, pool] : pools_) {
     const auto has_lapsed = [&](const Owed& owed) { return owed.until <= now; };
@@ -43,7 +53,7 @@ void NodeBill::Record(const PoolBills& planned, const CapacityPools& pools, Time
     const auto terms = pools.find(name);
     if (pool.planned >= before || terms == pools.end() || !terms->second.nodes) continue;
     const NodePool& nodes = *terms->second.nodes;
-    pool.earlier.push_back({.per_hour = before, .until = now + kDrain + nodes.linger});
+    pool.earlier.push_back({.per_hour = before, .until = now + DrainOf(brief.service) + nodes.linger});
     pool.minimums.push_back(
         {.per_hour = before - pool.planned, .until = pool.raised_at + nodes.minimum_billed});
   }

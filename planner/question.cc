@@ -40,6 +40,7 @@ Question::Question(const Brief& given, const Experience& experience, const Plan&
   AvoidStalls();
   PriceAccuracy();
   KeepWhatIsUnknown();
+  KeepOneReplica();
 }
 
 void Question::Quote(const Market& market) {
@@ -53,7 +54,7 @@ void Question::Quote(const Market& market) {
   for (const std::string& pool : pools) {
     Offer& offer = problem.offers.emplace_back(
         market.OfferOf(pool, brief.pools.at(pool).nodes.value(), brief.key(), observation_.priority));
-    offer.as_if_alone = now_ < experience_.wary_until && !menu.endpoints.empty();
+    offer.as_if_alone = now_ < experience_.wary_until;
     if (!has_choice || !is_set_aside(pool)) continue;
     const Plan delivered{.groups = ReadyPart(running_.groups, observation_.ready)};
     offer.room = std::min(offer.room, ClaimsOf(brief.service, delivered, brief.pools)[pool].nodes);
@@ -91,8 +92,19 @@ void Question::LeaveMoneyForCalls() {
     const double margin = kTransferMargin * limit;
     transfer = std::max(margin, std::min({margin + (per_gb * bytes / kBytesPerGB), limit / 2, limit - node}));
   }
-  money_left = std::max(0.0, limit - history.CallsCostLastHour(now_) - history.unreported_cost());
-  limit = std::min(money_left, limit - transfer);
+  const double calls = history.spending().LastHour(now_);
+  const NodeCosts& costs = running_.node_costs;
+  const Seconds keeping = now_ < experience_.paced_until ? 1h : costs.release;
+  const auto affordable = [&](double others, Seconds lasting) {
+    return costs.Affordable(std::max(0.0, limit - others), lasting, now_);
+  };
+  money_left = affordable(calls, keeping);
+  // A node is worth buying only if there will still be money for it once it has started.
+  Seconds lead{};
+  for (const Option& option : brief.catalog.options) lead = std::max(lead, option.lead);
+  const double to_buy = affordable(std::max(calls + history.spending().Held(), transfer), keeping + lead);
+  const double to_keep = affordable(std::max(calls, transfer), keeping);
+  limit = std::max(to_buy, std::min(running_.node_cost_per_hour, to_keep));
 }
 
 void Question::AddOutlets() {
@@ -102,7 +114,7 @@ void Question::AddOutlets() {
   for (const std::string& pool : brief.catalog.node_pools)
     per_gb = std::min(per_gb, brief.pools.at(pool).price_per_gb_transferred);
   for (const Menu::Endpoint& endpoint : menu.endpoints) {
-    if (!endpoint.usable || history.at_cost_limit() ||
+    if (!endpoint.usable || history.latest().at_cost_limit ||
         history.bytes_per_row() > endpoint.spill.max_payload_bytes)
       continue;
     problem.outlets.push_back(
@@ -150,6 +162,12 @@ void Question::KeepWhatIsUnknown() {
   const int theirs = observation_.target ? observation_.target->replicas : 0;
   limits.min_replicas = std::clamp(std::max({1, LastingReplicas(running_.groups), theirs}),
                                    limits.min_replicas, limits.max_replicas);
+}
+
+// Some requests can go to no endpoint, or only once a replica has accepted their caller.
+void Question::KeepOneReplica() {
+  if (experience_.history.latest().needs_replica && !brief.catalog.options.empty())
+    problem.limits.min_replicas = std::max(problem.limits.min_replicas, 1);
 }
 
 void Question::Require() {

@@ -21,7 +21,8 @@ class Question {
   const Brief& brief;
   Menu menu;
   Problem problem;
-  double money_left = 0;  // What calls have left of the cost limit. The problem's may be less.
+  double money_left =
+      0;  // The highest hourly bill for nodes that the cost limit allows. The problem's may be less.
 
  private:
   void GrantConcurrency(const Market& market);
@@ -30,6 +31,7 @@ class Question {
   void AvoidStalls();
   void PriceAccuracy();
   void KeepWhatIsUnknown();
+  void KeepOneReplica();
 
   const Experience& experience_;
   const Plan& running_;

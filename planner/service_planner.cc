@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "planner/access.h"
 #include "planner/claims.h"
 #include "planner/search.h"
 #include "planner/transition.h"
@@ -16,6 +17,15 @@ constexpr size_t kMaxSteps = 60;
 // A service's part of a shared pool's bill moves with every other's plan. Its status follows only this far a
 // move.
 constexpr double kBillTolerance = 0.05;
+
+// A replica that has failed a trial too is unlikely to be back soon.
+constexpr int kEjectionsForStandIn = 2;
+// The limit counts as used up at this share, which leaves a burst too little to start a node with.
+constexpr double kNearlySpent = 0.9;
+// A burst is ended by the operator, which a new leader or a restart may keep away for this long.
+constexpr Seconds kOperatorAway = 2min;
+// Rows that only nodes can take have nowhere to spill when they bunch.
+constexpr double kBoundHeadroom = 1.3;
 
 // No node is held for pods that the cluster refuses, but one goes on trying.
 void CutRefused(std::vector<Group>& groups, const Observation& observation) {
@@ -31,6 +41,8 @@ void ServicePlanner::Configure(const InferenceService& service, const CapacityPo
                                const std::vector<ModelProfile>& profiles) {
   const Brief before = std::exchange(brief_, {service, pools, BuildCatalog(service, pools, profiles)});
   edited_ = !before.service.variants.empty();
+  lowered_ =
+      lowered_ || (edited_ && service.limits.max_cost_per_hour < before.service.limits.max_cost_per_hour);
   shadows_.Translate([&](const Fleet& fleet) {
     std::vector<Group> groups;
     for (const auto& [candidate, replicas] : fleet.parts) {
@@ -58,6 +70,8 @@ Seconds ServicePlanner::interval() const {
 Decision ServicePlanner::Decide(const Observation& observation, Market& market, TimePoint now) {
   const std::optional<Statistics>& statistics = observation.statistics;
   if (statistics) experience_.history.Note(*statistics, plan_);
+  experience_.history.SettleAccounts(observation.gateways, now);
+  Pace(now);
   experience_.deliveries.Watch(catalog(), plan_.groups, observation.ready, now);
   experience_.stalls.Watch(catalog(), experience_.deliveries, plan_.groups, observation.ready, now);
 
@@ -78,18 +92,20 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
   Confirm(question, market, before);
   if (!node_bill_) {
     const Claims claims = ClaimsOf(brief_.service, plan_, brief_.pools);
-    node_bill_.emplace(plan_.node_cost_per_hour, market.Bills(brief_.key(), claims, brief_.pools, {}),
-                       brief_.pools, now);
+    node_bill_.emplace(plan_.node_cost_per_hour, market.Bills(brief_.key(), claims, brief_.pools, {}), brief_,
+                       now);
   }
   const Mode mode = brief_.service.mode;
   const bool is_new = plan_.reason.empty();  // Then there is nothing to hold.
   Decision decision = [&] {
     if (mode == Mode::kRecommend) return Recommend(question, observation, now);
-    if (mode == Mode::kHold && !is_new) return Hold(question.menu);
+    if (mode == Mode::kHold && !is_new) return Hold(question, observation, market);
     return Manage(question, observation, market, has_news, now);
   }();
   const double cost_per_hour = Book(decision.plan, question, observation, market, now);
   turn.unlock();
+  decision.plan.revision = mode == Mode::kHold && !is_new ? plan_.revision : catalog().revision;
+  CarryOpenKinds(decision.plan, plan_, experience_.history.latest().access, observation.ready);
 
   Narrate(decision.plan, plan_,
           {.edited = std::exchange(edited_, false),
@@ -101,8 +117,9 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
            .window = window()});
   plan_ = decision.plan;
   decision.observed = experience_.history.Summarize(now);
-  decision.outlook = Assess(brief_.service, catalog(), question.menu,
-                            Examine(question.problem, observation, decision.observed));
+  const Symptoms symptoms = Examine(question.problem, observation, decision.observed);
+  decision.outlook = Assess(brief_.service, catalog(), question.menu, symptoms);
+  decision.unreadable_secret = symptoms.unreadable_secret;
   return decision;
 }
 
@@ -121,7 +138,7 @@ Explanation ServicePlanner::Explain(const std::vector<ModelProfile>& profiles, c
 double ServicePlanner::CapacityOf(const Group& group) const {
   const History& history = experience_.history;
   if (!history.Knows(group) || !group.target.empty()) return 0;
-  return Rate(group, brief_.service.slo.Usable(), history.CorrectionOf(group), 0s, history.mergeable())
+  return Rate(group, brief_.service.slo.Usable(), history.CorrectionOf(group), 0s, history.MergeableAt(group))
       .capacity;
 }
 
@@ -136,6 +153,17 @@ Seconds ServicePlanner::window() const {
 }
 
 // Choosing the fleet.
+
+void ServicePlanner::Pace(TimePoint now) {
+  // What nodes cost under a higher limit is not held against a lower one, or they would all have to stop.
+  if (std::exchange(lowered_, false)) forgiven_until_ = now + kOperatorAway + LongestRelease(brief_);
+  if (now < forgiven_until_) plan_.node_costs = {};
+  const NodeCosts& costs = plan_.node_costs;
+  const double usual = std::min(costs.Usual(now), plan_.node_cost_per_hour);
+  if (costs.Sustained(usual, now) + spending().LastHour(now) >
+      kNearlySpent * brief_.service.limits.max_cost_per_hour)
+    experience_.paced_until = now + 1h;
+}
 
 // Runs the shadows through the new seconds, and leaves the objective's needs in the question.
 void ServicePlanner::Learn(const Statistics& statistics, Question& question) {
@@ -155,7 +183,8 @@ void ServicePlanner::Learn(const Statistics& statistics, Question& question) {
     demand.Total();
     question.Require();
     // A short history is no grounds for giving up what takes long to get back.
-    problem.required_on_nodes = demand.age() < demand.startup() ? problem.Capacity(running) : 0;
+    problem.required_on_nodes = std::max(demand.age() < demand.startup() ? problem.Capacity(running) : 0,
+                                         kBoundHeadroom * experience_.history.bound_per_second());
     shadows_.Step(problem, demand, rates, TimePoint(Seconds(since_)));
   }
   // The past shows which window to trust, but the next move starts from the fleet that really runs.
@@ -211,7 +240,8 @@ Decision ServicePlanner::Manage(const Question& question, const Observation& obs
     return decision;
   }
 
-  const std::vector<Group> target = brief_.GroupsOf(shadows_.fleet(), question.menu);
+  const std::vector<Group> target =
+      brief_.GroupsOf(WithStandIns(question.problem, observation), question.menu);
   groups = Roll(target, ready, brief_.service.max_unavailable);
   const bool has_no_successor = target.empty() && std::ranges::none_of(endpoints, [&](const Spill& spill) {
                                   return std::ranges::count(plan_.endpoints, spill.name, &Spill::name) > 0;
@@ -235,10 +265,40 @@ Decision ServicePlanner::Manage(const Question& question, const Observation& obs
   return decision;
 }
 
-// Others may need a part of its endpoints' concurrency, so that is not held.
-Decision ServicePlanner::Hold(const Menu& menu) {
-  shadows_.Override(brief_.FleetOf(plan_.groups));
+int ServicePlanner::AilingIn(const std::string& group, const Observation& observation) const {
+  const auto unready = observation.unready.find(group);
+  const auto ejected = std::ranges::count_if(experience_.history.latest().ejected, [&](const auto& entry) {
+    return entry.second.group == group && entry.second.times >= kEjectionsForStandIn;
+  });
+  return static_cast<int>(ejected) + (unready == observation.unready.end() ? 0 : unready->second);
+}
+
+// A replica that does not serve is no capacity, so another is planned beside it, as far as the limits allow.
+Fleet ServicePlanner::WithStandIns(const Problem& problem, const Observation& observation) const {
+  Fleet fleet = shadows_.fleet();
+  const auto violation = [&] { return problem.Evaluate(fleet, fleet, traffic(), 1s).violation; };
+  for (auto& [candidate, replicas] : fleet.parts) {
+    if (replicas == 0) continue;
+    const int most =
+        replicas + std::min(replicas, AilingIn(catalog().options[candidate].group.name, observation));
+    while (replicas < most) {
+      const double before = violation();
+      ++replicas;
+      if (violation() <= before) continue;
+      --replicas;
+      break;
+    }
+  }
+  return fleet;
+}
+
+// A hold gives way to the cost limit, and to other services that need a part of its endpoints' concurrency.
+Decision ServicePlanner::Hold(const Question& question, const Observation& observation,
+                              const Market& market) {
+  const Menu& menu = question.menu;
   Decision decision{.plan = plan_};
+  Transition(question, plan_.groups, plan_.groups, observation, market).CutToLimit(decision.plan.groups);
+  shadows_.Override(brief_.FleetOf(decision.plan.groups));
   for (Spill& spill : decision.plan.endpoints) {
     const auto granted = std::ranges::find_if(
         menu.endpoints, [&](const Menu::Endpoint& each) { return each.spill.name == spill.name; });
@@ -292,8 +352,7 @@ void ServicePlanner::KeepLastEndpoints(std::vector<Spill>& endpoints) const {
 std::vector<Group> ServicePlanner::Roll(std::vector<Group> target, const ReadyReplicas& ready,
                                         int unavailable) const {
   // Giving up the user's own pods early would make no room.
-  if (std::ranges::any_of(plan_.groups, [](const Group& old) { return !old.target.empty(); }))
-    unavailable = 0;
+  if (plan_.FindTarget() != nullptr) unavailable = 0;
   return RollToward(
       std::move(target), plan_.groups, ready, [&](const Group& group) { return CapacityOf(group); },
       unavailable);
@@ -307,7 +366,7 @@ double ServicePlanner::Book(Plan& plan, const Question& question, const Observat
   Claims claims = ClaimsOf(brief_.service, admitted, brief_.pools);
   const PoolBills bills = market.Bills(brief_.key(), claims, brief_.pools, observation.packed_nodes);
   market.Record(brief_.key(), std::move(claims), observation.priority);
-  node_bill_->Record(bills, brief_.pools, now);
+  node_bill_->Record(bills, brief_, now);
 
   const double bill = node_bill_->With(bills, now);
   const double published = plan_.node_cost_per_hour;
@@ -317,6 +376,11 @@ double ServicePlanner::Book(Plan& plan, const Question& question, const Observat
   const bool stands = shares && is_safe && std::abs(bill - published) <= kBillTolerance * published &&
                       plan.groups == plan_.groups;
   plan.node_cost_per_hour = stands ? published : bill;
+  plan.node_costs = plan_.node_costs;
+  if (now >= forgiven_until_ && brief_.service.limits.max_cost_per_hour != kUnlimited) {
+    plan.node_costs.Record(plan.node_cost_per_hour, now);
+    plan.node_costs.release = std::min<Seconds>(kOperatorAway + LongestRelease(brief_), 1h);
+  }
   return Sum(bills);
 }
 
@@ -327,9 +391,15 @@ Symptoms ServicePlanner::Examine(const Problem& problem, const Observation& obse
   const auto is_too_dear = [&](const Offer& offer) {
     return plan_.node_cost_per_hour + offer.price_per_hour > problem.limits.max_cost_per_hour;
   };
+  const History& history = experience_.history;
+  int ailing = 0;
+  for (const Group& group : plan_.groups) ailing += AilingIn(group.name, observation);
   return {.has_statistics = observation.statistics.has_value(),
-          .in_time = observed.in_time,
-          .short_of_money = experience_.history.at_cost_limit() ||
+          .observed = observed,
+          .unreadable_secret = DescribeUnreadableSecret(brief_.service, plan_, history),
+          .failing = DescribeFailing(plan_, history),
+          .ailing = ailing,
+          .short_of_money = history.latest().at_cost_limit ||
                             (short_of_capacity && std::ranges::any_of(problem.offers, is_too_dear)),
           .short_of_capacity = short_of_capacity,
           .starting = ReadyPart(plan_.groups, observation.ready) != plan_.groups};

@@ -16,8 +16,9 @@ struct Decision {
   Plan plan;
   Outlook outlook;
   Observed observed;
-  bool needs_room = false;  // Whether a rollout is stuck on a full pool or at the cost limit.
-  bool stalled = false;     // Whether a group is cut to one replica, since none has become Ready.
+  bool needs_room = false;        // Whether a rollout is stuck on a full pool or at the cost limit.
+  bool stalled = false;           // Whether a group is cut to one replica, since none has become Ready.
+  std::string unreadable_secret;  // As in Symptoms.
   std::optional<Recommendation> recommendation;
 };
 
@@ -29,11 +30,10 @@ struct Decision {
 // market.
 class ServicePlanner {
  public:
-  // Continues from `running`, which is empty for a new service, and from what calls have cost in the last
-  // hour.
-  ServicePlanner(Plan running, double calls_cost_last_hour, TimePoint now, Recommendation so_far = {})
+  // Continues from what a status has. All of it is empty for a new service.
+  explicit ServicePlanner(Plan running = {}, Spending spending = {}, Recommendation so_far = {})
       : plan_(std::move(running)),
-        experience_{.history = History(calls_cost_last_hour, now)},
+        experience_{.history = History(std::move(spending))},
         adviser_(std::move(so_far)) {}
 
   // Call before the first decision, and whenever any of these changes.
@@ -53,6 +53,7 @@ class ServicePlanner {
   [[nodiscard]] const Brief& brief() const { return brief_; }
   [[nodiscard]] const Catalog& catalog() const { return brief_.catalog; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const Spending& spending() const { return experience_.history.spending(); }
 
  private:
   [[nodiscard]] double CapacityOf(const Group& group) const;
@@ -60,13 +61,16 @@ class ServicePlanner {
   [[nodiscard]] const RateHistogram& traffic() const { return experience_.demand[shadows_.leader()]; }
   [[nodiscard]] Seconds window() const;
 
+  void Pace(TimePoint now);
   void Learn(const Statistics& statistics, Question& question);
   void KeepFleet(const Question& question);
   void Confirm(Question& question, const Market& market, const Fleet& before);
 
   [[nodiscard]] Decision Manage(const Question& question, const Observation& observation,
                                 const Market& market, bool has_learnt, TimePoint now) const;
-  Decision Hold(const Menu& menu);
+  [[nodiscard]] int AilingIn(const std::string& group, const Observation& observation) const;
+  [[nodiscard]] Fleet WithStandIns(const Problem& problem, const Observation& observation) const;
+  Decision Hold(const Question& question, const Observation& observation, const Market& market);
   Decision Recommend(const Question& question, const Observation& observation, TimePoint now);
 
   [[nodiscard]] std::vector<Spill> PlanEndpoints(const Menu& menu, const std::vector<Group>& serving) const;
@@ -87,7 +91,9 @@ class ServicePlanner {
   Adviser adviser_;
   std::optional<NodeBill> node_bill_;  // From the first decision on.
   int64_t since_ = 0;
-  bool edited_ = false;  // Since the last decision.
+  bool lowered_ = false;      // Whether the cost limit has been since the last decision.
+  TimePoint forgiven_until_;  // Nodes that a higher limit bought are billed until then.
+  bool edited_ = false;       // Since the last decision.
 };
 
 }  // namespace spillway

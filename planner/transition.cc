@@ -32,6 +32,19 @@ bool Transition::MakeRoom(std::vector<Group>& groups) const {
   return obstacle == nullptr;
 }
 
+void Transition::CutToLimit(std::vector<Group>& groups) const {
+  while (Sum(BillsOf(groups)) > question_.money_left + kRounding) {
+    // Giving up the user's own pods would free nothing.
+    const auto rank = [](const Group& group) {
+      return std::tuple(group.target.empty() && group.replicas > 0, group.retiring, group.replicas);
+    };
+    Group& next = *std::ranges::max_element(groups, {}, rank);
+    if (!std::get<0>(rank(next))) break;
+    --next.replicas;
+  }
+  std::erase_if(groups, [](const Group& group) { return group.replicas == 0 && group.target.empty(); });
+}
+
 void Transition::Ration(std::vector<Group>& groups, const NodeBill& bill, TimePoint now) const {
   const auto is_new = [&](const Group& group) { return group.replicas > ReplicasOf(running_, group.name); };
   if (std::ranges::none_of(groups, is_new)) return;

@@ -18,6 +18,8 @@ class Transition {
   // Gives up the stand-ins that the cost limit cannot keep and, if the service allows it, as few others as
   // let a new replica start. Returns whether one can, or none is needed.
   bool MakeRoom(std::vector<Group>& groups) const;
+  // Gives up as few replicas as bring `groups` within the cost limit, the retiring ones first.
+  void CutToLimit(std::vector<Group>& groups) const;
   // Leaves out the new replicas that must wait for money.
   void Ration(std::vector<Group>& groups, const NodeBill& bill, TimePoint now) const;
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "protocols/replies.h"
 #include "workload/text/text_file.h"
 
 namespace spillway::profiler {
@@ -38,13 +39,6 @@ Json::array_t Flatten(const Json& reply) {
   return values;
 }
 
-bool IsClose(const Json& a, const Json& b, double tolerance) {
-  if (!a.is_number() || !b.is_number() || (a.is_number_integer() && b.is_number_integer())) return a == b;
-  const auto x = a.get<double>();
-  const auto y = b.get<double>();
-  return std::abs(x - y) <= tolerance * std::max({1.0, std::abs(x), std::abs(y)});
-}
-
 }  // namespace
 
 Answer::Answer(std::string_view reply) {
@@ -53,17 +47,7 @@ Answer::Answer(std::string_view reply) {
 }
 
 std::optional<std::string> Answer::DifferenceFrom(const Answer& other, double tolerance) const {
-  if (values_.size() != other.values_.size()) {
-    return std::format("{} values against {}", values_.size(), other.values_.size());
-  }
-  for (size_t i = 0; i < values_.size(); ++i) {
-    if (IsClose(values_[i], other.values_[i], tolerance)) continue;
-    const auto show = [](const Json& value) {
-      return value.is_string() ? Quoted(value.get<std::string>()) : Dump(value);
-    };
-    return std::format("{} against {}", show(values_[i]), show(other.values_[i]));
-  }
-  return std::nullopt;
+  return protocols::FirstDifference(values_, other.values_, tolerance);
 }
 
 double Answer::Agreement(const Answer& reference, Likeness likeness) const {

@@ -15,8 +15,7 @@ class Answer {
   // `reply` is a whole reply of any protocol, or a bare value. What is not JSON is one text.
   explicit Answer(std::string_view reply);
 
-  // The first place where they differ, in words. Texts and whole numbers must be equal. Other numbers may be
-  // `tolerance` apart, or that share of the larger if it is above 1.
+  // As protocols::FirstDifference.
   [[nodiscard]] std::optional<std::string> DifferenceFrom(const Answer& other, double tolerance) const;
 
   enum class Likeness : uint8_t {

@@ -209,7 +209,8 @@ Result<Shape> Sweep::BestShape() const {
   Shape shape{.resources = point.setup.resources,
               .endpoint = point.setup.endpoint,
               .concurrency = point.setup.concurrency,
-              .parameters = point.setup.parameters};
+              .parameters = point.setup.parameters,
+              .answers_checked = true};
   for (const Trial& trial : point.trials) {
     if (trial.failure) {
       shape.failures.push_back({.size = trial.size, .failure = trial.failure->reason});

@@ -163,6 +163,12 @@ std::string Splice(std::string_view text, std::string_view part, std::string_vie
   return spliced;
 }
 
+bool AppendFieldWithin(size_t limit, std::string& json, std::string_view key, std::string_view value) {
+  if (json.size() + key.size() + value.size() > limit) return false;
+  AppendField(json, key, value);
+  return true;
+}
+
 void AppendField(std::string& json, std::string_view key, std::string_view value) {
   json.append(",\"").append(key).append("\":").append(value);
 }

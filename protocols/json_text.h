@@ -109,6 +109,10 @@ std::string Splice(std::string_view text, std::string_view part, std::string_vie
 // Appends `,"key":value`.
 void AppendField(std::string& json, std::string_view key, std::string_view value);
 
+// The same, unless `json` would then be longer than `limit`. Returns whether it did.
+[[nodiscard]] bool AppendFieldWithin(size_t limit, std::string& json, std::string_view key,
+                                     std::string_view value);
+
 // Between JSON strings and what they say. Each fails on what is not UTF-8.
 std::optional<std::string> Quote(std::string_view text);
 std::optional<std::string> Unquote(std::string_view json);

@@ -1,15 +1,18 @@
 // KServe's V1 protocol, which is also TensorFlow Serving's REST API.
 
 #include <algorithm>
+#include <array>
 
 #include "protocols/json_text.h"
 #include "protocols/model_path.h"
 #include "protocols/protocol.h"
+#include "protocols/replies.h"
 
 namespace spillway::protocols {
 namespace {
 
 constexpr std::string_view kModels = "/v1/models/";
+constexpr std::array kVerbs{":predict", ":classify", ":regress", ":explain"};
 
 // The protocol declares no shapes or types, so they are read off a row's text.
 struct RowForm {
@@ -45,16 +48,17 @@ class Prediction final : public Query {
  public:
   Result<> Read(const Incoming& request) {
     int lists = 0;
+    bool has_all_fields = true;
     Result<> read = ReadObject(request.body.bytes, [&](std::string_view key, JsonValue& value) {
       if (key != "instances") {
-        AppendField(fields_, key, value.Text());
+        if (!AppendFieldWithin(kMaxOptionBytes, fields_, key, value.Text())) has_all_fields = false;
       } else if (++lists == 1) {
         value.EachItem([this](JsonValue& row) { AddRow(row.Text()); });
       }
     });
     if (!read.ok() || lists == 0) return read;  // Columnar `inputs` need not share a dimension.
     rows = std::max(count_, 1);
-    alone = lists == 1 && count_ > 0 && !ragged_ ? Alone::kNot : Alone::kShape;
+    alone = lists == 1 && count_ > 0 && !ragged_ && has_all_fields ? Alone::kNot : Alone::kShape;
     // Whole numbers would turn into floats beside a fraction, and large ones would lose digits.
     merge_key = std::format("{} {:x} {} {}", request.target, structure_, has_fractions_, fields_);
     return {};
@@ -74,8 +78,8 @@ class Prediction final : public Query {
     return Body{.bytes = std::move(json)};
   }
 
-  [[nodiscard]] Result<std::vector<Body>> Split(Queries members, BodyView reply,
-                                                const Translation& /*translation*/) const override {
+  [[nodiscard]] Result<Parts> Split(Queries members, BodyView reply,
+                                    const Translation& /*translation*/) const override {
     std::vector<std::string_view> predictions;
     std::string fields;
     bool only_scalars_beside = true;  // A list or an object might hold something of every member's.
@@ -95,14 +99,15 @@ class Prediction final : public Query {
       return Fail("the reply is not just one prediction for each of the {} instances", TotalRows(members));
     }
 
-    std::vector<Body> bodies;
+    Parts parts;
+    AppendExtras(parts.extras, fields);
     size_t first = 0;
     for (const Query* member : members) {
       const std::string_view own = Span(predictions[first], predictions[first + member->rows - 1]);
-      bodies.push_back({.bytes = std::format(R"({{"predictions":[{}]{}}})", own, fields)});
+      parts.bodies.push_back({.bytes = std::format(R"({{"predictions":[{}]{}}})", own, fields)});
       first += member->rows;
     }
-    return bodies;
+    return parts;
   }
 
  private:
@@ -127,6 +132,8 @@ class Prediction final : public Query {
 class ModelStatus final : public Query {
  public:
   ModelStatus() { purpose = Purpose::kMetadata; }
+
+  [[nodiscard]] bool NeedsWholeReply() const override { return true; }
 
   [[nodiscard]] std::optional<Body> TranslateReply(BodyView reply,
                                                    const Translation& translation) const override {
@@ -155,6 +162,8 @@ class KServeV1Protocol final : public Protocol {
     }
     query->target = request.target;
     query->model_in_target = *named;
+    query->repeatable =
+        std::ranges::any_of(kVerbs, [&](std::string_view verb) { return path.ends_with(verb); });
     return query;
   }
 

@@ -6,6 +6,7 @@
 #include "api/json.h"
 #include "protocols/json_text.h"
 #include "protocols/model_path.h"
+#include "protocols/replies.h"
 #include "protocols/tensor_message.h"
 
 namespace spillway::protocols {
@@ -73,24 +74,36 @@ std::optional<Body> Renamed(BodyView reply, std::string_view key, const Translat
   return Body{.bytes = *std::move(renamed), .json_length = json_length};
 }
 
+// Triton takes a `sequence_id` of zero, or an empty one, for none.
+std::optional<SequenceStep> StepOf(const TensorMessage& request) {
+  if (!Mentions(request.parameters, "\"sequence_id\"")) return std::nullopt;
+  SequenceStep step;
+  const Result<> read = ReadObject(request.parameters, [&](std::string_view key, JsonValue& value) {
+    if (key == "sequence_id") step.id = value.Text();
+    if (key == "sequence_end") step.is_last = value.Text() == "true";
+  });
+  if (!read.ok() || step.id.empty() || step.id == "0" || step.id == R"("")") return std::nullopt;
+  return step;
+}
+
 // A request that is not read, but whose reply names the model in the field `key`.
 class NamedReply final : public Query {
  public:
-  explicit NamedReply(std::string_view key) : key_(key) {}
+  explicit NamedReply(std::string_view key) { model_field = key; }
 
   [[nodiscard]] std::optional<Body> TranslateReply(BodyView reply,
                                                    const Translation& translation) const override {
-    return Renamed(reply, key_, translation);
+    return Renamed(reply, model_field, translation);
   }
-
- private:
-  std::string_view key_;
 };
 
 class Inference final : public Query {
  public:
   Inference(std::string_view request_target, TensorMessage request) : request_(std::move(request)) {
+    model_field = "model_name";
+    sequence = StepOf(request_);
     alone = WhyAlone();
+    repeatable = alone != Alone::kStateful;
     if (alone != Alone::kNot) return;
     rows = static_cast<int>(request_.tensors[0].rows.value_or(1));
     merge_key.reserve(kEnvelopeBytes);
@@ -129,6 +142,19 @@ class Inference final : public Query {
     return std::move(writer).Finish();
   }
 
+  [[nodiscard]] bool NeedsWholeReply() const override { return OutputForms(request_).AnyBinary(); }
+
+  [[nodiscard]] Json Substance(BodyView reply) const override {
+    const Result<TensorMessage> answer = ReadTensorMessage(reply, "outputs");
+    if (!answer.ok() || !answer->regular) return Query::Substance(reply);
+    TensorMessageWriter writer("outputs", {answer->fields}, kEnvelopeBytes);
+    for (const Tensor& output : answer->tensors) {
+      if (!writer.Add(output, output.rows, {&output.elements, 1}, false).ok())
+        return Json::value_t::discarded;
+    }
+    return Query::Substance(std::move(writer).Finish().View());
+  }
+
   [[nodiscard]] bool CouldBeAnswer(BodyView reply) const override {
     return !FieldOf(reply.bytes.substr(0, reply.json_length.value_or(reply.bytes.size())), "outputs").empty();
   }
@@ -150,8 +176,8 @@ class Inference final : public Query {
     return std::move(writer).Finish();
   }
 
-  [[nodiscard]] Result<std::vector<Body>> Split(Queries members, BodyView reply,
-                                                const Translation& translation) const override {
+  [[nodiscard]] Result<Parts> Split(Queries members, BodyView reply,
+                                    const Translation& translation) const override {
     Result<TensorMessage> answer = ReadTensorMessage(reply, "outputs");
     if (!answer.ok()) return answer.error();
     const size_t total_rows = TotalRows(members);
@@ -162,8 +188,13 @@ class Inference final : public Query {
 
     const OutputForms forms(request_);
     const std::string model = ModelField(translation);
-    std::vector<Body> bodies;
-    bodies.reserve(members.size());
+    Parts parts;
+    AppendExtras(parts.extras, answer->fields);
+    for (const Tensor& output : answer->tensors) {
+      AppendExtras(parts.extras, output.fields);
+      AppendExtras(parts.extras, output.parameters);
+    }
+    parts.bodies.reserve(members.size());
     for (const Query* member : members) {
       TensorMessageWriter writer("outputs", {model, Of(member).IdField(), answer->fields},
                                  kEnvelopeBytes + (reply.bytes.size() * member->rows / total_rows));
@@ -171,9 +202,9 @@ class Inference final : public Query {
         AddOutput(writer, output, member->rows, output.elements.Take(member->rows * output.row_elements),
                   forms);
       }
-      bodies.push_back(std::move(writer).Finish());
+      parts.bodies.push_back(std::move(writer).Finish());
     }
-    return bodies;
+    return parts;
   }
 
  private:
@@ -198,7 +229,7 @@ class Inference final : public Query {
 
   [[nodiscard]] Alone WhyAlone() const {
     const auto is_shared = [](std::string_view json) { return Mentions(json, "\"shared_memory_region\""); };
-    if (Mentions(request_.fields, "\"sequence_id\"") || is_shared(request_.fields) ||
+    if (sequence || is_shared(request_.fields) ||
         std::ranges::any_of(request_.tensors, is_shared, &Tensor::parameters)) {
       return Alone::kStateful;
     }
@@ -231,6 +262,7 @@ Result<std::unique_ptr<Query>> ReadAction(const Incoming& request, std::string_v
   std::unique_ptr<Query> query =
       std::make_unique<NamedReply>(request.method == "POST" ? "model_name" : "name");
   if (request.method != "POST") query->purpose = Purpose::kMetadata;
+  query->repeatable = action == "/infer" || action == "/generate" || action == "/generate_stream";
   return query;
 }
 

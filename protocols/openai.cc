@@ -1,19 +1,39 @@
 // OpenAI's API. Embeddings merge; completions and the rest go alone.
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "api/json.h"
+#include "api/text.h"
 #include "protocols/json_text.h"
 #include "protocols/model_path.h"
 #include "protocols/protocol.h"
+#include "protocols/replies.h"
 
 namespace spillway::protocols {
 namespace {
 
+// The ends of the paths that only run a model. Others may store something, such as a file or an adapter.
+constexpr std::array kInferences{"/embeddings",   "/completions", "/responses", "/messages",
+                                 "/rerank",       "/score",       "/classify",  "/pooling",
+                                 "/tokenize",     "/moderations", "/speech",    "/transcriptions",
+                                 "/translations", "/generations"};
+
+// OpenAI's own clients ask for embeddings as 32-bit floats in base64.
+void DecodeEmbedding(Json& embedding) {
+  const std::optional<std::string> bytes =
+      embedding.is_string() ? DecodeBase64(embedding.get<std::string>()) : std::nullopt;
+  if (!bytes || bytes->empty() || bytes->size() % sizeof(float) != 0) return;
+  std::vector<float> numbers(bytes->size() / sizeof(float));
+  std::memcpy(numbers.data(), bytes->data(), bytes->size());
+  embedding = numbers;
+}
+
 // A request that names its model in its body, as its reply does.
 class Completion : public Query {
  public:
-  explicit Completion(std::string_view body) : body_(body) {}
+  explicit Completion(std::string_view body) : body_(body) { model_field = "model"; }
 
   [[nodiscard]] Result<std::optional<Body>> TranslateRequest(const Translation& translation) const override {
     return Renamed(body_, translation.server_model, translation);
@@ -97,7 +117,7 @@ class Embeddings final : public Completion {
   // Called for each field of the request but the model.
   void ReadField(std::string_view key, JsonValue& value) {
     if (key != "input") {
-      AppendField(options_, key, value.Text());
+      if (!AppendFieldWithin(kMaxOptionBytes, options_, key, value.Text())) has_all_options_ = false;
     } else if (++lists_ == 1) {
       input_ = value.Text();
     }
@@ -106,7 +126,7 @@ class Embeddings final : public Completion {
   // Input is a text, texts, the tokens of one text, or those of several.
   void ReadInput() {
     alone = Alone::kShape;
-    if (lists_ != 1 || (input_[0] != '"' && input_[0] != '[')) return;
+    if (lists_ != 1 || !has_all_options_ || (input_[0] != '"' && input_[0] != '[')) return;
     const std::string_view inside = Inside(input_);
     if (inside.empty()) return;
     const bool is_list = input_[0] == '[' && (inside[0] == '"' || inside[0] == '[');
@@ -114,6 +134,15 @@ class Embeddings final : public Completion {
     if (!CountItems()) return;
     alone = Alone::kNot;
     merge_key.append(" ").append(items_, 0, 1).append(options_);
+  }
+
+  [[nodiscard]] Json Substance(BodyView reply) const override {
+    Json json = Query::Substance(reply);
+    if (!At(json, "/data").is_array()) return json;
+    for (Json& item : json["data"]) {
+      if (item.contains("embedding")) DecodeEmbedding(item["embedding"]);
+    }
+    return json;
   }
 
   [[nodiscard]] bool CouldBeAnswer(BodyView reply) const override {
@@ -128,8 +157,8 @@ class Embeddings final : public Completion {
     return Body{.bytes = std::move(json)};
   }
 
-  [[nodiscard]] Result<std::vector<Body>> Split(Queries members, BodyView reply,
-                                                const Translation& translation) const override {
+  [[nodiscard]] Result<Parts> Split(Queries members, BodyView reply,
+                                    const Translation& translation) const override {
     EmbeddingList list;
     const Result<> read =
         ReadObject(reply.bytes, [&](std::string_view key, JsonValue& value) { list.ReadField(key, value); });
@@ -144,7 +173,8 @@ class Embeddings final : public Completion {
     double bytes_before = 0;
     const std::string head = R"({"model":)" + Dump(translation.client_model) + list.fields + R"(,"data":[)";
     auto item = list.items.begin();
-    std::vector<Body> bodies;
+    Parts parts;
+    AppendExtras(parts.extras, list.fields);
     for (const Query* member : members) {
       std::string json = head;
       for (int row = 0; row < member->rows; ++row, ++item) {
@@ -154,9 +184,9 @@ class Embeddings final : public Completion {
       const double from = bytes_before / all_bytes;
       bytes_before += static_cast<double>(ItemsOf(member).size());
       json.append(list.UsageBetween(from, bytes_before / all_bytes)).append("}");
-      bodies.push_back({.bytes = std::move(json)});
+      parts.bodies.push_back({.bytes = std::move(json)});
     }
-    return bodies;
+    return parts;
   }
 
  private:
@@ -183,26 +213,32 @@ class Embeddings final : public Completion {
   std::string_view items_;  // As they would stand in a list of inputs.
   std::string options_;
   int lists_ = 0;
+  bool has_all_options_ = true;
 };
 
-// A list of models, or one of them, whose ids are given as the client knows them.
+// A list of models, or one of them. Clients are shown only the one that the gateway answers for, by their own
+// name for it.
 class ModelList final : public Query {
  public:
   ModelList() { purpose = Purpose::kMetadata; }
 
+  [[nodiscard]] bool NeedsWholeReply() const override { return true; }
+
   [[nodiscard]] std::optional<Body> TranslateReply(BodyView reply,
                                                    const Translation& translation) const override {
-    const std::string wanted = Dump(translation.server_model);
-    std::string_view found;
-    const auto find_id = [&](std::string_view key, JsonValue& value) {
-      if (const std::string_view id = key == "id" ? value.Text() : ""; id == wanted) found = id;
+    const std::string_view list = FieldOf(reply.bytes, "data");
+    std::string_view served;  // The first, unless one has the name. Some servers list a file's path.
+    const auto is_served = [&](std::string_view model) {
+      return FieldOf(model, "id") == Dump(translation.server_model);
     };
-    const Result<> read = ReadObject(reply.bytes, [&](std::string_view key, JsonValue& value) {
-      find_id(key, value);
-      if (key == "data") value.EachItem([&](JsonValue& model) { model.EachField(find_id); });
+
+    if (!model_in_target.empty()) served = reply.bytes;
+    JsonValue(list).EachItem([&](JsonValue& item) {
+      if (const std::string_view model = item.Text(); served.empty() || is_served(model)) served = model;
     });
-    if (!read.ok() || found.empty()) return std::nullopt;
-    return Body{.bytes = Splice(reply.bytes, found, Dump(translation.client_model))};
+    const std::optional<std::string> renamed = ReplaceField(served, "id", translation.client_model);
+    if (!renamed) return std::nullopt;
+    return Body{.bytes = list.empty() ? *renamed : Splice(reply.bytes, list, "[" + *renamed + "]")};
   }
 };
 
@@ -233,6 +269,7 @@ Result<std::unique_ptr<Query>> ReadPost(const Incoming& request, std::string_vie
 Result<std::unique_ptr<Query>> ReadGet(const Incoming& request, std::string_view model) {
   constexpr std::string_view kModels = "/v1/models/";
   const std::string_view path = PathOf(request.target);
+  if (path.find("/models") == std::string_view::npos) return PassThrough(request);
   std::unique_ptr<Query> query = std::make_unique<ModelList>();
   if (const size_t at = path.find(kModels); at != std::string_view::npos && !path.ends_with(kModels)) {
     const Result<std::string_view> named = MatchModel(path.substr(at + kModels.size()), model);
@@ -249,7 +286,10 @@ class OpenAiProtocol final : public Protocol {
     if (request.method != "POST" && request.method != "GET") return PassThrough(request);
     Result<std::unique_ptr<Query>> query =
         request.method == "POST" ? ReadPost(request, model) : ReadGet(request, model);
-    if (query.ok()) (*query)->target = request.target;
+    if (!query.ok()) return query;
+    (*query)->target = request.target;
+    (*query)->repeatable = std::ranges::any_of(
+        kInferences, [&](std::string_view end) { return PathOf(request.target).ends_with(end); });
     return query;
   }
 

@@ -19,12 +19,19 @@ std::optional<Body> Query::TranslateReply(BodyView /*reply*/, const Translation&
   return std::nullopt;
 }
 
+Json Query::Substance(BodyView reply) const {
+  Json json = Json::parse(reply.bytes, nullptr, /*allow_exceptions=*/false);
+  if (!json.is_object()) return json;
+  for (const char* key : {"id", "request_id", "created", "usage", "model", "model_name"}) json.erase(key);
+  return json;
+}
+
 Result<Body> Query::Merge(Queries /*members*/, const Translation& /*translation*/) const {
   return Fail("requests to {} cannot be merged", target);
 }
 
-Result<std::vector<Body>> Query::Split(Queries /*members*/, BodyView /*reply*/,
-                                       const Translation& /*translation*/) const {
+Result<Parts> Query::Split(Queries /*members*/, BodyView /*reply*/,
+                           const Translation& /*translation*/) const {
   return Fail("replies from {} cannot be split", target);
 }
 

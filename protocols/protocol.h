@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/json.h"
 #include "api/result.h"
 
 // What the gateway and the profiler must know of each inference protocol. Nothing here does I/O, and numbers
@@ -49,6 +50,23 @@ enum class Alone : uint8_t {
   kStateful,  // It belongs to a sequence, or names shared memory.
 };
 
+// A reply to a shared call, divided.
+struct Parts {
+  std::vector<Body> bodies;  // One for each member.
+  // What every body repeats from beside the reply's rows, other than names and types. Only a comparison with
+  // replies to lone requests can show that it says nothing of the other members.
+  std::string extras;
+};
+
+// A request's place in a series that the server keeps state for.
+struct SequenceStep {
+  std::string_view id;
+  bool is_last = false;
+};
+
+// What a request may have beside its rows and still be merged. Merging copies that part several times.
+inline constexpr size_t kMaxOptionBytes = size_t{64} << 10;
+
 class Query;
 using Queries = std::span<const Query* const>;
 
@@ -58,6 +76,9 @@ class Query {
  public:
   virtual ~Query() = default;
 
+  [[nodiscard]] bool IsHealthCheck() const {
+    return purpose == Purpose::kLiveness || purpose == Purpose::kReadiness;
+  }
   // The request's target as `server_model`'s server wants it.
   [[nodiscard]] std::string Target(std::string_view server_model) const;
 
@@ -66,6 +87,13 @@ class Query {
   [[nodiscard]] virtual std::optional<Body> TranslateReply(BodyView reply,
                                                            const Translation& translation) const;
 
+  // Whether TranslateReply may change more of a reply than its `model_field`. Such a reply cannot be
+  // streamed.
+  [[nodiscard]] virtual bool NeedsWholeReply() const { return false; }
+  // A successful reply as JSON, without what differs between calls whatever the model says, such as its id.
+  // The value is discarded if the reply has no such form.
+  [[nodiscard]] virtual Json Substance(BodyView reply) const;
+
   // Whether a successful reply has the form that every server gives to this request.
   [[nodiscard]] virtual bool CouldBeAnswer(BodyView /*reply*/) const { return true; }
 
@@ -73,12 +101,15 @@ class Query {
   [[nodiscard]] virtual Result<Body> Merge(Queries members, const Translation& translation) const;
   // Each member's own part of a successful reply. Fails unless that has exactly one row for each that was
   // sent.
-  [[nodiscard]] virtual Result<std::vector<Body>> Split(Queries members, BodyView reply,
-                                                        const Translation& translation) const;
+  [[nodiscard]] virtual Result<Parts> Split(Queries members, BodyView reply,
+                                            const Translation& translation) const;
 
   std::string_view target;
   std::string_view model_in_target;  // The part of `target` that names the model, if any does.
+  std::string_view model_field;      // The JSON key under which a reply names the model, if any.
   Purpose purpose = Purpose::kInference;
+  bool repeatable = false;  // Whether the protocol says that it has no effect but its answer.
+  std::optional<SequenceStep> sequence;
   Alone alone = Alone::kOpaque;
   int rows = 1;
   size_t longest_row = 0;  // In bytes, for inputs of uneven length such as texts; otherwise zero.

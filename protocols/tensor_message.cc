@@ -9,6 +9,8 @@ namespace {
 
 // No model has so many, and each costs far more memory than its text.
 constexpr size_t kMaxTensors = 4096;
+// Of each text that describes a tensor. Times the number of tensors, it bounds what reading copies.
+constexpr size_t kMaxDescriptionBytes = 2048;
 
 Error Malformed(std::string_view why) { return {.message = std::string(why), .code = 400}; }
 
@@ -47,13 +49,13 @@ class TensorReader {
       value.EachField(
           [this](std::string_view name, JsonValue& parameter) { ReadParameter(name, parameter.Text()); });
     } else {
-      AppendField(tensor_.fields, key, value.Text());
+      if (!AppendFieldWithin(kMaxDescriptionBytes, tensor_.fields, key, value.Text())) odd_ = true;
     }
   }
 
   void ReadDimension(std::string_view text) {
     const std::optional<uint32_t> size = ReadNumber<uint32_t>(text);
-    if (!size) {
+    if (!size || tensor_.row_shape.size() + text.size() > kMaxDescriptionBytes) {
       odd_ = true;
     } else if (!tensor_.rows) {
       tensor_.rows = *size;
@@ -67,15 +69,16 @@ class TensorReader {
   void ReadParameter(std::string_view name, std::string_view value) {
     if (name == "binary_data_size") {
       binary_size_ = value;
-    } else {
-      AppendField(tensor_.parameters, name, value);
+    } else if (!AppendFieldWithin(kMaxDescriptionBytes, tensor_.parameters, name, value)) {
+      odd_ = true;
     }
   }
 
   void Check(Elements elements) {
     const std::optional<Elements::Census> census = elements.Count();
     if (!census || odd_ || !has_shape_ || !tensor_.name.starts_with('"') ||
-        !tensor_.datatype.starts_with('"'))
+        !tensor_.datatype.starts_with('"') ||
+        tensor_.name.size() + tensor_.datatype.size() > kMaxDescriptionBytes)
       return;
     tensor_.elements = elements;
     tensor_.longest_element = census->longest;
@@ -100,6 +103,7 @@ Result<TensorMessage> ReadTensorMessage(BodyView body, std::string_view list) {
 
   TensorMessage message;
   bool sizes_fit = true;
+  bool has_all_fields = true;
   int lists = 0;
   const Result<> read =
       ReadObject(body.bytes.substr(0, json_length), [&](std::string_view key, JsonValue& value) {
@@ -112,7 +116,9 @@ Result<TensorMessage> ReadTensorMessage(BodyView body, std::string_view list) {
         } else if (key == "id") {
           message.id = value.Text();
         } else if (key != "model_name") {
-          AppendField(message.fields, key, value.Text());
+          const std::string_view text = value.Text();
+          if (key == "parameters") message.parameters = text;
+          if (!AppendFieldWithin(kMaxOptionBytes, message.fields, key, text)) has_all_fields = false;
         }
       });
   if (!read.ok()) return read.error();
@@ -120,8 +126,8 @@ Result<TensorMessage> ReadTensorMessage(BodyView body, std::string_view list) {
     return Malformed(std::format("there are more than {} tensors", kMaxTensors));
   if (!sizes_fit || !binary.empty())
     return Malformed("the binary data is not as long as the binary_data_size parameters say");
-  message.regular =
-      lists == 1 && !message.tensors.empty() && std::ranges::all_of(message.tensors, &Tensor::regular);
+  message.regular = lists == 1 && has_all_fields && !message.tensors.empty() &&
+                    std::ranges::all_of(message.tensors, &Tensor::regular);
   return message;
 }
 

@@ -32,7 +32,9 @@ struct TensorMessage {
   std::string_view id;
   std::string fields;  // All but the id, the model's name and the tensors.
   std::vector<Tensor> tensors;
-  bool regular = false;  // Whether there are tensors, and all are regular.
+  std::string_view parameters;  // The object, whatever its size.
+  // Whether there are tensors, all are regular, and no field was left out for its size.
+  bool regular = false;
 };
 
 // `list` is "inputs" or "outputs". The message points into `body`.

@@ -1,5 +1,6 @@
-"""ConfigMap and emptyDir volumes. A process can have no mounts, so its arguments are pointed elsewhere."""
+"""ConfigMap, Secret and emptyDir volumes. A process can have no mounts, so its arguments are pointed elsewhere."""
 
+import base64
 import re
 from pathlib import Path
 
@@ -12,7 +13,7 @@ async def mount(api: Api, pod: Json, container: Json, command: list[str], root: 
     volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", [])}
     for mounted in container.get("volumeMounts", []):
         volume = volumes[mounted["name"]]
-        if "configMap" not in volume and "emptyDir" not in volume:
+        if not volume.keys() & {"configMap", "secret", "emptyDir"}:
             continue
         folder = root / volume["name"]
         _fill(folder, await _files(api, pod, volume))
@@ -22,13 +23,17 @@ async def mount(api: Api, pod: Json, container: Json, command: list[str], root: 
 
 
 async def _files(api: Api, pod: Json, volume: Json) -> dict[str, str]:
-    if "configMap" not in volume:
+    if "emptyDir" in volume:
         return {}
-    namespace, name = pod["metadata"]["namespace"], volume["configMap"]["name"]
+    secret = volume.get("secret")
+    source = f"secrets/{secret['secretName']}" if secret else f"configmaps/{volume['configMap']['name']}"
     try:
-        return dict((await api.get(f"/api/v1/namespaces/{namespace}/configmaps/{name}")).get("data", {}))
+        data = (await api.get(f"/api/v1/namespaces/{pod['metadata']['namespace']}/{source}")).get("data", {})
     except ApiError as error:
+        if error.status == 404 and secret and secret.get("optional"):
+            return {}
         raise CannotStart("ContainerCreating", str(error)) from error
+    return {name: base64.b64decode(text).decode() if secret else text for name, text in data.items()}
 
 
 def _fill(folder: Path, files: dict[str, str]) -> None:

@@ -29,7 +29,10 @@ class BaselinePolicy final : public Policy {
   }
 
   [[nodiscard]] Seconds interval() const override { return scaler_.interval(); }
-  [[nodiscard]] bool first_come() const override { return !setting_.spills() && !setting_.deadline_queue; }
+  std::unique_ptr<Router> MakeRouter(Dispatcher::Sink& sink, TimePoint now) override {
+    return setting_.spills() || setting_.deadline_queue ? MakeDeadlineRouter(sink, now)
+                                                        : MakeFirstComeRouter(sink, now);
+  }
 
  private:
   [[nodiscard]] Plan MakePlan() const {
@@ -59,7 +62,7 @@ Stock::Stock(const Scenario& scenario, size_t service) {
   const Manifests& manifests = scenario.manifests;
   const InferenceService& spec = manifests.services[service];
   const Catalog catalog = BuildCatalog(spec, manifests.pools, manifests.profiles);
-  History history(0, {});
+  History history{Spending()};
   history.Note({.bytes_per_row = scenario.request_bytes, .mergeable = spec.protocol == "Http" ? 0.0 : 1.0},
                {});
   const Menu menu(spec, catalog, history);

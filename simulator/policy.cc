@@ -6,14 +6,14 @@ namespace {
 class SpillwayPolicy final : public Policy {
  public:
   SpillwayPolicy(const Scenario& scenario, size_t service)
-      : scenario_(scenario), service_(service), planner_(MakePlanner({}, {})) {}
+      : scenario_(scenario), service_(service), planner_(MakePlanner({})) {}
 
   // A planner that has seen that rate for long picks the fleet, and one that knows nothing takes it over.
   Plan Start(double rate, Market& market, TimePoint now) override {
     const Statistics steady{.seconds = std::vector<Traffic>(3600, {.rows = rate}),
                             .bytes_per_row = scenario_.request_bytes};
     const Plan plan = planner_.Decide({.statistics = steady}, market, now).plan;
-    planner_ = MakePlanner(plan, now);
+    planner_ = MakePlanner(plan);
     return plan;
   }
 
@@ -23,9 +23,9 @@ class SpillwayPolicy final : public Policy {
   [[nodiscard]] Seconds interval() const override { return planner_.interval(); }
 
  private:
-  [[nodiscard]] ServicePlanner MakePlanner(const Plan& running, TimePoint now) const {
+  [[nodiscard]] ServicePlanner MakePlanner(const Plan& running) const {
     const Manifests& manifests = scenario_.manifests;
-    ServicePlanner planner(running, 0, now);
+    ServicePlanner planner(running);
     planner.Configure(manifests.services[service_], manifests.pools, manifests.profiles);
     return planner;
   }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "planner/service_planner.h"
+#include "simulator/router.h"
 #include "simulator/scenario.h"
 
 namespace spillway::simulator {
@@ -18,8 +19,10 @@ class Policy {
   [[nodiscard]] virtual std::optional<int64_t> since() const { return std::nullopt; }
   virtual Plan Decide(const Observation& observation, Market& market, TimePoint now) = 0;
   [[nodiscard]] virtual Seconds interval() const = 0;
-  // Whether requests wait in one plain queue, and not with the shipped dispatcher.
-  [[nodiscard]] virtual bool first_come() const { return false; }
+  // What its requests wait in.
+  virtual std::unique_ptr<Router> MakeRouter(Dispatcher::Sink& sink, TimePoint now) {
+    return MakeDeadlineRouter(sink, now);
+  }
 };
 
 // The shipped planner.

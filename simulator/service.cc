@@ -25,7 +25,7 @@ Seconds SimulatedService::Prepare() {
 }
 
 void SimulatedService::Open() {
-  router_ = (policy_->first_come() ? MakeFirstComeRouter : MakeDeadlineRouter)(*this, Clock());
+  router_ = policy_->MakeRouter(*this, Clock());
   next_arrival_ = arrivals_.Next();
   next_plan_ = kStart + policy_->interval();
   Route();
@@ -52,6 +52,7 @@ void SimulatedService::Route() {
     replicas[group.name] = world_.pools.at(group.pool).Ready(KeyOf(index_, group));
   if (!std::exchange(routes_are_stale_, false) && replicas == replicas_) return;
   Routes routes = RoutesOf(spec_, plan_);
+  routes.asks_replicas = false;  // Simulated servers answer anyone.
   routes.replicas = replicas_ = std::move(replicas);
   router_->SetRoutes(std::move(routes), Clock());
 }

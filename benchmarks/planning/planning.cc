@@ -63,7 +63,7 @@ Seconds ProcessorTime(const auto& work) {
 void Run() {
   const Choices choices = MakeChoices();
   TimePoint now{1h};
-  ServicePlanner planner({}, 0, now);
+  ServicePlanner planner;
   planner.Configure(choices.service, choices.pools, choices.profiles);
   Market market;
   Observation observation;

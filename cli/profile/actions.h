@@ -11,6 +11,7 @@
 #include "profiler/sweep.h"
 
 // What `spillway profile` and its subcommands do once their flags are parsed.
+#include "protocols/replies.h"
 
 namespace spillway {
 
@@ -25,7 +26,7 @@ struct MeasureFlags {
   std::optional<Seconds> testing_time;
   Seconds ready_timeout = 5min;
   Seconds budget{kUnlimited};
-  double tolerance = 1e-3;
+  double tolerance = protocols::kBatchingTolerance;
 
   std::string labels;
   std::string score_command;

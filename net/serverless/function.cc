@@ -74,6 +74,7 @@ class Invocation final : public Receiver,
                  .target = std::string(request.target),
                  .headers = Headers::FromText(request.headers),
                  .callers_body = request.body},
+        repeatable_(request.repeatable),
         deadline_(function_->loop.Now() + timeout),
         receiver_(std::move(receiver)) {}
 
@@ -107,7 +108,8 @@ class Invocation final : public Receiver,
     call_ = function_->client.Send({.method = request_.method,
                                     .target = request_.target,
                                     .headers = request_.headers.text(),
-                                    .body = request_.body()},
+                                    .body = request_.body(),
+                                    .repeatable = repeatable_},
                                    deadline_ - now, shared_from_this());
   }
 
@@ -122,6 +124,8 @@ class Invocation final : public Receiver,
   }
 
   void OnPiece(std::string_view piece) override { receiver_->OnPiece(piece); }
+
+  void OnBuffered(size_t bytes) override { receiver_->OnBuffered(bytes); }
 
   void OnDone(Result<Response> response) override {
     if (!response.ok()) return receiver_->OnDone(std::move(response));
@@ -138,6 +142,7 @@ class Invocation final : public Receiver,
 
   std::shared_ptr<Function::State> function_;
   Outgoing request_;
+  bool repeatable_;
   TimePoint deadline_;
   std::shared_ptr<Receiver> receiver_;
   Call call_;
@@ -166,6 +171,11 @@ Result<Function> Function::At(EventLoop& loop, const Access& access) {
   if (access.auth.header) state->header.emplace(*access.auth.header);
   if (fetch) state->identity = Identity::Start(loop, std::move(fetch));
   return Function(std::move(state));
+}
+
+bool Function::HasItsSecret() const {
+  Headers unused;
+  return !state_->header || state_->header->AddTo(unused, state_->loop.Now()).ok();
 }
 
 Call Function::Send(const RequestView& request, Seconds timeout, std::shared_ptr<Receiver> receiver) {

@@ -28,6 +28,9 @@ class Function {
   // Starts to fetch the credentials that the provider needs, if any, and keeps them fresh.
   static Result<Function> At(EventLoop& loop, const Access& access);
 
+  // Whether the Secret that `auth.header` names can be read, if it names one.
+  [[nodiscard]] bool HasItsSecret() const;
+
   // As HttpClient's. A call that is made before the first credentials have come waits for them.
   Call Send(const RequestView& request, Seconds timeout, std::shared_ptr<Receiver> receiver);
   Call Send(Request request, Seconds timeout, HttpClient::Done done);

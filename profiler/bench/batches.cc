@@ -89,7 +89,7 @@ Result<Batch> Batches::Of(std::vector<size_t> samples) const {
   return batch;
 }
 
-Result<std::vector<protocols::Body>> Batches::Split(const Batch& batch, std::string_view reply) const {
+Result<protocols::Parts> Batches::Split(const Batch& batch, std::string_view reply) const {
   const std::vector<const protocols::Query*> members = Members(batch.samples);
   return members.front()->Split(members, {.bytes = reply}, Translation());
 }

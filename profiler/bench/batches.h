@@ -41,7 +41,11 @@ class Batches {
   [[nodiscard]] Result<Batch> Of(std::vector<size_t> samples) const;
 
   // Each member's part of the reply to `batch`.
-  [[nodiscard]] Result<std::vector<protocols::Body>> Split(const Batch& batch, std::string_view reply) const;
+  [[nodiscard]] Result<protocols::Parts> Split(const Batch& batch, std::string_view reply) const;
+  // All of a reply to `sample` that must be the same whether or not it was merged.
+  [[nodiscard]] Json Substance(size_t sample, std::string_view reply) const {
+    return data_->queries[sample]->Substance({.bytes = reply});
+  }
 
  private:
   // Queries point into the rest, so it never moves.

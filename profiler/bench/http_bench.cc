@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "protocols/replies.h"
 #include "workload/text/text_file.h"
 
 namespace spillway::profiler {
@@ -276,12 +277,19 @@ Result<> HttpBench::CheckAnswers(const std::vector<Batch>& batches, const std::v
     const auto parts = batches_.Split(batches[i], replies[i]);
     if (!parts.ok()) return Found({.reason = "AnswersDiffer", .detail = parts.error().message});
     std::optional<Answer> first;
-    for (size_t row = 0; row < parts->size(); ++row) {
+    for (size_t row = 0; row < parts->bodies.size(); ++row) {
       const size_t sample = batches[i].samples[row];
       const Result<std::string> reply = ReplyTo(sample);
       if (!reply.ok()) return reply.error();
       const Answer alone(*reply);
-      if (const auto difference = Answer((*parts)[row].bytes).DifferenceFrom(alone, settings_.tolerance)) {
+      const std::string& part = parts->bodies[row].bytes;
+      const Json whole = batches_.Substance(sample, *reply);
+      // A reply that has NaN in it is not JSON, and is compared as text.
+      const std::optional<std::string> difference =
+          whole.is_discarded()
+              ? Answer(part).DifferenceFrom(alone, settings_.tolerance)
+              : protocols::FirstDifference(batches_.Substance(sample, part), whole, settings_.tolerance);
+      if (difference) {
         return Found(
             {.reason = "AnswersDiffer",
              .detail = std::format("sample {} gets {} alone; see --tolerance", sample + 1, *difference)});

@@ -9,6 +9,7 @@
 #include "profiler/bench/host.h"
 #include "profiler/bench/meters.h"
 #include "profiler/bench/scorer.h"
+#include "protocols/replies.h"
 
 namespace spillway::profiler {
 
@@ -18,7 +19,7 @@ struct BenchSettings {
   Seconds call_timeout = 30s;
   Seconds ready_timeout = 5min;
   Seconds network_delay{};  // Taken off each call's time.
-  double tolerance = 1e-3;
+  double tolerance = protocols::kBatchingTolerance;
   Scorer scorer;
   std::vector<std::unique_ptr<Meter>> meters;
   // Optional: told of each call that was answered or timed out, with its bytes both ways. It may call Abort.

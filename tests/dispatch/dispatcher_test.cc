@@ -163,8 +163,8 @@ TEST(DispatcherTest, ACancelledRequestIsNeitherSentNorFinished) {
   Harness h;
   h.Add(Nodes("vm", 50ms), 1);
   h.Submit(3);
-  h.dispatcher.Cancel(0);
-  h.dispatcher.Cancel(1);
+  h.dispatcher.Cancel(0, h.now);
+  h.dispatcher.Cancel(1, h.now);
   h.Run(1s);
   EXPECT_EQ(h.sent.size(), 2);
   EXPECT_THAT(h.ended, ElementsAre(testing::Key(2)));
@@ -369,12 +369,16 @@ TEST(DispatcherTest, NoMoreCallsAreInFlightThanCouldBePaidForIfAllHung) {
   Harness h;
   h.routes.max_cost_per_hour = 1;
   Spill function = Function(10ms, 50);
-  function.tariff = {.per_second = 0.002};  // For the 36 s timeout, 7 cents.
+  function.warm = 100;
+  function.tariff = {.per_second = 0.01};
   h.routes.plan.endpoints = {function};
+  h.slowdown = [](const Sent&) { return 1000; };
   h.Route();
-  EXPECT_EQ(h.sent.size(), 13);
-  h.Run(1min);
-  EXPECT_EQ(h.sent.size(), 13);
+  double paid = 0;
+  for (const Sent& call : h.sent) paid += 0.01 * call.paid_for.count();
+  EXPECT_THAT(paid, testing::AllOf(testing::Gt(0.9), testing::Le(1)));
+  h.Run(4s);
+  EXPECT_FALSE(h.dispatcher.CanPay(h.sent[0].id, h.now));
 }
 
 TEST(RoutesTest, LeaveOutAnEndpointThatTheServiceNoLongerLists) {
@@ -409,7 +413,7 @@ TEST(DispatcherTest, EveryRequestEndsExactlyOnceWhateverHappens) {
     Harness h;
     h.routes.max_waiting = 50;
     h.outcome = [&](const Sent&) {
-      return below(4) > 0 ? Outcome::kAnswered : static_cast<Outcome>(below(4));
+      return below(4) > 0 ? Outcome::kAnswered : static_cast<Outcome>(below(7));
     };
     h.slowdown = [&](const Sent&) { return below(50) == 0 ? 30 : 0.5 + (below(100) / 100.0); };
     h.Add(Batching(4, 20ms, 40ms), 3);
@@ -422,7 +426,7 @@ TEST(DispatcherTest, EveryRequestEndsExactlyOnceWhateverHappens) {
           h.Submit(count, {.rows = 1 + below(3), .merge_key = random() % 3, .bulk = below(20) == 0});
       expected += count;
       if (below(10) == 0 && !h.ended.contains(last)) {
-        h.dispatcher.Cancel(last);
+        h.dispatcher.Cancel(last, h.now);
         --expected;
       }
       if (below(20) == 0) {

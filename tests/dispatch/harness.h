@@ -31,6 +31,8 @@ class Harness : public Dispatcher::Sink {
     std::vector<RequestId> requests;
     TimePoint at;
     bool cold = false;
+    CallId id = 0;
+    Seconds paid_for{};
   };
   struct Ended {
     Verdict verdict;
@@ -83,11 +85,13 @@ class Harness : public Dispatcher::Sink {
 
   void Send(const Call& call) override {
     Sent& record = sent.emplace_back(call.backend->name, std::string(call.address), std::vector<RequestId>{},
-                                     now, call.cold);
+                                     now, call.cold, call.id, call.paid_for);
     for (const Ticket& member : call.members) record.requests.push_back(member.id);
     const Seconds planned =
         LatencyAt(call.backend->batches, call.rows).p50 + (call.cold ? call.backend->startup : 0s);
-    in_flight_.emplace(now + (planned * slowdown(record)), std::pair(call.id, sent.size() - 1));
+    const Seconds takes = planned * slowdown(record);
+    in_flight_.emplace(now + (call.is_trial ? std::min(takes, call.timeout) : takes),
+                       std::pair(call.id, sent.size() - 1));
   }
 
   void Finish(RequestId request, Verdict verdict) override {

@@ -289,8 +289,8 @@ TEST_F(GatewayTest, BulkGoesLastInFullBatchesAndStandsOutsideTheObjective) {
     for (const Traffic& second : gateway.Report(0).seconds) total += second;
     return total.rows;
   };
-  Until([&] { return gateway_->Do(rows_counted) >= 3; });
-  EXPECT_EQ(gateway_->Do(rows_counted), 3);
+  Until([&] { return gateway_->Do(rows_counted) >= 2; });
+  EXPECT_EQ(gateway_->Do(rows_counted), 2);  // The server refused the blocker.
 }
 
 // Back ends.
@@ -359,7 +359,7 @@ TEST_F(GatewayTest, CredentialsReachAnEndpointOnlyIfTheServiceSaysSo) {
   EXPECT_EQ(replica_.seen.at(1).headers.Get("Authorization"), "SECRET");
 }
 
-TEST_F(GatewayTest, WarmsAnEndpointWithARecentRequestButNoneOfItsHeaders) {
+TEST_F(GatewayTest, WarmsAnEndpointWithNoOnesData) {
   const ModelServer function(loop_);
   Routing routing = OneGroup({replica_.address()});
   Spill& spill = AddEndpoint(routing, function);
@@ -373,8 +373,9 @@ TEST_F(GatewayTest, WarmsAnEndpointWithARecentRequestButNoneOfItsHeaders) {
   spill.warm = 2;
   gateway_->Route(routing);
   Until([&] { return function.seen.size() >= 2; });
-  EXPECT_EQ(function.seen[1].body, Row(5).body);
-  EXPECT_EQ(function.seen[1].headers.text(), "Spillway-Warm-Up: 1\r\nContent-Type: application/json\r\n");
+  EXPECT_EQ(function.seen[1].method + function.seen[1].target + function.seen[1].body,
+            "GET/v2/models/small/ready");
+  EXPECT_EQ(function.seen[1].headers.text(), "Spillway-Warm-Up: 1\r\n");
 }
 
 TEST_F(GatewayTest, AHedgeAnswersForACallThatLooksCold) {

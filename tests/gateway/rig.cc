@@ -5,7 +5,9 @@
 
 namespace spillway::gateway {
 
-RunningGateway::RunningGateway(Routing routing, net::ServerOptions options) {
+RunningGateway::RunningGateway(Routing routing, net::ServerOptions options,
+                               const std::filesystem::path& api_keys, const std::string& pod)
+    : gateway_(loop_, pod, api_keys) {
   EXPECT_TRUE(gateway_.Listen(std::move(options)).ok());
   port_ = gateway_.port();
   gateway_.SetRouting(std::move(routing));
@@ -134,8 +136,9 @@ Spill& AddEndpoint(Routing& routing, const ModelServer& function) {
   return spill;
 }
 
-RunningGateway& GatewayTest::Start(Routing routing, net::ServerOptions options) {
-  gateway_ = std::make_unique<RunningGateway>(std::move(routing), std::move(options));
+RunningGateway& GatewayTest::Start(Routing routing, net::ServerOptions options,
+                                   const std::filesystem::path& api_keys) {
+  gateway_ = std::make_unique<RunningGateway>(std::move(routing), std::move(options), api_keys);
   client_ = std::make_unique<net::HttpClient>(loop_, net::Loopback(gateway_->port()));
   return *gateway_;
 }

@@ -13,7 +13,8 @@ namespace spillway::gateway {
 
 class RunningGateway {
  public:
-  explicit RunningGateway(Routing routing, net::ServerOptions options = {});
+  explicit RunningGateway(Routing routing, net::ServerOptions options = {},
+                          const std::filesystem::path& api_keys = {}, const std::string& pod = "");
   ~RunningGateway();  // Cuts its connections, as a crash would.
 
   // Runs `task` on the gateway's thread, and returns its result.
@@ -40,7 +41,7 @@ class RunningGateway {
 
  private:
   net::EventLoop loop_;
-  Gateway gateway_{loop_};
+  Gateway gateway_;
   int port_ = 0;
   std::atomic<bool> drained_ = false;
   std::thread thread_;
@@ -90,7 +91,8 @@ struct Pending {
 
 class GatewayTest : public testing::Test {
  protected:
-  RunningGateway& Start(Routing routing, net::ServerOptions options = {});
+  RunningGateway& Start(Routing routing, net::ServerOptions options = {},
+                        const std::filesystem::path& api_keys = {});
   Pending Send(net::Request request);
   // A call that failed has status 0.
   net::Response Await(const Pending& pending);

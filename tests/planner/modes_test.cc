@@ -21,6 +21,13 @@ TEST_F(ModesTest, HoldFollowsNeitherTrafficNorEditsAndManageCatchesUp) {
   EXPECT_EQ(Fleet(200, 15s), "8 x heavy");
 }
 
+TEST_F(ModesTest, HoldGivesWayToTheCostLimit) {
+  const Plan held = Run(200).plan;
+  service().mode = Mode::kHold;
+  service().limits.max_cost_per_hour = held.node_cost_per_hour / 2;
+  EXPECT_EQ(Run(200).plan.groups.at(0).replicas, held.groups[0].replicas / 2);
+}
+
 TEST_F(ModesTest, HoldSharesAnEndpointsConcurrencyAndClaimsNoRoomForRefusedPods) {
   refused_[OnlyGroup(100).name] = 1;
   service().mode = Mode::kHold;

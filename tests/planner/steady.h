@@ -37,7 +37,7 @@ class ServicePlannerTest : public testing::Test, protected Fixture {
   }
 
   TimePoint now_{1000h};
-  ServicePlanner planner_{{}, 0, now_};
+  ServicePlanner planner_;
   Market market_;
   Decision decision_;
   ReadyReplicas ready_;

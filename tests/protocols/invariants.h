@@ -75,7 +75,8 @@ class Invariants {
     }
     Expect(IsJson(*merged), "a merged request is JSON");
     if (const auto parts = a->Split(both, reply.View(), kSame); parts.ok() && IsJson(reply)) {
-      Expect(parts->size() == 2 && std::ranges::all_of(*parts, IsJson), "each part of a reply is JSON");
+      Expect(parts->bodies.size() == 2 && std::ranges::all_of(parts->bodies, IsJson),
+             "each part of a reply is JSON");
     }
     const std::unique_ptr<Query> whole = Read(*merged);
     Expect(whole && whole->rows == a->rows + b->rows, "a merged request has the rows of both");
@@ -96,11 +97,11 @@ class Invariants {
     if (sent.json_length) reply.json_length = reply.bytes.size();
     reply.bytes += sent.bytes.substr(JsonOf(sent).size());
 
-    const Result<std::vector<Body>> parts = members[0]->Split(members, reply.View(), kSame);
+    const Result<Parts> parts = members[0]->Split(members, reply.View(), kSame);
     Expect(parts.ok(), "an echo splits");
     std::vector<Json> answers(members.size());
     for (size_t i = 0; parts.ok() && i < members.size(); ++i) {
-      const Body& part = parts->at(i);
+      const Body& part = parts->bodies.at(i);
       answers[i] = {Json::parse(JsonOf(part), nullptr, false), part.bytes.substr(JsonOf(part).size())};
     }
     return answers;

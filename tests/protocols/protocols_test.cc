@@ -50,7 +50,7 @@ class Batch {
   [[nodiscard]] std::vector<std::string> Split(const Body& reply) const {
     std::vector<std::string> parts;
     if (const auto bodies = members_[0]->Split(members_, reply.View(), kRenaming); bodies.ok()) {
-      for (const Body& body : *bodies) parts.push_back(body.bytes);
+      for (const Body& body : bodies->bodies) parts.push_back(body.bytes);
     }
     return parts;
   }

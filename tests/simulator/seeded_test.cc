@@ -25,5 +25,10 @@ TEST(SeededTest, NoPromiseIsBrokenAndTheFleetSettles) {
   }
 }
 
+// Seeds beyond the usual that have found a fault.
+TEST(SeededTest, EarlierFindsStayMended) {
+  for (const uint64_t seed : {3554, 9273}) EXPECT_EQ(SeededRun(seed, false).Run(), std::nullopt) << seed;
+}
+
 }  // namespace
 }  // namespace spillway::simulator

@@ -47,10 +47,10 @@ rules:
   resources: [clusterroles]
   resourceNames: [{{ $name }}-gateway]
   verbs: [bind]
-# It marks the replicas that are to go first.
+# It marks the replicas that are to go first, and deletes those that stay unhealthy or have drained.
 - apiGroups: [""]
   resources: [pods]
-  verbs: [patch]
+  verbs: [patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ ternary "ClusterRoleBinding" "RoleBinding" (empty .Values.watchNamespace) }}

@@ -16,7 +16,8 @@ class Ailments {
 
   // Returns what it is, in words.
   std::string_view Inflict(const std::string& place, TimePoint until) {
-    constexpr std::array kNames = {"is down", "hangs", "is slow", "throttles", "answers nonsense"};
+    constexpr std::array kNames = {"is down",          "hangs",      "is slow", "throttles",
+                                   "answers nonsense", "answers 500"};
     const size_t kind = dice_.Index(kNames.size());
     ailments_[place] = {static_cast<Kind>(kind), until};
     return kNames.at(kind);
@@ -33,10 +34,11 @@ class Ailments {
     sent.place =
         call.spill != nullptr ? call.spill->url : call.backend->pool + "/" + std::string(call.address);
     const auto ailment = ailments_.find(sent.place);
-    if (ailment != ailments_.end() && now < ailment->second.until) Suffer(ailment->second.kind, fate);
-    // The gateway hangs up, and the function stops then.
-    const Seconds patience =
-        call.timeout - (call.spill == nullptr ? 0s : call.spill->startup + call.spill->network_delay);
+    if (ailment != ailments_.end() && now < ailment->second.until)
+      Suffer(ailment->second.kind, call.spill == nullptr, fate);
+    // The gateway hangs up, at the latest when the money that it holds runs out, and the function stops then.
+    const Seconds patience = std::min(call.timeout, call.paid_for) -
+                             (call.spill == nullptr ? 0s : call.spill->startup + call.spill->network_delay);
     if (fate.running > patience) fate = {.running = patience, .outcome = Outcome::kFailed};
   }
 
@@ -45,7 +47,7 @@ class Ailments {
   }
 
  private:
-  enum class Kind : uint8_t { kDown, kHung, kSlow, kThrottling, kNonsense };
+  enum class Kind : uint8_t { kDown, kHung, kSlow, kThrottling, kNonsense, kErring };
   struct Ailment {
     Kind kind = Kind::kDown;
     TimePoint until;
@@ -55,11 +57,13 @@ class Ailments {
     bool is_lost = false;
   };
 
-  void Suffer(Kind kind, Interference::Fate& fate) {
-    if (kind == Kind::kDown) fate = {.outcome = Outcome::kFailed};
+  void Suffer(Kind kind, bool is_replica, Interference::Fate& fate) {
+    if (kind == Kind::kDown) fate = {.outcome = Outcome::kUnreached};
     if (kind == Kind::kHung) fate.running = Seconds(kUnlimited);
     if (kind == Kind::kSlow) fate.running *= dice_.Between(2, 8);
-    if (kind == Kind::kThrottling && dice_.Chance(0.7)) fate = {.outcome = Outcome::kThrottled};
+    if (kind == Kind::kThrottling && dice_.Chance(0.7))
+      fate = {.outcome = is_replica ? Outcome::kLimited : Outcome::kThrottled};
+    if (kind == Kind::kErring) fate = {.outcome = Outcome::kErrored};
     if (kind == Kind::kNonsense) fate.outcome = Outcome::kRejected;
   }
 

@@ -20,6 +20,7 @@ class BillAudit {
 
   void OnBatch(const Observer::Batch& batch) {
     At(services_[batch.service].calls, batch.sent) += batch.cost + batch.transfer_cost;
+    services_[batch.service].unreported += batch.cost + batch.transfer_cost;
   }
 
   // What a cloud bills for a node that it has taken away is beyond any limit's power.
@@ -27,6 +28,16 @@ class BillAudit {
     const NodePool& pool = manifests_.pools.find(node.pool)->second.nodes.value();
     const TimePoint end = is_lost ? node.released : node.ordered + (1h * node.cost / pool.price_per_hour);
     Spread(nodes_[std::string(node.pool)], node.ordered, end, pool.price_per_hour);
+  }
+
+  // No one can count what gateways spent after the operator last heard from them, if they all then restart.
+  void OnStatistics(size_t service) { services_[service].unreported = 0; }
+  void OnRestartOfAll(size_t service, TimePoint now) {
+    Excuse(service, std::exchange(services_[service].unreported, 0), now);
+  }
+  // Adds to the limit of each hour that includes `now`.
+  void Excuse(size_t service, double dollars, TimePoint now) {
+    At(services_[service].excused, now) += dollars;
   }
 
   // The planner has had the service's limit as it now stands.
@@ -63,7 +74,9 @@ class BillAudit {
     Series calls;
     std::map<std::string, Series> cores;  // By pool.
     Series limit;
+    Series excused;
     double planned_limit = 0;
+    double unreported = 0;
   };
 
   static size_t BinOf(TimePoint time) { return static_cast<size_t>(std::max(0.0, (time - kStart) / kBin)); }
@@ -130,6 +143,10 @@ class BillAudit {
       for (size_t service = 0; service < services_.size(); ++service) {
         if ((set >> service & 1U) == 0) continue;
         const size_t first = end - std::min(end, kHour + grace);
+        Series& excused = services_[service].excused;
+        excused.resize(std::max(excused.size(), bins));
+        const auto lately = std::span(excused).subspan(first, end + 1 - first);
+        limit += std::reduce(lately.begin(), lately.end());
         limit += std::ranges::max(std::span(services_[service].limit).subspan(first, end + 1 - first));
       }
       journal_.Require(spent <= limit * (1 + 1e-9), kStart + (kBin * (end + 1)),

@@ -20,11 +20,14 @@ class FleetAudit {
     const InferenceService& spec = manifests_.services[service];
     Service& last = services_[service];
     const Plan& plan = decision.plan;
+    calls_cost_ = decision.observed.calls_cost_last_hour;
 
     if (spec.mode == Mode::kHold) {
-      journal_.Require(SameFleet(plan, last.plan), now, "{} changed its replicas while it was held",
-                       spec.name);
-    } else if (!observation.statistics && !is_edited && !MayBePricedOut(spec) && last.was_whole &&
+      journal_.Require(
+          SameFleet(plan, last.plan) || (spec.limits.max_cost_per_hour < RandomScenario::kAmpleCost &&
+                                         Replicas(plan) <= Replicas(last.plan)),
+          now, "{} changed its replicas while it was held", spec.name);
+    } else if (!observation.statistics && !is_edited && !MayBePricedOut(spec, last.plan) && last.was_whole &&
                IsWhole(last.plan, observation)) {
       journal_.Require(Replicas(plan) >= Replicas(last.plan), now, "{} scaled down with no statistics",
                        spec.name);
@@ -107,9 +110,14 @@ class FleetAudit {
     return {};
   }
 
-  // A service's part of a shared node changes as others come and go, and its cost limit comes first.
-  [[nodiscard]] bool MayBePricedOut(const InferenceService& spec) const {
-    return services_.size() > 1 && spec.limits.max_cost_per_hour < RandomScenario::kAmpleCost;
+  // The cost limit comes first. It ends a burst of nodes in time, and a service's part of a shared node
+  // changes as others come and go.
+  [[nodiscard]] bool MayBePricedOut(const InferenceService& spec, const Plan& plan) const {
+    const double limit = spec.limits.max_cost_per_hour;
+    const auto is_burst = [&](const NodeCosts::Step& step) { return step.per_hour > limit - calls_cost_; };
+    return (services_.size() > 1 && limit < RandomScenario::kAmpleCost) ||
+           plan.node_cost_per_hour > limit - calls_cost_ ||
+           std::ranges::any_of(plan.node_costs.steps, is_burst);
   }
 
   // Replicas must go on serving until something else can.
@@ -119,7 +127,7 @@ class FleetAudit {
       return group.replicas > 0 && Ready(group, observation) > 0;
     };
     if (spec.max_unavailable > 0 || !after.endpoints.empty() || Replicas(after) == 0 ||
-        MayBePricedOut(spec) || before.node_cost_per_hour > spec.limits.max_cost_per_hour)
+        MayBePricedOut(spec, before))
       return;
     journal_.Require(
         std::ranges::none_of(before.groups, is_ready) || std::ranges::any_of(after.groups, is_ready), now,
@@ -141,6 +149,7 @@ class FleetAudit {
   Journal& journal_;
   std::vector<Service> services_;
   TimePoint changed_at_;
+  double calls_cost_ = 0;  // In the last hour, of the service whose decision is being checked.
 };
 
 }  // namespace spillway::simulator

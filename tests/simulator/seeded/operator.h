@@ -3,7 +3,9 @@
 #include <functional>
 
 #include "planner/claims.h"
+#include "planner/spending_record.h"
 #include "simulator/simulation.h"
+#include "tests/simulator/seeded/gateways.h"
 
 namespace spillway::simulator {
 
@@ -35,12 +37,17 @@ class UnreliableOperator {
   }
   // It then decides this seldom, as a busy one would.
   void SlowTo(Seconds interval) { least_interval_ = interval; }
+  [[nodiscard]] UnreliableGateways& GatewaysOf(size_t service) const { return *services_[service].gateways; }
+  // The gateways' time at the simulation's.
+  [[nodiscard]] TimePoint Clock(TimePoint now) const { return now + epoch_; }
   [[nodiscard]] bool IsAway(TimePoint now) const { return now < away_until_; }
 
  private:
   struct Service {
     std::optional<ServicePlanner> planner;
     Decision status;
+    Spending recorded;  // Also in the status.
+    UnreliableGateways* gateways = nullptr;
     TimePoint blind_until;
     bool is_configured = false;
     bool is_edited = false;
@@ -57,6 +64,13 @@ class UnreliableOperator {
     Plan Decide(const Observation& observation, Market& market, TimePoint now) override {
       return owner_.Decide(service_, observation, market, now);
     }
+    std::unique_ptr<Router> MakeRouter(Dispatcher::Sink& sink, TimePoint now) override {
+      Service& service = owner_.services_[service_];
+      auto gateways = std::make_unique<UnreliableGateways>(
+          sink, [&]() -> const Spending& { return service.recorded; }, now);
+      service.gateways = gateways.get();
+      return gateways;
+    }
     [[nodiscard]] std::optional<int64_t> since() const override {
       return owner_.is_running_ ? std::optional(planner().since()) : std::nullopt;
     }
@@ -71,14 +85,14 @@ class UnreliableOperator {
     size_t service_;
   };
 
-  void Restart(Market& market, TimePoint now) {
+  void Restart(Market& market) {
     for (size_t index = 0; index < services_.size(); ++index) {
       Service& service = services_[index];
       const InferenceService& spec = manifests_.services[index];
       Decision& status = service.status;
       if (service.planner) status.plan = *ParsePlan(ToJson(status.plan));
       market.Record(spec.ns + "/" + spec.name, ClaimsOf(spec, status.plan, manifests_.pools));
-      service.planner.emplace(status.plan, status.observed.calls_cost_last_hour, now);
+      service.planner.emplace(status.plan, service.recorded);
       service.is_configured = false;
     }
     is_running_ = true;
@@ -90,10 +104,13 @@ class UnreliableOperator {
     if (IsAway(now - epoch_)) return service.status.plan;
     // The first pass of a new leader finds no gateway.
     if (!is_running_ || now - epoch_ < service.blind_until) observation.statistics.reset();
-    if (!is_running_) Restart(market, now);
+    if (!is_running_) Restart(market);
     if (!std::exchange(service.is_configured, true))
       service.planner->Configure(spec, manifests_.pools, manifests_.profiles);
     service.status = service.planner->Decide(observation, market, now);
+    if (const Spending& spending = service.planner->spending();
+        IsWorthRecording(service.recorded, spending, spec.limits.max_cost_per_hour, now))
+      service.recorded = *ParseSpending(ToJson(spending));
     listener_(index, observation, service.status, service.is_edited, now - epoch_);
     service.is_edited = service.is_edited && spec.mode == Mode::kHold;
     return service.status.plan;

@@ -7,6 +7,9 @@
 
 namespace spillway::simulator {
 
+// What is wrong with a request.
+enum class Flaw : uint8_t { kNone, kMalformed, kWrongKey, kOverQuota, kPoison };
+
 // Checks one service's requests and calls against its spec and profiles.
 class RequestAudit {
  public:
@@ -23,12 +26,12 @@ class RequestAudit {
     for (const Spill& spill : plan.endpoints) largest_batch_[spill.name] = LargestProfiled(spill, false);
   }
 
-  void OnArrival(const Request& request, bool is_bad, TimePoint now) {
+  void OnArrival(const Request& request, Flaw flaw, TimePoint now) {
     if (request.id >= requests_.size()) requests_.resize(request.id + 1);
-    requests_[request.id] = {.request = request, .arrived = now, .is_bad = is_bad, .is_open = true};
+    requests_[request.id] = {.request = request, .arrived = now, .flaw = flaw, .is_open = true};
   }
 
-  [[nodiscard]] bool IsBad(const Ticket& ticket) const { return requests_[ticket.id].is_bad; }
+  [[nodiscard]] Flaw FlawOf(const Ticket& ticket) const { return requests_[ticket.id].flaw; }
 
   // Edited bounds are owed once something that meets them can answer.
   void FollowBounds(Simulation& simulation) {
@@ -50,8 +53,8 @@ class RequestAudit {
       bounds_ = {.floor = std::min(bounds_.floor.value_or(0), spec_.accuracy.floor.value_or(0)), .mean = 0};
   }
 
-  // `pool` is null for an endpoint.
-  void OnCall(const Call& call, const PoolState* pool, TimePoint now) {
+  // `pool` is null for an endpoint. `overlap` is whether another dispatcher has calls in flight.
+  void OnCall(const Call& call, const PoolState* pool, bool overlap, TimePoint now) {
     if (call.id >= calls_.size()) calls_.resize(call.id + 1);
     Sent& sent = calls_[call.id];
     journal_.Require(!sent.is_open, now, "a call's id was reused while it was in flight");
@@ -65,6 +68,8 @@ class RequestAudit {
     for (const Ticket& member : call.members) sent.members.push_back(member.id);
     sent.busy = &busy_[pool == nullptr ? call.backend->name : call.backend->name + std::string(call.address)];
     ++*sent.busy;
+    sent.is_on_replica = pool != nullptr;
+    counts_slots_ = !overlap;
     if (pool == nullptr) {
       CheckEndpoint(call, variant, now);
     } else {
@@ -77,6 +82,14 @@ class RequestAudit {
   void OnEnding(CallId call, Outcome outcome) {
     calls_[call].is_open = false;
     --*calls_[call].busy;
+    for (const RequestId member : calls_[call].members) {
+      Open& open = requests_[member];
+      if (open.arrived > calls_[call].time || outcome == Outcome::kUnreached ||
+          outcome == Outcome::kThrottled)
+        continue;
+      ++open.runs;
+      if (outcome == Outcome::kFailed && calls_[call].is_on_replica) ++open.crashes;
+    }
     ending_ = call;
     outcome_ = outcome;
   }
@@ -115,8 +128,10 @@ class RequestAudit {
   struct Open {
     Request request;
     TimePoint arrived;
-    bool is_bad = false;
+    Flaw flaw = Flaw::kNone;
     bool is_open = false;
+    int runs = 0;
+    int crashes = 0;  // Calls of it that a replica did not survive.
   };
   struct Sent {
     bool is_open = false;
@@ -125,6 +140,7 @@ class RequestAudit {
     std::optional<double> mean;
     std::vector<RequestId> members;
     int* busy = nullptr;
+    bool is_on_replica = false;
   };
 
   [[nodiscard]] int LargestProfiled(const Backend& backend, bool is_from_template) const {
@@ -144,9 +160,10 @@ class RequestAudit {
     journal_.Require(std::ranges::count(variant.endpoints, call.spill->url, &Endpoint::url) > 0, now,
                      "a call went to {}, which the service does not list", call.spill->url);
     const auto planned = std::ranges::find(plan_.endpoints, call.spill->name, &Spill::name);
-    journal_.Require(planned != plan_.endpoints.end() &&
-                         *calls_[call.id].busy <= planned->max_instances * planned->concurrency,
-                     now, "{} has more calls than its part of the pool's concurrency", call.spill->url);
+    journal_.Require(
+        planned != plan_.endpoints.end() &&
+            (!counts_slots_ || *calls_[call.id].busy <= planned->max_instances * planned->concurrency),
+        now, "{} has more calls than its part of the pool's concurrency", call.spill->url);
   }
 
   void CheckReplica(const Call& call, const PoolState& pool, TimePoint now) {
@@ -154,7 +171,7 @@ class RequestAudit {
     journal_.Require(
         pod != pool.pods.end() && pod->ready && !pod->terminating && pod->group.ends_with(call.backend->name),
         now, "a call went to replica {}, which is not serving", call.address);
-    journal_.Require(*calls_[call.id].busy <= call.backend->concurrency, now,
+    journal_.Require(!counts_slots_ || *calls_[call.id].busy <= call.backend->concurrency, now,
                      "replica {} has more calls than it runs at once", call.address);
   }
 
@@ -174,6 +191,12 @@ class RequestAudit {
       const Open& open = requests_[member.id];
       const uint64_t key = open.request.merge_key;
       rows += open.request.rows;
+      journal_.Require(open.request.repeatable || open.runs == 0, now, "a request ran twice unasked");
+      journal_.Require(open.crashes < 2, now, "a request was sent on after two replicas had failed with it");
+      journal_.Require(open.flaw != Flaw::kOverQuota || open.runs < 4, now,
+                       "one caller's 429 was tried again and again");
+      journal_.Require(open.flaw != Flaw::kWrongKey || call.spill == nullptr, now,
+                       "a caller whom the replicas refuse was sent to an endpoint");
       journal_.Require(open.is_open, now, "a request was sent after it had ended");
       journal_.Require(
           call.members.size() == 1 || (key != 0 && key == requests_[call.members[0].id].request.merge_key),
@@ -202,6 +225,7 @@ class RequestAudit {
   std::map<std::string, int> busy_;           // By endpoint or replica.
   std::vector<Open> requests_;
   std::vector<Sent> calls_;
+  bool counts_slots_ = true;
   CallId ending_ = 0;
   Outcome outcome_ = Outcome::kAnswered;
   std::map<std::pair<int64_t, double>, double>

@@ -45,6 +45,7 @@ class SeededRun final : private Observer, private Interference {
         if (barren_until_.contains(name) && now_ >= barren_until_[name]) Deliver(name);
       }
       if (dice_.Chance(disturbances * step / scenario_.storm)) Disturb();
+      if (dice_.Chance(disturbances * step / scenario_.storm / 4)) DisturbGateways();
     }
   }
 
@@ -82,6 +83,7 @@ class SeededRun final : private Observer, private Interference {
 
   void Advance(Seconds step) {
     bill_.OnTick(*simulation_, now_, now_ + step);
+    ExcuseUnattendedBursts(step);
     simulation_->RunUntil(now_ += step);
     for (const auto& [name, pool] : simulation_->pools()) fleet_.CheckSize(name, pool.state(), now_);
   }
@@ -109,6 +111,35 @@ class SeededRun final : private Observer, private Interference {
       operator_.Kill(until);
     }
     simulation_->Refresh();
+  }
+
+  void DisturbGateways() {
+    const size_t service = dice_.Index(requests_.size());
+    const std::string& name = manifests_.services[service].name;
+    UnreliableGateways& gateways = operator_.GatewaysOf(service);
+    const int kind = dice_.Count(0, 3);
+    if (kind == 0) {
+      const Seconds length =
+          std::min(scenario_.storm * dice_.Between(0.005, 0.5), kStart + scenario_.storm - now_);
+      journal_.Tell(now_, "the gateways of {} both dispatch for {:.0f} s", name, length.count());
+      return gateways.CutOff(operator_.Clock(now_ + length));
+    }
+    journal_.Tell(now_, "{} restarts {}", name,
+                  std::array{"", "one gateway", "both gateways", "both gateways and the operator"}.at(kind));
+    gateways.Restart(0, operator_.Clock(now_));
+    if (kind > 1) gateways.Restart(1, operator_.Clock(now_));
+    // A gateway that is cut off from the other has no one to tell it either.
+    bill_.OnRestartOfAll(service, now_);
+    if (kind > 2) operator_.Kill(now_ + 15s);
+  }
+
+  // Only the operator can end a burst of nodes.
+  void ExcuseUnattendedBursts(Seconds step) {
+    if (!operator_.IsAway(now_)) return;
+    for (const auto& [service, plan] : plans_) {
+      const double burst = plan.node_cost_per_hour - plan.node_costs.Usual(operator_.Clock(now_));
+      bill_.Excuse(service, std::max(0.0, burst) * (step / 1h), now_);
+    }
   }
 
   void DisturbPool(const std::string& name, TimePoint until) {
@@ -174,9 +205,10 @@ class SeededRun final : private Observer, private Interference {
   void OnDecision(size_t service, const Observation& observation, const Decision& decision, bool is_edited,
                   TimePoint now) {
     fleet_.OnDecision(service, observation, decision, is_edited, now);
-    if (manifests_.services[service].mode == Mode::kHold) return;
-    requests_[service].OnDecision(decision.plan);
+    plans_[service] = decision.plan;
+    if (observation.statistics) bill_.OnStatistics(service);
     bill_.OnDecision(service);
+    if (manifests_.services[service].mode != Mode::kHold) requests_[service].OnDecision(decision.plan);
   }
 
   void OnArrival(size_t service, spillway::Request& request, TimePoint now) override {
@@ -185,16 +217,28 @@ class SeededRun final : private Observer, private Interference {
       request.bytes *= request.rows;
       request.merge_key *= dice_.Count(0, 2);
     }
-    requests_[service].OnArrival(request, is_stormy_ && dice_.Chance(0.005), now);
+    if (is_stormy_ && request.merge_key == 0) request.repeatable = dice_.Chance(0.5);
+    const Flaw flaw = is_stormy_ && dice_.Chance(0.01) ? static_cast<Flaw>(dice_.Count(1, 4)) : Flaw::kNone;
+    if (flaw == Flaw::kWrongKey || flaw == Flaw::kOverQuota) {
+      request.caller = {.exact = static_cast<uint64_t>(flaw),
+                        .kind = flaw == Flaw::kWrongKey ? 1U : 0U,
+                        .has_credentials = true};
+      request.merge_key = 0;
+    }
+    requests_[service].OnArrival(request, flaw, now);
   }
 
   void OnCall(size_t service, const Call& call, Fate& fate, TimePoint now) override {
     RequestAudit& audit = requests_[service];
     if (simulation_) audit.FollowBounds(*simulation_);
     audit.OnCall(call, call.spill != nullptr ? nullptr : &simulation_->pools().at(call.backend->pool).state(),
-                 now);
-    if (std::ranges::any_of(call.members, [&](const Ticket& each) { return audit.IsBad(each); }))
-      fate.outcome = Outcome::kRejected;
+                 operator_.GatewaysOf(service).Overlap(), now);
+    for (const Ticket& member : call.members) {
+      const Flaw flaw = audit.FlawOf(member);
+      if (flaw == Flaw::kMalformed || flaw == Flaw::kWrongKey) fate.outcome = Outcome::kRejected;
+      if (flaw == Flaw::kOverQuota) fate.outcome = Outcome::kLimited;
+      if (flaw == Flaw::kPoison) fate.outcome = Outcome::kFailed;
+    }
     ailments_.OnCall(service, call, fate, now);
   }
 
@@ -237,6 +281,7 @@ class SeededRun final : private Observer, private Interference {
   std::map<std::string, TimePoint> barren_until_;
   double failing_writes_ = dice_.OneOf({0.0, 0.2});
 
+  std::map<size_t, Plan> plans_;  // By service.
   std::deque<RequestAudit> requests_;
   FleetAudit fleet_{manifests_, journal_};
   BillAudit bill_{manifests_, journal_};

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "gateway/routing.h"
+#include "net/http_client.h"
+
+namespace spillway::gateway {
+
+// Asks the service's other gateways what they know of its spending. So the cost limit holds while several
+// dispatch, and a gateway that restarts learns what it had spent, even while the operator is away.
+class AccountExchange {
+ public:
+  static constexpr std::string_view kTarget = "/accounts";
+
+  AccountExchange(net::EventLoop& loop, std::function<void(const Spending&)> hear)
+      : loop_(loop), hear_(std::move(hear)) {}
+
+  void SetPeers(const std::map<std::string, Peer>& peers);
+  // Call about once a second.
+  void Ask();
+
+ private:
+  struct Link {
+    Link(net::EventLoop& loop, Peer other, const net::Url& url) : peer(std::move(other)), client(loop, url) {}
+
+    Peer peer;
+    net::HttpClient client;
+    bool asking = false;
+  };
+
+  net::EventLoop& loop_;
+  std::function<void(const Spending&)> hear_;
+  std::map<std::string, std::shared_ptr<Link>> links_;  // By pod.
+};
+
+}  // namespace spillway::gateway

@@ -1,0 +1,40 @@
+#include "gateway/api_keys.h"
+
+#include <algorithm>
+
+#include "gateway/caller.h"
+#include "net/serverless/identity.h"
+
+namespace spillway::gateway {
+
+void ApiKeys::Reload() {
+  keys_.clear();
+  std::error_code error;
+  for (std::filesystem::directory_iterator file(folder_, error), end; !error && file != end;
+       file.increment(error)) {
+    // The kubelet's own entries are folders, and an empty key must open nothing.
+    std::error_code gone;
+    if (!file->is_regular_file(gone)) continue;
+    if (const Result<std::string> key = net::ReadToken(file->path()); key.ok())
+      keys_.emplace(Digest(*key), *key);
+  }
+}
+
+Result<> ApiKeys::Check(const net::Headers& headers) const {
+  constexpr std::string_view kBearer = "Bearer ";
+  if (empty()) return Error{.message = "the gateway cannot read its API keys", .code = 503};
+  const std::string_view authorization = headers.Get("Authorization");
+  const bool is_bearer = net::EqualsIgnoringCase(authorization.substr(0, kBearer.size()), kBearer);
+  if ((is_bearer && Has(authorization.substr(kBearer.size()))) || Has(headers.Get("X-Api-Key")) ||
+      Has(headers.Get("Api-Key")))
+    return {};
+  return Error{.message = "a valid API key is needed, as \"Authorization: Bearer KEY\" or \"X-Api-Key: KEY\"",
+               .code = 401};
+}
+
+bool ApiKeys::Has(std::string_view key) const {
+  const auto [first, last] = keys_.equal_range(Digest(key));
+  return std::any_of(first, last, [&](const auto& entry) { return entry.second == key; });
+}
+
+}  // namespace spillway::gateway

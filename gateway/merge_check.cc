@@ -1,0 +1,134 @@
+#include "gateway/merge_check.h"
+
+#include <algorithm>
+
+#include "protocols/replies.h"
+
+namespace spillway::gateway {
+namespace {
+
+// A check that gets no answer may have met a passing fault.
+constexpr int kMaxFailures = 3;
+// Of the requests and answers that are kept for a check. It is also the most that a call carries.
+constexpr size_t kMaxGatheredBytes = size_t{16} << 20;
+// This many batches' worth of lone answers, with no check among them, show that requests seldom match.
+constexpr int kBatchesToWait = 16;
+// Lone answers that must agree before what they have beside their rows counts as constant.
+constexpr int kTimesForConstant = 4;
+// Callers choose the kinds of request. Forgetting them costs each one a merged call that is not used.
+constexpr size_t kMaxKinds = 4096;
+
+size_t Hash(std::string_view text) { return std::hash<std::string_view>()(text); }
+
+// The merge key without the headers, which follow a zero byte.
+size_t KindOf(const protocols::Query& query) {
+  return Hash(std::string_view(query.merge_key).substr(0, query.merge_key.find('\0')));
+}
+
+std::optional<std::string> Difference(const Json& a, const Json& b) {
+  return protocols::FirstDifference(a, b, protocols::kBatchingTolerance);
+}
+
+}  // namespace
+
+int MergeCheck::AllowedRows(const Backend& backend) const {
+  return backend.unchecked ? std::min(backend.batch_size, proven_rows_) : backend.batch_size;
+}
+
+bool MergeCheck::IsStuck(const Backend& backend) const {
+  return backend.batch_size > 1 && AllowedRows(backend) == 1 &&
+         (failures_ == kMaxFailures || lone_answers_ / kBatchesToWait > backend.batch_size);
+}
+
+bool MergeCheck::Bars(const protocols::Query& query) const {
+  if (extras_.empty()) return false;
+  const auto known = extras_.find(KindOf(query));
+  return known != extras_.end() && known->second.differs;
+}
+
+bool MergeCheck::Trusts(const protocols::Query& first, const protocols::Parts& parts) {
+  const auto is_new = [&](const protocols::Body& part) {
+    return Difference(first.Substance(part.View()), *only_answer_).has_value();
+  };
+  if (only_answer_ && std::ranges::any_of(parts.bodies, is_new)) {
+    proven_rows_ = 1;
+    return false;
+  }
+  if (parts.extras.empty()) return true;
+  if (extras_.size() >= kMaxKinds) extras_.clear();
+  Extras& extras = extras_[KindOf(first)];
+  if (extras.times > 0 && extras.hash != Hash(parts.extras)) extras.differs = true;
+  return !extras.differs && extras.times >= kTimesForConstant;
+}
+
+Exchanges MergeCheck::NoteLone(const std::shared_ptr<Exchange>& exchange, const Backend& backend,
+                               int max_rows) {
+  LearnExtras(*exchange);
+  const int rows = exchange->query->rows;
+  const int full = std::min(backend.batch_size, max_rows);
+  if (AllowedRows(backend) >= full || rows >= full || failures_ == kMaxFailures || !checking_.samples.empty())
+    return {};
+
+  lone_answers_ = std::min(lone_answers_ + 1, INT_MAX - 1);
+  Batch& batch = gathering_[Hash(exchange->query->merge_key)];
+  const size_t bytes =
+      exchange->request.body.size() + exchange->query->merge_key.size() + exchange->reply.body.size();
+  const bool is_out_of_room = gathered_bytes_ + bytes > kMaxGatheredBytes;
+  const bool fits = batch.rows + rows <= full && !is_out_of_room;
+  if (fits) {
+    batch.samples.push_back({.exchange = exchange, .alone = exchange->reply});
+    batch.rows += rows;
+    gathered_bytes_ += bytes;
+  }
+  if (fits && batch.rows < full) return {};
+
+  if (batch.samples.size() > 1) checking_ = std::move(batch);
+  checking_.proves = is_out_of_room ? checking_.rows : full;
+  gathering_.clear();
+  gathered_bytes_ = 0;
+  Exchanges members;
+  members.reserve(checking_.samples.size());
+  for (const Sample& sample : checking_.samples) members.push_back(sample.exchange);
+  return members;
+}
+
+std::string MergeCheck::Judge(bool answered) {
+  const Batch batch = std::exchange(checking_, {});
+  lone_answers_ = 0;
+  if (!answered) {
+    ++failures_;
+    return "a merged call got no answer that could be split";
+  }
+  std::optional<Json> first;
+  bool is_telling = false;
+  for (const auto& [exchange, reply] : batch.samples) {
+    const Json alone = exchange->query->Substance(ViewOf(reply));
+    if (alone.is_discarded()) return "";  // Such as for a NaN. Other requests may do.
+    if (Difference(exchange->query->Substance(ViewOf(exchange->reply)), alone)) {
+      failures_ = kMaxFailures;
+      return "merged answers differ from single ones";
+    }
+    if (!first) first = alone;
+    is_telling = is_telling || Difference(alone, *first);
+  }
+  // A check of equal answers adds nothing to a smaller one that could tell rows apart.
+  if (!is_telling && proven_rows_ > 1 && !only_answer_) return "";
+  proven_rows_ = batch.proves;
+  only_answer_ = is_telling ? std::nullopt : first;
+  return "";
+}
+
+void MergeCheck::LearnExtras(const Exchange& exchange) {
+  const protocols::Query* query = exchange.query.get();
+  const auto known = extras_.empty() ? extras_.end() : extras_.find(KindOf(*query));
+  if (known == extras_.end() || known->second.differs) return;
+  const Result<protocols::Parts> parts = query->Split({&query, 1}, ViewOf(exchange.reply), {});
+  if (!parts.ok()) return;
+  Extras& extras = known->second;
+  const size_t hash = Hash(parts->extras);
+  extras = {.hash = hash,
+            .times = std::min(extras.times + 1, kTimesForConstant),
+            .differs = extras.times > 0 && extras.hash != hash};
+}
+
+}  // namespace spillway::gateway

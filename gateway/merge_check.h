@@ -1,0 +1,63 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "api/plan.h"
+#include "gateway/exchange.h"
+
+namespace spillway::gateway {
+
+// Finds out whether one back end gives merged requests the answers that it gives them alone.
+//
+// If no profiler has shown that, requests go alone at first. Once there are enough for a full batch, they are
+// sent again together, for no client, and the answers are compared. Whatever the profile says, an answer that
+// has anything beside its rows is split only if lone requests all get that same thing.
+class MergeCheck {
+ public:
+  // The most rows that may be merged for `backend` as things stand.
+  [[nodiscard]] int AllowedRows(const Backend& backend) const;
+  // Whether it merges nothing though the plan counts on it, and is not about to.
+  [[nodiscard]] bool IsStuck(const Backend& backend) const;
+  // Whether requests like this one must go alone, for what their answers have beside their rows.
+  [[nodiscard]] bool Bars(const protocols::Query& query) const;
+  // Whether the members of a merged call may be given `parts`.
+  bool Trusts(const protocols::Query& first, const protocols::Parts& parts);
+
+  // Notes the answer to a request that could have been merged, in a call of up to `max_rows`, and was not.
+  // Returns the requests to send together now, if any. Call Judge once that call has ended.
+  Exchanges NoteLone(const std::shared_ptr<Exchange>& exchange, const Backend& backend, int max_rows);
+  // Each of those requests' `reply` is now its part of the merged answer, if the call was `answered`.
+  // Returns what went wrong, for the log.
+  std::string Judge(bool answered);
+
+ private:
+  struct Sample {
+    std::shared_ptr<Exchange> exchange;
+    net::Response alone;
+  };
+  struct Batch {
+    std::vector<Sample> samples;
+    int rows = 0;
+    int proves = 0;  // The batch size that its passing allows.
+  };
+  // What lone answers to one kind of request have beside their rows.
+  struct Extras {
+    size_t hash = 0;
+    int times = 0;
+    bool differs = false;
+  };
+
+  void LearnExtras(const Exchange& exchange);
+
+  int proven_rows_ = 1;
+  // Set while the proof rests on requests that all had this answer, which cannot show rows being mixed up.
+  std::optional<Json> only_answer_;
+  int failures_ = 0;
+  int lone_answers_ = 0;                         // Since the last check.
+  std::unordered_map<size_t, Batch> gathering_;  // By merge key.
+  size_t gathered_bytes_ = 0;
+  Batch checking_;
+  std::unordered_map<size_t, Extras> extras_;  // By kind of request, for those whose answers have any.
+};
+
+}  // namespace spillway::gateway
