@@ -54,7 +54,7 @@ void Flights::Watch(CallId call, TimePoint now) {
 
 void Flights::Land(CallId call, Outcome outcome, TimePoint now) {
   Flight& flight = flights_[call];
-  flight.lane->Release(flight.lease, outcome, !flight.members.empty(), now);
+  flight.lane->Release(flight.lease, outcome, now);
   if (std::exchange(flight.hedge_at, kNever) != kNever) watched_.erase(std::ranges::find(watched_, call));
   if (!flight.twin) return;
   // The first answer wins. A call that fails leaves its members to the other.

@@ -13,6 +13,8 @@ constexpr Seconds kThrottleHeeded = 10s;
 constexpr Seconds kThrottleRemembered = 1h;
 // One failed call may be one bad instance. This many in a row are the endpoint's fault.
 constexpr int kFailuresToRest = 3;
+// A warm-up runs no inference, so its success clears the failure of a request only after this long.
+constexpr Seconds kFailureRemembered = 5min;
 
 }  // namespace
 
@@ -94,10 +96,13 @@ void FunctionLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
     if (throttled_at_ == 0) rest_.Failed(now);
   } else if (outcome == Outcome::kFailed || outcome == Outcome::kUnreached) {
     if (!lease.retry) ++failures_in_a_row_;
+    if (!lease.warm_up) request_failed_at_ = now;
     if (failures_in_a_row_ >= kFailuresToRest) rest_.Failed(now);
   } else {
-    failures_in_a_row_ = 0;
-    rest_.Worked();
+    if (!lease.warm_up || now - request_failed_at_ > kFailureRemembered) {
+      failures_in_a_row_ = 0;
+      rest_.Worked();
+    }
     idle_.push_back(now);
     if (throttled_at_)
       throttled_at_ = std::max(*throttled_at_, busy() - starting_ + static_cast<int>(idle_.size()));

@@ -41,6 +41,7 @@ class FunctionLane final : public Lane {
   Rest rest_;
   bool resting_ = false;
   int failures_in_a_row_ = 0;
+  TimePoint request_failed_at_{Seconds(-kUnlimited)};
   std::optional<int> throttled_at_;  // The slots in use when the provider last refused another.
   TimePoint last_throttled_;
   bool heeding_throttle_ = false;

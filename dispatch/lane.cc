@@ -12,7 +12,7 @@ void Rest::Failed(TimePoint now) {
 }
 
 Lane::Lease Lane::Acquire(int rows, const Ticket* first, TimePoint now) {
-  Lease lease{.started = now, .due = now + timing.Mean(rows), .rows = rows};
+  Lease lease{.started = now, .due = now + timing.Mean(rows), .rows = rows, .warm_up = first == nullptr};
   if (first != nullptr) {
     lease.retry = first->failures > 0;
     lease.suspect = first->replica_failures > 0;
@@ -25,7 +25,7 @@ Lane::Lease Lane::Acquire(int rows, const Ticket* first, TimePoint now) {
   return lease;
 }
 
-void Lane::Release(const Lease& lease, Outcome outcome, bool inferred, TimePoint now) {
+void Lane::Release(const Lease& lease, Outcome outcome, TimePoint now) {
   due_.erase(std::ranges::lower_bound(due_, lease.due));
   const Seconds took = now - lease.started;
   const bool was_cold =
@@ -38,7 +38,8 @@ void Lane::Release(const Lease& lease, Outcome outcome, bool inferred, TimePoint
   Vacate(lease, outcome, now);
   // One sick replica says nothing of how fast the others are.
   const bool is_typical = !was_cold && !(lease.replica && lease.replica->health.is_suspected());
-  if (outcome == Outcome::kAnswered && inferred && is_typical) timing.Learn(lease.rows, lease.started, now);
+  if (outcome == Outcome::kAnswered && !lease.warm_up && is_typical)
+    timing.Learn(lease.rows, lease.started, now);
 }
 
 TimePoint Lane::Forecast(const Ticket& ticket, double ahead, TimePoint now) const {

@@ -64,6 +64,7 @@ class Lane {
     Seconds shared_until{};  // What FunctionLane had billed each call in flight, when it started.
     int rows = 0;
     bool cold = false;
+    bool warm_up = false;  // It carries no request, and so runs no inference.
     bool retry = false;    // Its request has failed before, and may be to blame.
     bool suspect = false;  // It did so on a replica.
     bool trial = false;    // The replica is on probation.
@@ -97,8 +98,7 @@ class Lane {
 
   // Takes an idle slot, or else a new instance, for a call whose `first` member is null if it is a warm-up.
   Lease Acquire(int rows, const Ticket* first, TimePoint now);
-  // `inferred` is false for a warm-up, which may be no inference at all.
-  void Release(const Lease& lease, Outcome outcome, bool inferred, TimePoint now);
+  void Release(const Lease& lease, Outcome outcome, TimePoint now);
 
   // When `ticket` would be answered at worst, if it had `ahead` full batches before it and got no new
   // instance.

@@ -8,7 +8,8 @@ namespace {
 // The rest is for what is known only afterwards: answers' sizes, who shares a call's instance, and what a
 // gateway spent just before it was killed.
 constexpr double kSpendableShare = 0.99;
-// Gateways exchange accounts every second, so one that was idle this lately still is, or has only just begun.
+// Gateways exchange accounts every second, so one that is not Ready and has been silent this long is not
+// running.
 constexpr Seconds kFreshNews = 2500ms;
 // The rate of spending is taken over this long: enough to even out calls, and short enough to show a burst.
 constexpr Seconds kRateWindow = 5s;
@@ -29,8 +30,7 @@ void SpendLimit::Advance(TimePoint now) {
   for (const auto& [pod, is_ready] : routes_.gateways) {
     const Spending::Account* account = all.Find(pod);
     const TimePoint heard = account == nullptr ? TimePoint() : account->as_of;
-    const bool is_fresh = account != nullptr && now - heard < kFreshNews;
-    if (is_fresh ? account->per_second == 0 && account->held == 0 : !is_ready) continue;
+    if (!is_ready && now - heard >= kFreshNews) continue;
     ++spenders;
     left -= SpentSince(heard);
   }

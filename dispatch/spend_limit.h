@@ -9,7 +9,7 @@ namespace spillway {
 // Keeps every hour's cost within the limit. Calls may have what nodes leave of it, and the planner holds
 // nodes to what calls have left.
 //
-// Another gateway may be dispatching too, out of reach. So each one that is not known to be idle is taken to
+// Another gateway may be dispatching too, out of reach. So each one that is running is taken to
 // have spent as much as this one since it was last heard of. As they all reason so, they share what is left.
 class SpendLimit {
  public:

@@ -33,7 +33,7 @@ void Destination::HideAddress(net::Headers& answer) const {
   for (const std::string_view name : {"Location", "Content-Location"}) {
     const std::string_view given = answer.Get(name);
     const size_t slashes = given.find("//");
-    if (slashes == std::string_view::npos || (slashes > 0 && given[slashes - 1] != ':')) continue;
+    if (slashes == std::string_view::npos || given.find_first_of("/?#") != slashes) continue;
     const size_t path = std::min(given.find_first_of("/?#", slashes + 2), given.size());
     const Result<net::Url> named =
         net::ParseUrl(std::format("http:{}", given.substr(slashes, path - slashes)));

@@ -116,10 +116,13 @@ PoolBills Market::Bills(const std::string& service, const Claims& claims, const 
   PoolBills bills;
   for (const auto& [name, claim] : claims) {
     if (claim.nodes == 0) continue;
+    // The pool was packed with the claim that is on record, so what is added to that may need more nodes.
+    const Claim* recorded = Find(name, service);
+    const double added = std::max(0.0, claim.nodes - (recorded == nullptr ? 0 : recorded->nodes));
     const auto needed = packed.find(name);
-    bills[name] =
-        OfferOf(name, pools.at(name).nodes.value(), service)
-            .Bill(claim.nodes, needed == packed.end() || needed->second == 0 ? kUnlimited : needed->second);
+    const bool is_packed = needed != packed.end() && needed->second > 0;
+    bills[name] = OfferOf(name, pools.at(name).nodes.value(), service)
+                      .Bill(claim.nodes, is_packed ? needed->second + WholeNodes(added) : kUnlimited);
   }
   return bills;
 }

@@ -154,10 +154,18 @@ Seconds ServicePlanner::window() const {
 
 // Choosing the fleet.
 
+// What nodes have cost under a higher limit counts only up to the new one. In full, it would stop them all.
+void ServicePlanner::ForgiveExcess(TimePoint now) {
+  const double left = std::max(0.0, brief_.service.limits.max_cost_per_hour - spending().LastHour(now));
+  const double cost = plan_.node_costs.Sustained(plan_.node_cost_per_hour, now);
+  if (cost <= left) return;
+  for (NodeCosts::Step& step : plan_.node_costs.steps) step.per_hour *= left / cost;
+  forgiven_above_ = plan_.node_cost_per_hour * left / cost;
+  forgiven_until_ = now + kOperatorAway + LongestRelease(brief_);
+}
+
 void ServicePlanner::Pace(TimePoint now) {
-  // What nodes cost under a higher limit is not held against a lower one, or they would all have to stop.
-  if (std::exchange(lowered_, false)) forgiven_until_ = now + kOperatorAway + LongestRelease(brief_);
-  if (now < forgiven_until_) plan_.node_costs = {};
+  if (std::exchange(lowered_, false)) ForgiveExcess(now);
   const NodeCosts& costs = plan_.node_costs;
   const double usual = std::min(costs.Usual(now), plan_.node_cost_per_hour);
   if (costs.Sustained(usual, now) + spending().LastHour(now) >
@@ -377,8 +385,9 @@ double ServicePlanner::Book(Plan& plan, const Question& question, const Observat
                       plan.groups == plan_.groups;
   plan.node_cost_per_hour = stands ? published : bill;
   plan.node_costs = plan_.node_costs;
-  if (now >= forgiven_until_ && brief_.service.limits.max_cost_per_hour != kUnlimited) {
-    plan.node_costs.Record(plan.node_cost_per_hour, now);
+  if (brief_.service.limits.max_cost_per_hour != kUnlimited) {
+    const double most = now < forgiven_until_ ? forgiven_above_ : kUnlimited;
+    plan.node_costs.Record(std::min(plan.node_cost_per_hour, most), now);
     plan.node_costs.release = std::min<Seconds>(kOperatorAway + LongestRelease(brief_), 1h);
   }
   return Sum(bills);

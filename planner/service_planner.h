@@ -61,6 +61,7 @@ class ServicePlanner {
   [[nodiscard]] const RateHistogram& traffic() const { return experience_.demand[shadows_.leader()]; }
   [[nodiscard]] Seconds window() const;
 
+  void ForgiveExcess(TimePoint now);
   void Pace(TimePoint now);
   void Learn(const Statistics& statistics, Question& question);
   void KeepFleet(const Question& question);
@@ -91,9 +92,11 @@ class ServicePlanner {
   Adviser adviser_;
   std::optional<NodeBill> node_bill_;  // From the first decision on.
   int64_t since_ = 0;
-  bool lowered_ = false;      // Whether the cost limit has been since the last decision.
-  TimePoint forgiven_until_;  // Nodes that a higher limit bought are billed until then.
-  bool edited_ = false;       // Since the last decision.
+  bool lowered_ = false;  // Whether the cost limit has been lowered since the last decision.
+  // Until the nodes that a higher limit bought can have gone, their hourly bill counts only up to this.
+  double forgiven_above_ = 0;
+  TimePoint forgiven_until_;
+  bool edited_ = false;  // Since the last decision.
 };
 
 }  // namespace spillway

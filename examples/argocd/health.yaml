@@ -14,7 +14,10 @@ data:
       },
       RolledOut = {Progressing = "Progressing", AwaitingProfile = "Progressing", Held = "Suspended", other = "Degraded"},
       -- Lateness that passes by itself is for alerts, and should not fail a sync.
-      MeetingSLO = {ObjectiveUnreachable = "Degraded", CostLimit = "Degraded", CapacityLimit = "Degraded"},
+      MeetingSLO = {
+        ObjectiveUnreachable = "Degraded", CostLimit = "Degraded", CapacityLimit = "Degraded",
+        Errors = "Degraded", SecretUnreadable = "Degraded",
+      },
       Profiled = {ProfilingFailed = "Degraded"},
     }
     -- A held service makes no progress, so Suspended outranks Progressing.

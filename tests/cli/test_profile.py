@@ -162,6 +162,7 @@ def test_an_idle_endpoint_shows_its_cold_start(serve):
     [
         ({"reverse_from": 2}, [], {1: "ok", 2: "AnswersDiffer"}),
         ({"reverse_from": 4}, [], {1: "ok", 2: "ok", 4: "AnswersDiffer"}),
+        ({"tells_lengths": 1}, [], {1: "ok", 2: "AnswersDiffer"}),
         ({"wobble": 0.0005}, [], {1: "ok", 2: "ok", 4: "AnswersDiffer"}),
         ({"wobble": 0.0005}, ["--tolerance=0.002"], {1: "ok", 2: "ok", 4: "ok", 8: "AnswersDiffer"}),
         ({"refuse_above": 2}, [], {1: "ok", 2: "ok", 4: "OutOfMemory"}),

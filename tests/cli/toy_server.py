@@ -24,6 +24,7 @@ class Toy:
     wrong_on: str = "?"  # A first letter that it gets wrong.
     die_above: int = 10**9  # With more letters than this in a batch, it is killed as the kernel would do it.
     refuse_above: int = 10**9  # With more rows than this, it says that the GPU is out of memory.
+    tells_lengths: int = 0  # Whether a parameter beside the rows describes each of them.
     mib_per_row: int = 0
     fail_on: str = "?"  # A first letter that gets status 500.
     calls: list = field(default_factory=list)
@@ -59,6 +60,8 @@ class Toy:
         if path.endswith("/v2/models/toy/infer"):
             rows = self.infer(request["inputs"][0]["data"])
             output = {"name": "scores", "datatype": "FP32", "shape": [len(rows), 3], "data": rows}
+            if self.tells_lengths:
+                output["parameters"] = {"lengths": " ".join(str(row[0]) for row in rows)}
             return {"model_name": "toy", "id": str(len(self.calls)), "outputs": [output]}
         if path == "/v1/models/toy:predict":
             return {"predictions": self.infer(request["instances"])}

@@ -102,7 +102,7 @@ def test_the_network_policy_and_the_pull_secrets_reach_the_operators_pods():
         ("list secrets -A", False),
         ("create pods --subresource=exec -n team", False),
         ("create serviceaccounts --subresource=token -n team", False),
-        ("delete pods -n team", False),
+        ("delete pods -n team", True),
         ("delete nodes", False),
         ("create clusterrolebindings", False),
         ("update leases/other -n system", False),

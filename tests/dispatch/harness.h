@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -33,6 +34,7 @@ class Harness : public Dispatcher::Sink {
     bool cold = false;
     CallId id = 0;
     Seconds paid_for{};
+    bool timed_out = false;
   };
   struct Ended {
     Verdict verdict;
@@ -73,8 +75,28 @@ class Harness : public Dispatcher::Sink {
       }
       const auto [call, index] = in_flight_.extract(in_flight_.begin()).mapped();
       completing_ = sent[index].backend;
-      dispatcher.Complete(call, outcome(sent[index]), now);
+      dispatcher.Complete(call, sent[index].timed_out ? Outcome::kFailed : outcome(sent[index]), now);
     }
+  }
+
+  // Submits one request after each `gap`.
+  void Load(Seconds duration, Seconds gap, const Request& request = {.merge_key = 1}) {
+    for (const TimePoint end = now + duration; now < end; Run(gap)) Submit(1, request);
+  }
+
+  [[nodiscard]] int CallsTo(std::string_view address) const {
+    return static_cast<int>(std::ranges::count(sent, address, &Sent::address));
+  }
+  [[nodiscard]] int CallsWith(RequestId request) const {
+    return static_cast<int>(std::ranges::count_if(
+        sent, [&](const Sent& call) { return std::ranges::count(call.requests, request) > 0; }));
+  }
+  // All whole seconds so far, added up.
+  Traffic Total() {
+    Traffic total;
+    const Statistics statistics = dispatcher.Report(0, now);
+    for (const Traffic& second : statistics.seconds) total += second;
+    return total;
   }
 
   [[nodiscard]] int InTimeAt(std::string_view backend) const {
@@ -90,8 +112,8 @@ class Harness : public Dispatcher::Sink {
     const Seconds planned =
         LatencyAt(call.backend->batches, call.rows).p50 + (call.cold ? call.backend->startup : 0s);
     const Seconds takes = planned * slowdown(record);
-    in_flight_.emplace(now + (call.is_trial ? std::min(takes, call.timeout) : takes),
-                       std::pair(call.id, sent.size() - 1));
+    record.timed_out = call.is_trial && takes > call.timeout;
+    in_flight_.emplace(now + (record.timed_out ? call.timeout : takes), std::pair(call.id, sent.size() - 1));
   }
 
   void Finish(RequestId request, Verdict verdict) override {

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from tests.faults.model import tensor
+from tests.faults.model import OWN_HEADER, tensor
 
 LONGEST_SECONDS = 600
-PATIENCE = aiohttp.ClientTimeout(total=120)
 
 
 @dataclass(frozen=True)
@@ -30,13 +29,14 @@ class Load:
     `url` is asked each time, as a client would ask DNS. Connections are kept alive.
     """
 
-    def __init__(self, cloud, url, burst, period=1, headers=None, query=None):
+    def __init__(self, cloud, url, burst, period=1, headers=None, query=None, patience=120):
         self.replies = []
         self.mark = secrets.token_hex(8)  # Every tag starts with it.
         self._cloud = cloud
         self._url = url
         self._headers = headers
         self._query = query
+        self._patience = aiohttp.ClientTimeout(total=patience)
         self._sent = 0
         self._stopping = False
         self._task = cloud.call(self._start(burst, period))
@@ -66,7 +66,7 @@ class Load:
 
     async def _run(self, burst, period):
         connector = aiohttp.TCPConnector(limit=0)
-        session = aiohttp.ClientSession(connector=connector, timeout=PATIENCE, headers=self._headers)
+        session = aiohttp.ClientSession(connector=connector, timeout=self._patience, headers=self._headers)
         async with session, asyncio.TaskGroup() as requests:
             for _ in range(LONGEST_SECONDS // period):
                 for _ in range(burst):
@@ -88,10 +88,16 @@ class Load:
             self.replies.append(Reply(-1, problem="it hung"))
 
 
+async def ask(url, tags, headers=None):
+    """One request, whose answer must echo its first tag."""
+    async with aiohttp.request("POST", url, json={"inputs": [tensor(tags)]}, headers=headers) as response:
+        return _judge(tags[0], response, await response.read())
+
+
 def _judge(tag, response, body):
     variant, tier = (response.headers.get(f"Spillway-{name}", "") for name in ("Variant", "Tier"))
     with suppress(ValueError, KeyError):
         answer = json.loads(body)
         if response.status == 200 and answer["outputs"] == [tensor([tag])]:
-            return Reply(200, True, variant, tier, answer["parameters"]["merged"])
+            return Reply(200, True, variant, tier, tier == "vm" and OWN_HEADER not in response.headers)
     return Reply(response.status, False, variant, tier, problem=f"{tag}: {body[:500]}")

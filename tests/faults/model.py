@@ -12,6 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 SECONDS = 0.3  # For a batch of any size.
+LONG_SECONDS = 12  # For one with the tag "long".
+KEY = "Bearer right"  # What it asks for while it is guarded.
+OWN_HEADER = "X-Served"  # A request that was merged does not get it.
 
 
 def tensor(tags):
@@ -19,8 +22,7 @@ def tensor(tags):
 
 
 def answer(body):
-    tags = json.loads(body)["inputs"][0]["data"]
-    return {"outputs": [tensor(tags)], "parameters": {"merged": len(tags) > 1}}
+    return {"outputs": [tensor(json.loads(body)["inputs"][0]["data"])]}
 
 
 def mood():
@@ -42,9 +44,13 @@ class Model(BaseHTTPRequestHandler):
                 os._exit(1)
             case "indiscreet":
                 return self.reply(500, {"error": f"{self.path} {self.headers} {body}"})
+            case "guarded" if self.headers["Authorization"] != KEY:
+                return self.reply(401, {"error": "wrong key"})
             case "slow":
                 time.sleep(15 * SECONDS)
-        time.sleep(SECONDS)
+        if body.count(b",") > 1000:
+            return self.reply(400, {"error": "too many rows"})
+        time.sleep(LONG_SECONDS if b'"long"' in body else SECONDS)
         self.reply(200, answer(body))
 
     def reply(self, status, message):
@@ -52,6 +58,7 @@ class Model(BaseHTTPRequestHandler):
         self.send_response_only(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
+        self.send_header(OWN_HEADER, "yes")
         self.end_headers()
         self.wfile.write(body)
 

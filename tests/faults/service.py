@@ -1,5 +1,6 @@
 """One test's InferenceService, with a namespace, pools, machines and a bill of its own."""
 
+import asyncio
 import time
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ from sandbox.bill import Bill, NodePrice
 from sandbox.machines import API_VERSION, MachineType
 from sandbox.objects import condition, has_labels, is_serving
 from tests.faults import endpoint, model
-from tests.faults.load import Load
+from tests.faults.load import Load, ask
 
 SPILLWAY = "spillway.dev/v1alpha1"
 POOLS = f"/apis/{SPILLWAY}/capacitypools"
@@ -141,6 +142,20 @@ class Service:
         self.load.stop()
         assert [reply for reply in self.load.failures() if reply.status not in forgiving] == []
         self.load = self.add_load(self.url, LIGHT)
+
+    def ask(self, *tags, headers=None):
+        """Starts one request. The result's `result()` is its reply."""
+
+        async def start():
+            return asyncio.run_coroutine_threadsafe(
+                ask(self.url(), list(tags), headers), asyncio.get_running_loop()
+            )
+
+        return self.cloud.call(start())
+
+    def events(self, reason):
+        found = self.cluster.get(f"/api/v1/namespaces/{self.name}/events")["items"]
+        return [event["message"] for event in found if event["reason"] == reason]
 
     def set_mood(self, pod, mood):
         (self.cluster.moods / pod).write_text(mood)

@@ -66,3 +66,14 @@ def test_gateways_whose_watches_are_silent_still_follow_a_rollout(service):
 
     service.keep_serving(5)
     service.assert_well(replicas=2, ordered=4)
+
+
+def test_gateways_keep_their_rights_while_those_under_a_new_account_cannot_start(service):
+    service.start()
+    service.spec["gateway"] = {"serviceAccountName": "missing"}
+
+    service.roll_out()
+
+    service.assert_well(replicas=2, ordered=4)
+    account = service.path_of("serviceaccounts", f"{service.name}-gateway", group="api/v1")
+    assert service.cluster.get(account)

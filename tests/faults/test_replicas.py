@@ -1,6 +1,7 @@
 """Faults of replicas and their nodes."""
 
 import signal
+import time
 
 import pytest
 
@@ -34,15 +35,64 @@ def test_a_hung_replica_that_stays_ready_loses_no_request(service):
     service.assert_well(replicas=2, ordered=2)
 
 
-def test_a_slow_replica_loses_no_request(service):
+@pytest.mark.parametrize("mood", ["slow", "indiscreet"])
+def test_a_slow_or_failing_replica_is_replaced_and_the_others_stay(service, mood):
+    service.limit(3)
     service.start()
+    victim, *others = service.serving("replica")
+
+    service.set_mood(victim, mood)
+
+    service.wait_for("it to go", lambda: victim not in service.pods())
+    service.assert_well(replicas=3, ordered=4)
+    assert set(others) < service.serving("replica").keys()
+    (event,) = service.events("ReplicaReplaced")
+    assert victim in event
+
+
+def test_a_replica_that_stays_not_ready_gets_a_stand_in_and_is_then_replaced(service):
+    service.limit(2, 3)
+    service.server["readinessProbe"] = {"httpGet": {"path": "/", "port": 8080}, "periodSeconds": 1}
+    service.start(burst=1)
     victim = first_replica(service)
 
-    service.set_mood(victim, "slow")
+    service.cluster.signal(victim, signal.SIGSTOP)
 
-    service.keep_serving(25)
-    service.set_mood(victim, "")
-    service.assert_well(replicas=2, ordered=2)
+    service.wait_for("it to be not Ready", lambda: victim not in service.serving("replica"))
+    service.wait_for("a stand-in", lambda: len(service.serving("replica")) == 2)
+    assert service.events("ReplicaReplaced") == []
+    service.wait_for("it to go", lambda: victim not in service.pods())
+    service.assert_well(replicas=2, ordered=4)
+
+
+def evict(service, pod):
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+    path = service.path_of("pods", pod, group="api/v1")
+    service.cloud.call(service.cloud.api.create(f"{path}/eviction", eviction))
+
+
+@pytest.mark.parametrize("cause", ["rollout", "scale-down", "eviction"])
+def test_a_replica_stops_only_when_its_calls_have_ended(service, cause):
+    service.spec["protocol"] = "Http"  # So a call that is cut is not tried again.
+    service.apply()
+    service.settle(2)
+    service.wait_for("two gateways", lambda: len(service.serving("gateway")) == 2)
+    service.ask("first").result()
+    old = set(service.serving("replica"))
+    if cause == "rollout":
+        service.edit_template()
+        service.wait_for("new pods", lambda: len(service.pods("replica")) == 4)
+    calls = [service.ask("long"), service.ask("long")]
+    time.sleep(1)
+
+    if cause == "scale-down":
+        service.scale(1)
+    if cause == "eviction":
+        evict(service, min(old))
+
+    service.wait_for("one to be stopping", lambda: old - service.serving("replica").keys())
+    assert [call.result().right for call in calls] == [True, True]
+    service.wait_for("it to go", lambda: old - service.pods().keys())
 
 
 def test_a_replica_that_crashes_on_every_call_loses_no_request(service):
@@ -99,6 +149,7 @@ def test_the_old_variant_serves_while_a_bad_new_one_is_cut_to_one_replica(servic
 def test_an_image_that_never_starts_costs_one_node_while_the_endpoint_serves(service):
     service.limit(3)
     service.add_endpoint()
+    service.spec["gateway"] = {"public": True}  # No replica will ever say so.
     break_server(service, "no-image")
     service.start(awaited=["Ready"])
 

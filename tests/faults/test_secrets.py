@@ -37,7 +37,7 @@ def all_that_spillway_tells(service):
 
 
 def mount_secret(service, value):
-    """The sandbox has no Secret volumes, so the gateways are pointed at a folder that looks like one."""
+    """The sandbox has no projected volumes, so the gateways are pointed at a folder that looks like one."""
     folder = service.cluster.plane.directory / f"secrets-{service.name}"
     (folder / "keys").mkdir(parents=True)
     (folder / "keys" / "model").write_text(value)
@@ -51,7 +51,7 @@ def test_back_ends_that_quote_a_request_get_nothing_into_logs_status_events_or_m
     key, password, parameter = (secrets.token_hex(8) for _ in range(3))
     service.limit(1)
     service.add_endpoint(provider=provider, auth={"anonymous": True, "header": mount_secret(service, key)})
-    service.start(burst=21, period=5, headers={"Authorization": password}, query={"token": parameter})
+    service.start(burst=21, period=5, headers={"Authorization": password}, query={"access_token": parameter})
     (replica,) = service.serving("replica")
 
     for mood in (200, 400, 500, 403, "not-http"):

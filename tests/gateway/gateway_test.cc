@@ -19,29 +19,11 @@ using testing::IsEmpty;
 using testing::Not;
 using testing::SizeIs;
 
-net::Request Row(int tag, const net::Headers& headers = {}) {
-  net::Request request = Tagged(OpenInference(), {tag});
-  request.headers = headers;
-  return request;
-}
-
 net::Request Text(size_t bytes) {
   return {.target = "/v2/models/m/infer",
           .body = std::format(R"({{"inputs":[{{"name":"t","shape":[1],"datatype":"BYTES","data":["{}"]}}]}})",
                               std::string(bytes, 'x'))};
 }
-
-std::vector<int> RowsOfEach(const std::vector<net::Request>& calls) {
-  std::vector<int> rows;
-  rows.reserve(calls.size());
-  for (const net::Request& call : calls) rows.push_back(At(Json::parse(call.body), "/inputs/0/shape/0"));
-  return rows;
-}
-
-auto HasTag(int tag) {
-  return testing::AllOf(Field(&net::Response::status, 200), testing::ResultOf(TagsIn, ElementsAre(tag)));
-}
-auto HasStatus(int status) { return Field(&net::Response::status, status); }
 
 // Faults that users report of other batchers.
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gmock/gmock.h>
+
 #include <deque>
 #include <future>
 #include <thread>
@@ -53,6 +55,25 @@ net::Response Echo(const net::Request& request);
 // A request for the model "m" with one row for each tag, and the tags in an answer to one.
 net::Request Tagged(const protocols::Protocol& protocol, const std::vector<int>& tags);
 std::vector<int> TagsIn(const net::Response& response);
+
+inline net::Request Row(int tag, const net::Headers& headers = {}) {
+  net::Request request = Tagged(protocols::OpenInference(), {tag});
+  request.headers = headers;
+  return request;
+}
+
+inline std::vector<int> RowsOfEach(const std::vector<net::Request>& calls) {
+  std::vector<int> rows;
+  rows.reserve(calls.size());
+  for (const net::Request& call : calls) rows.push_back(At(Json::parse(call.body), "/inputs/0/shape/0"));
+  return rows;
+}
+
+inline auto HasTag(int tag) {
+  return testing::AllOf(testing::Field(&net::Response::status, 200),
+                        testing::ResultOf(TagsIn, testing::ElementsAre(tag)));
+}
+inline auto HasStatus(int status) { return testing::Field(&net::Response::status, status); }
 
 class ModelServer {
  public:

@@ -283,6 +283,26 @@ TEST_F(ServicePlannerTest, DoesNotFollowANeighbourWithoutWhomItCannotPay) {
   EXPECT_EQ(Fleet(20, 10min), "1 x heavy");
 }
 
+TEST_F(ServicePlannerTest, PlansAStandInForAReplicaThatIsNotReadyAsFarAsTheLimitsAllow) {
+  const Group group = OnlyGroup(100);
+  unready_[group.name] = 2;
+  EXPECT_EQ(Run(100, 5s).plan.groups.at(0).replicas, group.replicas + 2);
+  service().limits.max_replicas = group.replicas + 1;
+  EXPECT_EQ(Run(100, 5s).plan.groups.at(0).replicas, group.replicas + 1);
+  unready_.clear();
+  EXPECT_EQ(Run(100, 10s).plan.groups.at(0).replicas, group.replicas);
+}
+
+TEST_F(ServicePlannerTest, TellsErrorsAndRefusalsFromLateness) {
+  const std::pair<Traffic, std::string> cases[] = {{{.missed = 10, .errors = 8}, "Errors"},
+                                                   {{.missed = 10, .rejected = 8}, "RequestsRejected"},
+                                                   {{.missed = 10, .errors = 1}, "Late"}};
+  for (const auto& [misses, reason] : cases) {
+    misses_ = misses;
+    EXPECT_EQ(Run(100, 30min).outlook.reason, reason);
+  }
+}
+
 TEST_F(ServicePlannerTest, AnothersRetiringReplicasTakeRoomButMakeNoPoolCheaper) {
   market_.Record("other", {{"small", {.nodes = 0.5, .retiring = 0.5}}});
   const Offer offer = market_.OfferOf("small", nodes(), "default/tag");

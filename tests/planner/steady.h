@@ -15,11 +15,13 @@ class ServicePlannerTest : public testing::Test, protected Fixture {
                               .priority = priority_,
                               .packed_nodes = packed_nodes_,
                               .refused = refused_,
-                              .target = target_};
+                              .target = target_,
+                              .unready = unready_};
       if (rate) {
-        observation.statistics = {.first_second = SecondOf(now_),
-                                  .seconds = std::vector(5, Traffic{.rows = *rate, .finished = *rate}),
-                                  .corrections = corrections_};
+        observation.statistics = {
+            .first_second = SecondOf(now_),
+            .seconds = std::vector(5, Traffic{.rows = *rate, .finished = *rate} += misses_),
+            .corrections = corrections_};
       }
       decision_ = planner_.Decide(observation, market_, now_ += 5s);
       for (const Group& group : decision_.plan.groups) {
@@ -49,6 +51,8 @@ class ServicePlannerTest : public testing::Test, protected Fixture {
   std::map<std::string, int> packed_nodes_;
   std::map<std::string, int> refused_;
   std::optional<Target> target_;
+  std::map<std::string, int> unready_;
+  Traffic misses_;  // In each second.
 };
 
 }  // namespace spillway

@@ -127,6 +127,19 @@ TEST_F(SimulationTest, EveryHourStaysWithinTheCostLimit) {
   }
 }
 
+TEST_F(SimulationTest, ALimitOfTwiceTheDearestHourCostsNoMisses) {
+  for (const auto& [base, burst] : {std::pair{8, 240}, {40, 300}, {0, 30}}) {
+    SCOPED_TRACE(burst);
+    const Trace trace =
+        Steps({{20min, base}, {6min, burst}, {54min, base}, {6min, burst}, {54min, base}, {6min, burst}});
+    service().limits.max_cost_per_hour = 1000;
+    ASSERT_TRUE(Run(trace).keeps_objectives);
+    service().limits.max_cost_per_hour =
+        2 * std::ranges::max(recorder_.Runs(60), {}, &Recorder::Minute::cost).cost;
+    EXPECT_TRUE(Run(trace).keeps_objectives);
+  }
+}
+
 TEST_F(SimulationTest, ServicesShareNodes) {
   heavy_shapes() = {ShapeOf(0.5, 1, {{1, 40ms}})};
   const double alone = Run(Steps({{30min, 12}})).cost.nodes;
