@@ -35,20 +35,20 @@ benchmark: benchmark-simulated benchmark-live benchmark-gateway benchmark-scale
 
 benchmark-simulated: build
 	$(BIN)/ninja -C build planning
-	$(BIN)/python -m benchmarks.simulated $(TABLES)
+	$(BIN)/python -m tools.benchmarks.simulated $(TABLES)
 
 benchmark-live: build
-	$(BIN)/python -m benchmarks.live --trace ../shared/data/traces/twitter_surge_6min.csv --scale 0.25
+	$(BIN)/python -m tools.benchmarks.live --trace ../shared/data/traces/twitter_surge_6min.csv --scale 0.25
 
 benchmark-gateway: build
 	$(BIN)/ninja -C build stand_in_server
-	$(BIN)/python -m benchmarks.gateway $(PARTS)
+	$(BIN)/python -m tools.benchmarks.gateway $(PARTS)
 
 benchmark-scale: build
-	$(BIN)/python -m benchmarks.scale --publish
+	$(BIN)/python -m tools.benchmarks.scale --publish
 
 demo: build
-	$(BIN)/python -m sandbox.demo $(if $(TRACE),--trace "$$TRACE") $(if $(SCALE),--scale "$$SCALE")
+	$(BIN)/python -m tools.sandbox.demo $(if $(TRACE),--trace "$$TRACE") $(if $(SCALE),--scale "$$SCALE")
 
 package: build
 	$(BIN)/python -m tools.package dist

@@ -1,7 +1,7 @@
 #include "cli/cluster_flags.h"
 
-#include "api/fields.h"
 #include "cli/flags.h"
+#include "lib/api/fields.h"
 
 namespace spillway {
 namespace {

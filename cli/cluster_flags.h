@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "api/result.h"
-#include "kube/config.h"
+#include "lib/api/result.h"
+#include "lib/kube/config.h"
 
 namespace CLI {
 class App;

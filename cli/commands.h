@@ -3,7 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 
-#include "api/result.h"
+#include "lib/api/result.h"
 
 namespace spillway {
 

@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "workload/text/text_file.h"
+#include "lib/text/text_file.h"
 
 namespace spillway {
 namespace {

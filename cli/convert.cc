@@ -1,12 +1,12 @@
 #include <iostream>
 
-#include "api/fields.h"
-#include "api/names.h"
-#include "api/yaml.h"
 #include "cli/commands.h"
-#include "cli/convert/workload.h"
 #include "cli/flags.h"
-#include "workload/text/text_file.h"
+#include "lib/api/fields.h"
+#include "lib/api/names.h"
+#include "lib/api/yaml.h"
+#include "lib/convert/workload.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::convert {
 namespace {

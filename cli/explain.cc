@@ -3,8 +3,8 @@
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/table.h"
-#include "kube/client.h"
+#include "lib/kube/client.h"
+#include "lib/report/table.h"
 
 namespace spillway {
 namespace {

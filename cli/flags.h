@@ -5,8 +5,8 @@
 #include <map>
 #include <string>
 
-#include "api/units.h"
-#include "workload/text/text_file.h"
+#include "lib/api/units.h"
+#include "lib/text/text_file.h"
 
 // Kinds of flag that several commands have. Each sets `value`, which must outlive the parse.
 

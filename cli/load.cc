@@ -1,20 +1,20 @@
-#include "workload/load.h"
+#include "lib/workload/load.h"
 
 #include <fstream>
 #include <iostream>
 #include <map>
 
-#include "api/histogram.h"
-#include "api/json.h"
-#include "api/names.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/progress.h"
 #include "cli/server_flags.h"
-#include "cli/table.h"
 #include "cli/trace_flags.h"
-#include "workload/samples.h"
-#include "workload/text/text_file.h"
+#include "lib/api/histogram.h"
+#include "lib/api/json.h"
+#include "lib/api/names.h"
+#include "lib/report/progress.h"
+#include "lib/report/table.h"
+#include "lib/text/text_file.h"
+#include "lib/workload/samples.h"
 
 namespace spillway {
 namespace {

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <format>
 
-#include "api/json.h"
+#include "lib/api/json.h"
 
 namespace spillway {
 namespace {

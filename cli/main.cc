@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/logging.h"
-#include "workload/text/text_file.h"
+#include "lib/text/text_file.h"
 
 namespace spillway {
 namespace {

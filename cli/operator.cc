@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "cli/commands.h"
-#include "net/event_loop.h"
+#include "lib/net/event_loop.h"
 
 namespace spillway {
 

@@ -3,13 +3,13 @@
 #include <iostream>
 #include <set>
 
-#include "api/fields.h"
-#include "api/yaml.h"
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "controllers/objects.h"
-#include "kube/client.h"
-#include "workload/text/text_file.h"
+#include "lib/api/fields.h"
+#include "lib/api/yaml.h"
+#include "lib/kube/client.h"
+#include "lib/text/text_file.h"
 
 namespace spillway {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/profile/actions.h"
+#include "profiler/runs/actions.h"
 
 namespace spillway {
 namespace {

@@ -1,9 +1,9 @@
-#include "api/fields.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/simulate/findings.h"
-#include "workload/text/json_file.h"
-#include "workload/text/save_file.h"
+#include "lib/api/fields.h"
+#include "lib/text/json_file.h"
+#include "lib/text/save_file.h"
+#include "simulator/output/findings.h"
 
 namespace spillway::simulator {
 namespace {

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "api/units.h"
-#include "net/http_message.h"
-#include "net/url.h"
-#include "protocols/protocol.h"
+#include "lib/api/units.h"
+#include "lib/net/http_message.h"
+#include "lib/net/url.h"
+#include "lib/protocols/protocol.h"
 
 namespace CLI {
 class App;

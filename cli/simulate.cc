@@ -2,11 +2,11 @@
 
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/progress.h"
-#include "cli/simulate/event_files.h"
-#include "cli/simulate/findings.h"
 #include "cli/trace_flags.h"
-#include "workload/text/save_file.h"
+#include "lib/report/progress.h"
+#include "lib/text/save_file.h"
+#include "simulator/output/event_files.h"
+#include "simulator/output/findings.h"
 
 namespace spillway::simulator {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "workload/trace/trace.h"
+#include "lib/workload/trace/trace.h"
 
 namespace CLI {
 class App;

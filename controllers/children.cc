@@ -1,6 +1,6 @@
 #include "controllers/children.h"
 
-#include "api/names.h"
+#include "lib/api/names.h"
 
 namespace spillway {
 

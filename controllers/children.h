@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "api/capacity_pool.h"
-#include "api/inference_service.h"
-#include "kube/paths.h"
+#include "lib/api/capacity_pool.h"
+#include "lib/api/inference_service.h"
+#include "lib/kube/paths.h"
 
 namespace spillway {
 

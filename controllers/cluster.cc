@@ -1,6 +1,6 @@
 #include "controllers/cluster.h"
 
-#include "api/names.h"
+#include "lib/api/names.h"
 
 namespace spillway {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "controllers/objects.h"
-#include "kube/cache.h"
-#include "kube/work_queue.h"
+#include "lib/kube/cache.h"
+#include "lib/kube/work_queue.h"
 
 namespace spillway {
 

@@ -4,11 +4,11 @@
 
 #include <charconv>
 
-#include "api/fields.h"
-#include "api/names.h"
-#include "api/pod_requests.h"
-#include "api/text.h"
-#include "kube/conditions.h"
+#include "lib/api/fields.h"
+#include "lib/api/names.h"
+#include "lib/api/pod_requests.h"
+#include "lib/api/text.h"
+#include "lib/kube/conditions.h"
 
 namespace spillway {
 namespace {

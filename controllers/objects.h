@@ -6,11 +6,11 @@
 #include <optional>
 #include <string>
 
-#include "api/capacity_pool.h"
-#include "api/inference_service.h"
-#include "api/model_profile.h"
-#include "api/plan.h"
-#include "kube/events.h"
+#include "lib/api/capacity_pool.h"
+#include "lib/api/inference_service.h"
+#include "lib/api/model_profile.h"
+#include "lib/api/plan.h"
+#include "lib/kube/events.h"
 
 namespace spillway {
 

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "controllers/objects.h"
-#include "kube/conditions.h"
-#include "kube/events.h"
+#include "lib/kube/conditions.h"
+#include "lib/kube/events.h"
 
 namespace spillway {
 

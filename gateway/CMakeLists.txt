@@ -1,2 +1,1 @@
-find_package(Boost REQUIRED CONFIG COMPONENTS url)
 spillway_part(gateway USES dispatch protocols net kube PRIVATE spdlog::spdlog Boost::url OpenSSL::Crypto)

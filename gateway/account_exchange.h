@@ -4,7 +4,7 @@
 #include <map>
 
 #include "gateway/routing.h"
-#include "net/http_client.h"
+#include "lib/net/http_client.h"
 
 namespace spillway::gateway {
 

@@ -4,9 +4,9 @@
 #include <bit>
 
 #include "gateway/header_rules.h"
-#include "net/compression.h"
-#include "protocols/json_text.h"
-#include "protocols/model_path.h"
+#include "lib/net/compression.h"
+#include "lib/protocols/json_text.h"
+#include "lib/protocols/model_path.h"
 
 namespace spillway::gateway {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "gateway/caller.h"
-#include "net/serverless/identity.h"
+#include "lib/net/serverless/identity.h"
 
 namespace spillway::gateway {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "api/result.h"
-#include "net/http_message.h"
+#include "lib/api/result.h"
+#include "lib/net/http_message.h"
 
 namespace spillway::gateway {
 

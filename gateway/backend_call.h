@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "dispatch/lane.h"
 #include "gateway/destination.h"
+#include "gateway/dispatch/lane.h"
 #include "gateway/relay.h"
-#include "protocols/stream_renamer.h"
+#include "lib/protocols/stream_renamer.h"
 
 namespace spillway::gateway {
 

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "gateway/header_rules.h"
-#include "protocols/model_path.h"
+#include "lib/protocols/model_path.h"
 
 namespace spillway::gateway {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dispatch/request.h"
-#include "net/http_message.h"
+#include "gateway/dispatch/request.h"
+#include "lib/net/http_message.h"
 
 // Reads off a request who is asking, as far as a model server could tell.
 

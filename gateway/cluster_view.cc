@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "api/names.h"
-#include "kube/conditions.h"
-#include "net/url.h"
+#include "lib/api/names.h"
+#include "lib/kube/conditions.h"
+#include "lib/net/url.h"
 
 namespace spillway::gateway {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "api/names.h"
+#include "lib/api/names.h"
 
 namespace spillway::gateway {
 namespace {

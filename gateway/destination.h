@@ -5,11 +5,11 @@
 #include <optional>
 #include <string>
 
-#include "api/plan.h"
 #include "gateway/merge_check.h"
 #include "gateway/metrics.h"
 #include "gateway/routing.h"
-#include "net/serverless/function.h"
+#include "lib/api/plan.h"
+#include "lib/net/serverless/function.h"
 
 namespace spillway::gateway {
 

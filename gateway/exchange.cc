@@ -1,6 +1,6 @@
 #include "gateway/exchange.h"
 
-#include "protocols/json_text.h"
+#include "lib/protocols/json_text.h"
 
 namespace spillway::gateway {
 

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "gateway/caller.h"
-#include "net/http_server.h"
-#include "protocols/protocol.h"
+#include "lib/net/http_server.h"
+#include "lib/protocols/protocol.h"
 
 namespace spillway::gateway {
 

@@ -4,7 +4,7 @@
 
 #include "gateway/admission.h"
 #include "gateway/header_rules.h"
-#include "net/compression.h"
+#include "lib/net/compression.h"
 
 namespace spillway::gateway {
 namespace {

@@ -7,7 +7,7 @@
 #include <ranges>
 #include <span>
 
-#include "net/http_message.h"
+#include "lib/net/http_message.h"
 
 namespace spillway::gateway {
 namespace {

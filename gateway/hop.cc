@@ -5,7 +5,7 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "protocols/json_text.h"
+#include "lib/protocols/json_text.h"
 
 namespace spillway::gateway {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "protocols/replies.h"
+#include "lib/protocols/replies.h"
 
 namespace spillway::gateway {
 namespace {

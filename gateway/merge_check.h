@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "api/plan.h"
 #include "gateway/exchange.h"
+#include "lib/api/plan.h"
 
 namespace spillway::gateway {
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "api/inference_service.h"
-#include "dispatch/lane.h"
+#include "gateway/dispatch/lane.h"
+#include "lib/api/inference_service.h"
 
 namespace prometheus {
 class Collectable;

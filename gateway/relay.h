@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gateway/exchange.h"
-#include "net/http_client.h"
+#include "lib/net/http_client.h"
 
 namespace spillway::gateway {
 

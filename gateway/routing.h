@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "api/inference_service.h"
-#include "dispatch/dispatcher.h"
-#include "protocols/protocol.h"
+#include "gateway/dispatch/dispatcher.h"
+#include "lib/api/inference_service.h"
+#include "lib/protocols/protocol.h"
 
 namespace spillway::gateway {
 

@@ -8,9 +8,9 @@
 
 #include "gateway/cluster_view.h"
 #include "gateway/gateway.h"
-#include "kube/admin_server.h"
-#include "kube/cache.h"
-#include "protocols/json_text.h"
+#include "lib/kube/admin_server.h"
+#include "lib/kube/cache.h"
+#include "lib/protocols/json_text.h"
 
 namespace spillway::gateway {
 namespace {

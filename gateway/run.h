@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/result.h"
+#include "lib/api/result.h"
 
 namespace spillway::gateway {
 

@@ -3,7 +3,7 @@
 #include <prometheus/gauge.h>
 
 #include "planner/catalog.h"
-#include "planner/rating.h"
+#include "planner/search/rating.h"
 
 namespace spillway {
 namespace {

@@ -4,11 +4,11 @@
 #include <prometheus/counter.h>
 #include <spdlog/spdlog.h>
 
-#include "controllers/pool_controller.h"
-#include "controllers/service_controller.h"
-#include "kube/admin_server.h"
-#include "kube/clock.h"
-#include "kube/leader_election.h"
+#include "controllers/pool/pool_controller.h"
+#include "controllers/service/service_controller.h"
+#include "lib/kube/admin_server.h"
+#include "lib/kube/clock.h"
+#include "lib/kube/leader_election.h"
 #include "operator/cluster_metrics.h"
 
 namespace spillway {

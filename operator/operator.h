@@ -3,8 +3,8 @@
 #include <stop_token>
 #include <string>
 
-#include "api/result.h"
-#include "controllers/gateway_children.h"
+#include "controllers/service/gateway_children.h"
+#include "lib/api/result.h"
 
 namespace spillway {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "api/fields.h"
-#include "planner/rating.h"
+#include "lib/api/fields.h"
+#include "planner/search/rating.h"
 
 namespace spillway {
 namespace {

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "api/capacity_pool.h"
-#include "api/model_profile.h"
-#include "api/plan.h"
+#include "lib/api/capacity_pool.h"
+#include "lib/api/model_profile.h"
+#include "lib/api/plan.h"
 
 namespace spillway {
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "planner/access.h"
-#include "planner/claims.h"
-#include "planner/search.h"
-#include "planner/transition.h"
+#include "planner/market/claims.h"
+#include "planner/rollout/access.h"
+#include "planner/rollout/transition.h"
+#include "planner/search/search.h"
 
 namespace spillway {
 namespace {

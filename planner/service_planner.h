@@ -3,12 +3,12 @@
 #include <optional>
 #include <vector>
 
-#include "planner/adviser.h"
-#include "planner/explanation.h"
-#include "planner/narration.h"
-#include "planner/node_bill.h"
-#include "planner/shadows.h"
-#include "planner/warm_pool.h"
+#include "planner/explain/adviser.h"
+#include "planner/explain/explanation.h"
+#include "planner/explain/narration.h"
+#include "planner/market/node_bill.h"
+#include "planner/search/paper_fleets.h"
+#include "planner/search/warm_pool.h"
 
 namespace spillway {
 

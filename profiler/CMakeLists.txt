@@ -1,1 +1,1 @@
-spillway_part(profiler USES workload protocols PRIVATE Threads::Threads)
+spillway_part(profiler USES kube workload PRIVATE spdlog::spdlog Threads::Threads)

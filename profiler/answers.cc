@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "protocols/replies.h"
-#include "workload/text/text_file.h"
+#include "lib/protocols/replies.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {

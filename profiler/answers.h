@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "api/json.h"
+#include "lib/api/json.h"
 
 namespace spillway::profiler {
 

@@ -1,7 +1,7 @@
 #include "profiler/journal.h"
 
-#include "workload/text/json_file.h"
-#include "workload/text/save_file.h"
+#include "lib/text/json_file.h"
+#include "lib/text/save_file.h"
 
 template <>
 struct nlohmann::adl_serializer<spillway::Seconds> {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "api/yaml.h"
-#include "workload/text/text_file.h"
+#include "lib/api/yaml.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "api/model_profile.h"
+#include "lib/api/model_profile.h"
 #include "profiler/reading.h"
 
 namespace spillway::profiler {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "workload/text/text_file.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {

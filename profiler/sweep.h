@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "api/model_profile.h"
+#include "lib/api/model_profile.h"
 #include "profiler/bench.h"
 
 namespace spillway::profiler {

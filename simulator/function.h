@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "api/plan.h"
+#include "lib/api/plan.h"
 
 namespace spillway::simulator {
 

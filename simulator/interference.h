@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "dispatch/dispatcher.h"
+#include "gateway/dispatch/dispatcher.h"
 
 namespace spillway::simulator {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/packing.h"
+#include "planner/rollout/packing.h"
 #include "simulator/interference.h"
 #include "simulator/observer.h"
 #include "simulator/scenario.h"

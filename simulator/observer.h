@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "api/plan.h"
+#include "lib/api/plan.h"
 
 namespace spillway::simulator {
 

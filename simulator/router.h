@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dispatch/dispatcher.h"
+#include "gateway/dispatch/dispatcher.h"
 
 namespace spillway::simulator {
 

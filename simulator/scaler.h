@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "api/units.h"
+#include "lib/api/units.h"
 
 namespace spillway::simulator {
 

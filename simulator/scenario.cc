@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "lib/text/json_file.h"
 #include "planner/catalog.h"
-#include "planner/claims.h"
-#include "workload/text/json_file.h"
+#include "planner/market/claims.h"
 
 namespace spillway::simulator {
 

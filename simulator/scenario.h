@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "api/manifest.h"
-#include "workload/trace/trace.h"
+#include "lib/api/manifest.h"
+#include "lib/workload/trace/trace.h"
 
 namespace spillway::simulator {
 

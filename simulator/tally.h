@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "api/histogram.h"
+#include "lib/api/histogram.h"
 #include "simulator/observer.h"
 #include "simulator/scenario.h"
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "planner/market.h"
+#include "planner/market/market.h"
 #include "simulator/backends.h"
 #include "simulator/node_pool.h"
 

@@ -2,7 +2,7 @@ from concurrent.futures import Future
 
 import pytest
 
-from sandbox.control_plane import ControlPlane
+from tools.sandbox.control_plane import ControlPlane
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sandbox.processes import ROOT
+from tools.sandbox.processes import ROOT
 
 
 def shared(path):

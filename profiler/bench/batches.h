@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "protocols/protocol.h"
+#include "lib/protocols/protocol.h"
 
 namespace spillway::profiler {
 

@@ -9,8 +9,8 @@
 #include <cmath>
 #include <csignal>
 
-#include "api/replica_environment.h"
-#include "workload/text/text_file.h"
+#include "lib/api/replica_environment.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {

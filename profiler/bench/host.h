@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "net/serverless/function.h"
+#include "lib/net/serverless/function.h"
 #include "profiler/bench/process.h"
 #include "profiler/reading.h"
 

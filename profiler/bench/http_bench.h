@@ -3,13 +3,13 @@
 #include <map>
 #include <memory>
 
-#include "net/http_client.h"
+#include "lib/net/http_client.h"
+#include "lib/protocols/replies.h"
 #include "profiler/bench.h"
 #include "profiler/bench/batches.h"
 #include "profiler/bench/host.h"
 #include "profiler/bench/meters.h"
 #include "profiler/bench/scorer.h"
-#include "protocols/replies.h"
 
 namespace spillway::profiler {
 

@@ -8,10 +8,10 @@
 #include <map>
 #include <mutex>
 
-#include "net/http_client.h"
+#include "lib/net/http_client.h"
+#include "lib/text/text_file.h"
 #include "profiler/bench/process.h"
 #include "profiler/imports/mlperf_power.h"
-#include "workload/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {

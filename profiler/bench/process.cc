@@ -16,7 +16,7 @@
 #include <system_error>
 #include <thread>
 
-#include "workload/text/text_file.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {

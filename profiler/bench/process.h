@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "api/resources.h"
-#include "api/units.h"
+#include "lib/api/resources.h"
+#include "lib/api/units.h"
 
 namespace spillway::profiler {
 

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "lib/text/save_file.h"
+#include "lib/text/text_file.h"
+#include "lib/workload/samples.h"
 #include "profiler/bench/process.h"
-#include "workload/samples.h"
-#include "workload/text/save_file.h"
-#include "workload/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {

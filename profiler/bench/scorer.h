@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "api/result.h"
+#include "lib/api/result.h"
 #include "profiler/answers.h"
 
 namespace spillway::profiler {

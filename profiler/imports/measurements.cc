@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "workload/text/csv.h"
+#include "lib/text/csv.h"
 
 namespace spillway::profiler {
 namespace {

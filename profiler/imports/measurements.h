@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "api/latency_curve.h"
+#include "lib/api/latency_curve.h"
 
 namespace spillway::profiler {
 

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "api/json.h"
-#include "workload/text/dates.h"
-#include "workload/text/text_file.h"
+#include "lib/api/json.h"
+#include "lib/text/dates.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {

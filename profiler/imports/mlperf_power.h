@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/units.h"
+#include "lib/api/units.h"
 
 namespace spillway::profiler {
 

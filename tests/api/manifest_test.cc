@@ -1,4 +1,4 @@
-#include "api/manifest.h"
+#include "lib/api/manifest.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "api/manifest.h"
+#include "lib/api/manifest.h"
 
 namespace spillway {
 namespace {

@@ -1,9 +1,9 @@
-#include "api/spending.h"
+#include "lib/api/spending.h"
 
 #include <gtest/gtest.h>
 
-#include "api/node_costs.h"
-#include "api/plan.h"
+#include "lib/api/node_costs.h"
+#include "lib/api/plan.h"
 
 namespace spillway {
 namespace {

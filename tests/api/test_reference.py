@@ -1,5 +1,5 @@
-from sandbox.processes import ROOT
 from tools.resource_reference import page
+from tools.sandbox.processes import ROOT
 
 
 def test_the_resource_reference_is_current():

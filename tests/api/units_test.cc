@@ -1,9 +1,9 @@
-#include "api/units.h"
+#include "lib/api/units.h"
 
 #include <gtest/gtest.h>
 
-#include "api/latency_curve.h"
-#include "api/resources.h"
+#include "lib/api/latency_curve.h"
+#include "lib/api/resources.h"
 
 namespace spillway {
 namespace {

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.processes import program
 from tests.cli.support import SPILLWAY, run
+from tools.sandbox.processes import program
 
 
 def complete(*words):

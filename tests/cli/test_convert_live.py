@@ -5,10 +5,10 @@ from dataclasses import replace
 import yaml
 
 from examples.minilm.model import SAMPLES
-from sandbox.demo.stage import NODE, POOLS, REPLICAS, open_stage
-from sandbox.demo.traffic import Phase, Traffic
-from sandbox.install import install_spillway
 from tests.cli.support import run, run_json
+from tools.sandbox.demo.stage import NODE, POOLS, REPLICAS, open_stage
+from tools.sandbox.demo.traffic import Phase, Traffic
+from tools.sandbox.install import install_spillway
 
 LABELS = {"app": "embed", "tier": "models"}
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from sandbox.cloud import Cloud
-from sandbox.control_plane import ControlPlane
-from sandbox.objects import condition
-from sandbox.processes import ROOT
 from tests.cli import toy_server
 from tests.cli.support import TEXTS, tensor
+from tools.sandbox.cloud import Cloud
+from tools.sandbox.control_plane import ControlPlane
+from tools.sandbox.objects import condition
+from tools.sandbox.processes import ROOT
 
 CHART = ROOT / "charts/spillway"
 RELEASE = ("spillway", "--namespace=system")

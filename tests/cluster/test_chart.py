@@ -9,11 +9,11 @@ import time
 import pytest
 import yaml
 
-from benchmarks.scale.writes import count_writes
-from sandbox.objects import has_labels
-from sandbox.processes import ROOT, program, wait_for
 from tests.cluster.conftest import CHART, RELEASE, get, install
 from tests.sandbox.pods import DIRECT
+from tools.benchmarks.scale.writes import count_writes
+from tools.sandbox.objects import has_labels
+from tools.sandbox.processes import ROOT, program, wait_for
 
 OPERATOR = "--as=system:serviceaccount:system:spillway-operator"
 

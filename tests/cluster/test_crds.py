@@ -6,8 +6,8 @@ import json
 import pytest
 import yaml
 
-from sandbox.processes import ROOT
 from tests.shared import shared
+from tools.sandbox.processes import ROOT
 
 EXAMPLES = ROOT / "tests/api/resources.yaml"
 RESOURCES = {resource["metadata"]["name"]: resource for resource in yaml.safe_load_all(EXAMPLES.read_text())}

@@ -9,8 +9,8 @@ import pytest
 import yaml
 from moto import mock_aws
 
-from sandbox.processes import ROOT
 from tests.shared import shared
+from tools.sandbox.processes import ROOT
 
 EXAMPLES = [ROOT / "examples" / name for name in ("eks", "gke", "cluster-api")]
 OTHERS = {

@@ -8,8 +8,8 @@ import pytest
 import yaml
 from lupa.lua51 import LuaRuntime
 
-from sandbox.processes import ROOT
 from tests.cluster.conftest import AS_GITOPS, RELEASE, TOY, get
+from tools.sandbox.processes import ROOT
 
 PATCH = ROOT / "examples/argocd/health.yaml"
 CHECKS = yaml.safe_load(PATCH.read_text())["data"]

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 import pytest
 import yaml
 
-from sandbox.processes import ROOT, kill, program, spawn, wait_for
 from tests.cli.support import tensor
 from tests.cluster.conftest import NAME, VERSION, add_restricted_namespace
 from tests.sandbox.pods import call, story
+from tools.sandbox.processes import ROOT, kill, program, spawn, wait_for
 
 AS_NOBODY = ["unshare", "--user", "--map-user=65532", "--map-group=65532"]
 

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 import yaml
 
-from sandbox.processes import SPILLWAY, wait_for
 from tests.cluster.conftest import install
+from tools.sandbox.processes import SPILLWAY, wait_for
 
 TYPE = "node.kubernetes.io/instance-type"
 KARPENTER = {TYPE: "c6i.large", "karpenter.sh/nodepool": "cpu", "karpenter.sh/capacity-type": "on-demand"}

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from benchmarks.scale.course import SOAK_WINDOWS, measure
-from benchmarks.scale.tables import sizes_table, soak_table
-from sandbox.processes import SPILLWAY
+from tools.benchmarks.scale.course import SOAK_WINDOWS, measure
+from tools.benchmarks.scale.tables import sizes_table, soak_table
+from tools.sandbox.processes import SPILLWAY
 
 
 def test_ten_services_converge_outlast_two_faults_and_change_leader(tmp_path):

@@ -1,4 +1,4 @@
-#include "controllers/linger_gauge.h"
+#include "controllers/pool/linger_gauge.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "dispatch/callers.h"
+#include "gateway/dispatch/callers.h"
 
 #include <gmock/gmock.h>
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dispatch/dispatcher.h"
+#include "gateway/dispatch/dispatcher.h"
 
 namespace spillway {
 

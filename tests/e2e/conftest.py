@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from sandbox.demo.answers import AnswerKey
-from sandbox.demo.profiling import profile
-from sandbox.demo.replay import Replay
-from sandbox.demo.stage import MODEL, NODE, POOLS, Size, open_stage
-from sandbox.demo.traffic import Phase, Traffic
-from sandbox.install import install_spillway
+from tools.sandbox.demo.answers import AnswerKey
+from tools.sandbox.demo.profiling import profile
+from tools.sandbox.demo.replay import Replay
+from tools.sandbox.demo.stage import MODEL, NODE, POOLS, Size, open_stage
+from tools.sandbox.demo.traffic import Phase, Traffic
+from tools.sandbox.install import install_spillway
 
 
 @pytest.fixture(scope="package")

@@ -1,4 +1,4 @@
-from sandbox.objects import condition
+from tools.sandbox.objects import condition
 
 
 def assert_warned(stage, name, kind, reason, *words):

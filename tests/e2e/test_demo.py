@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.demo.prometheus import Prometheus
-from sandbox.processes import ROOT, wait_for
+from tools.sandbox.demo.prometheus import Prometheus
+from tools.sandbox.processes import ROOT, wait_for
 
 
 def start_demo(output, *flags):
     # A shell's background job inherits an ignored SIGINT.
     code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-    code += f"import pathlib, sandbox.demo.__main__ as demo; demo.main(pathlib.Path({str(output)!r}))"
+    code += f"import pathlib, tools.sandbox.demo.__main__ as demo; demo.main(pathlib.Path({str(output)!r}))"
     command = [sys.executable, "-u", "-c", code, *flags]
     return subprocess.Popen(command, cwd=ROOT, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from sandbox.demo.stage import REPLICAS
-from sandbox.objects import has_labels
+from tools.sandbox.demo.stage import REPLICAS
+from tools.sandbox.objects import has_labels
 
 CALM, SURGE = 14, 35  # Requests a second. One node serves about 20.
 OURS = {"spillway.dev/service": "minilm"}

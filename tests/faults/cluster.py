@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from sandbox.api import ApiError
-from sandbox.cloud import Cloud
-from sandbox.control_plane import ControlPlane
-from sandbox.install import SPILLWAY_IMAGE, install_spillway
-from sandbox.processes import SPILLWAY
 from tests.faults.proxy import Proxy
+from tools.sandbox.api import ApiError
+from tools.sandbox.cloud import Cloud
+from tools.sandbox.control_plane import ControlPlane
+from tools.sandbox.install import SPILLWAY_IMAGE, install_spillway
+from tools.sandbox.processes import SPILLWAY
 
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/spillway-system/leases/spillway-operator"
 IMAGES = SPILLWAY_IMAGE | {

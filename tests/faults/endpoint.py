@@ -4,9 +4,9 @@ import asyncio
 
 from aiohttp import web
 
-from sandbox.bill import CallPrice
-from sandbox.functions import Function, FunctionType
 from tests.faults import model
+from tools.sandbox.bill import CallPrice
+from tools.sandbox.functions import Function, FunctionType
 
 # Short, so that keeping it warm shows on the bill within seconds.
 IDLE_SECONDS = 6

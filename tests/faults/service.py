@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 import pytest
 
-from sandbox.bill import Bill, NodePrice
-from sandbox.machines import API_VERSION, MachineType
-from sandbox.objects import condition, has_labels, is_serving
 from tests.faults import endpoint, model
 from tests.faults.load import Load, ask
+from tools.sandbox.bill import Bill, NodePrice
+from tools.sandbox.machines import API_VERSION, MachineType
+from tools.sandbox.objects import condition, has_labels, is_serving
 
 SPILLWAY = "spillway.dev/v1alpha1"
 POOLS = f"/apis/{SPILLWAY}/capacitypools"

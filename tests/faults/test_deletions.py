@@ -2,9 +2,9 @@
 
 import pytest
 
-from sandbox.objects import condition
 from tests.faults.proxy import Watch
 from tests.faults.service import NODE_PRICE, POOLS
+from tools.sandbox.objects import condition
 
 GROUPS = {
     "deployments": "apis/apps/v1",

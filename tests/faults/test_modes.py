@@ -3,9 +3,9 @@
 import json
 import subprocess
 
-from sandbox.objects import condition
-from sandbox.processes import SPILLWAY
 from tests.faults.service import NODE_PRICE
+from tools.sandbox.objects import condition
+from tools.sandbox.processes import SPILLWAY
 
 
 def explain(service, *flags):

@@ -4,8 +4,8 @@ import shutil
 import signal
 import time
 
-from sandbox.install import CHART, install_spillway
 from tests.faults.service import HEAVY
+from tools.sandbox.install import CHART, install_spillway
 
 ALONE = True
 

@@ -6,8 +6,8 @@ import secrets
 
 import pytest
 
-from sandbox.api import ApiError
-from sandbox.gateways import get
+from tools.sandbox.api import ApiError
+from tools.sandbox.gateways import get
 
 METRICS_LINE = re.compile(r'# (HELP|TYPE) .*|\w+(\{(\w+="([^"\\]|\\.)*",?)*\})? \S+')
 

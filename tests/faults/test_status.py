@@ -2,7 +2,7 @@
 
 import time
 
-from sandbox.objects import condition
+from tools.sandbox.objects import condition
 
 
 def test_requests_whose_clients_give_up_are_misses(service):

@@ -7,8 +7,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from sandbox.api import ApiError
 from tests.faults.service import NODE, NODE_PRICE, POOLS, SPILLWAY
+from tools.sandbox.api import ApiError
 
 
 def test_a_pool_serves_only_the_namespaces_that_it_selects(service):

@@ -1,7 +1,7 @@
 import pytest
 
-from sandbox.control_plane import ControlPlane
-from sandbox.gateways import Stage
+from tools.sandbox.control_plane import ControlPlane
+from tools.sandbox.gateways import Stage
 
 
 @pytest.fixture(scope="package")

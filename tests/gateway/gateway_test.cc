@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "net/compression.h"
+#include "lib/net/compression.h"
 #include "tests/gateway/rig.h"
 
 namespace spillway::gateway {

@@ -15,8 +15,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import openai
 import pytest
 
-from sandbox.gateways import PORT, backend, get
-from sandbox.processes import ROOT, program, wait_for
+from tools.sandbox.gateways import PORT, backend, get
+from tools.sandbox.processes import ROOT, program, wait_for
 
 SPEC = {"slo": {"latency": "10m"}, "protocol": "Http"}
 GROUP = backend("main", "m", {1: 30}, concurrency=4)

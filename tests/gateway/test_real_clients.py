@@ -15,10 +15,10 @@ from tritonclient.utils import InferenceServerException
 
 from examples.clients import with_openai, with_tritonclient
 from examples.minilm.model import Model, sample_texts
-from sandbox.demo.stage import MODEL
-from sandbox.gateways import Gateway, backend
-from sandbox.model_servers import MODEL_NAME, start_kserve, start_mlserver
-from sandbox.processes import ROOT, wait_for
+from tools.sandbox.demo.stage import MODEL
+from tools.sandbox.gateways import Gateway, backend
+from tools.sandbox.model_servers import MODEL_NAME, start_kserve, start_mlserver
+from tools.sandbox.processes import ROOT, wait_for
 
 TEXTS = [*sample_texts()[:5], 'Ünïcödé, "quotes" and [brackets]']
 

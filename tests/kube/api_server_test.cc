@@ -1,8 +1,8 @@
 // Needs a real API server, so test_api_server.py starts one and runs these.
 
-#include "kube/cache.h"
-#include "kube/events.h"
-#include "kube/leader_election.h"
+#include "lib/kube/cache.h"
+#include "lib/kube/events.h"
+#include "lib/kube/leader_election.h"
 #include "tests/kube/support.h"
 
 namespace spillway::kube {

@@ -1,8 +1,8 @@
 #include <prometheus/counter.h>
 #include <prometheus/registry.h>
 
-#include "kube/admin_server.h"
-#include "kube/cache.h"
+#include "lib/kube/admin_server.h"
+#include "lib/kube/cache.h"
 #include "tests/kube/support.h"
 
 namespace spillway::kube {

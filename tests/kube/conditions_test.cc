@@ -1,9 +1,9 @@
-#include "kube/conditions.h"
+#include "lib/kube/conditions.h"
 
 #include <gtest/gtest.h>
 
-#include "api/text.h"
-#include "kube/clock.h"
+#include "lib/api/text.h"
+#include "lib/kube/clock.h"
 
 namespace spillway::kube {
 namespace {

@@ -8,8 +8,8 @@
 #include <fstream>
 #include <thread>
 
-#include "kube/client.h"
-#include "kube/clock.h"
+#include "lib/kube/client.h"
+#include "lib/kube/clock.h"
 
 namespace spillway::kube {
 

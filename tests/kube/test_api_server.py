@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from sandbox.control_plane import ControlPlane
-from sandbox.processes import ROOT, program
+from tools.sandbox.control_plane import ControlPlane
+from tools.sandbox.processes import ROOT, program
 
 
 class PlaneThatTakesCertificates(ControlPlane):

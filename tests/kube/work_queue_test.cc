@@ -1,4 +1,4 @@
-#include "kube/work_queue.h"
+#include "lib/kube/work_queue.h"
 
 #include "tests/kube/support.h"
 

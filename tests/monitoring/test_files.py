@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.processes import ROOT
 from tools.dashboards import FOLDER, dashboards
+from tools.sandbox.processes import ROOT
 
 RULES = FOLDER / "rules.yaml"
 CASES = Path(__file__).with_name("alerts.yaml")

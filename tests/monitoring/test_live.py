@@ -9,15 +9,15 @@ import pytest
 import yaml
 
 from examples.minilm.model import SAMPLES
-from sandbox.demo.command import Spillway
-from sandbox.demo.prometheus import chart_monitors, run_prometheus
-from sandbox.demo.report_page import fleet_record, watch_plans, write_page
-from sandbox.demo.run import measure
-from sandbox.demo.stage import NODE, POOLS, open_stage
-from sandbox.demo.traffic import Phase, Traffic
-from sandbox.processes import wait_for
 from tests.cluster.conftest import CHART
 from tests.shared import shared
+from tools.sandbox.demo.command import Spillway
+from tools.sandbox.demo.prometheus import chart_monitors, run_prometheus
+from tools.sandbox.demo.report_page import fleet_record, watch_plans, write_page
+from tools.sandbox.demo.run import measure
+from tools.sandbox.demo.stage import NODE, POOLS, open_stage
+from tools.sandbox.demo.traffic import Phase, Traffic
+from tools.sandbox.processes import wait_for
 
 VALUES = [
     "--namespace=system",

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "net/compression.h"
-#include "net/http_server.h"
+#include "lib/net/compression.h"
+#include "lib/net/http_server.h"
 #include "tests/net/loopback.h"
 
 namespace spillway::net {

@@ -9,7 +9,7 @@
 #include <functional>
 #include <optional>
 
-#include "net/http_client.h"
+#include "lib/net/http_client.h"
 
 namespace spillway::net {
 

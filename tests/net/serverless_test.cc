@@ -2,11 +2,11 @@
 
 #include <fstream>
 
-#include "api/text.h"
-#include "api/yaml.h"
-#include "net/http_server.h"
-#include "net/serverless/aws.h"
-#include "net/serverless/function.h"
+#include "lib/api/text.h"
+#include "lib/api/yaml.h"
+#include "lib/net/http_server.h"
+#include "lib/net/serverless/aws.h"
+#include "lib/net/serverless/function.h"
 #include "tests/net/loopback.h"
 #include "tests/shared.h"
 

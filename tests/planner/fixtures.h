@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "api/manifest.h"
+#include "lib/api/manifest.h"
 
 namespace spillway {
 

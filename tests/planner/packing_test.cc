@@ -1,4 +1,4 @@
-#include "planner/packing.h"
+#include "planner/rollout/packing.h"
 
 #include <gmock/gmock.h>
 

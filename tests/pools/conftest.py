@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.cloud import Cloud
-from sandbox.control_plane import ControlPlane
-from sandbox.install import SPILLWAY_IMAGE, install_spillway
-from sandbox.processes import ROOT
 from tests.pools.pool import Pool
 from tests.shared import shared
+from tools.sandbox.cloud import Cloud
+from tools.sandbox.control_plane import ControlPlane
+from tools.sandbox.install import SPILLWAY_IMAGE, install_spillway
+from tools.sandbox.processes import ROOT
 
 HERE = Path(__file__).parent
 IMAGES = SPILLWAY_IMAGE | {"echo": [sys.executable, str(ROOT / "tests" / "sandbox" / "echo.py")]}

@@ -2,10 +2,10 @@
 
 import time
 
-from sandbox.bill import NodePrice
-from sandbox.machines import API_VERSION, MachineType
-from sandbox.objects import condition, has_labels, occupies
 from tests.sandbox import pods
+from tools.sandbox.bill import NodePrice
+from tools.sandbox.machines import API_VERSION, MachineType
+from tools.sandbox.objects import condition, has_labels, occupies
 
 SPILLWAY = "/apis/spillway.dev/v1alpha1"
 TWO_CORES = {"cpu": "2"}

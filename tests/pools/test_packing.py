@@ -1,7 +1,7 @@
 import pytest
 
-from sandbox.autoscaler import Autoscaler
 from tests.pools.pool import PRICE, node_of
+from tools.sandbox.autoscaler import Autoscaler
 
 ONE_CORE = {"cpu": "1"}
 

@@ -1,7 +1,7 @@
-from sandbox.machines import API_VERSION, DELETE_MARK, MACHINE_SPEC, MACHINES
-from sandbox.objects import condition
 from tests.pools.pool import node_of, on
 from tests.shared import shared
+from tools.sandbox.machines import API_VERSION, DELETE_MARK, MACHINE_SPEC, MACHINES
+from tools.sandbox.objects import condition
 
 EMPTIED = {"marked": True, "pods": []}
 

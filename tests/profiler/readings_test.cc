@@ -5,7 +5,7 @@
 #include <fstream>
 #include <thread>
 
-#include "net/http_server.h"
+#include "lib/net/http_server.h"
 #include "profiler/answers.h"
 #include "profiler/bench/meters.h"
 

@@ -11,14 +11,14 @@ from urllib.request import urlopen
 import pytest
 import yaml
 
-from sandbox.bill import CallPrice, NodePrice
-from sandbox.cloud import Cloud
-from sandbox.control_plane import ControlPlane
-from sandbox.functions import FunctionType
-from sandbox.machines import MachineType
-from sandbox.processes import ROOT, SPILLWAY, wait_for
 from tests.cli import toy_server
 from tests.cli.support import TEXTS, tensor
+from tools.sandbox.bill import CallPrice, NodePrice
+from tools.sandbox.cloud import Cloud
+from tools.sandbox.control_plane import ControlPlane
+from tools.sandbox.functions import FunctionType
+from tools.sandbox.machines import MachineType
+from tools.sandbox.processes import ROOT, SPILLWAY, wait_for
 
 MANIFESTS = """
 apiVersion: spillway.dev/v1alpha1

@@ -3,9 +3,9 @@
 #include <array>
 #include <ranges>
 
-#include "api/json.h"
-#include "protocols/json_text.h"
-#include "protocols/protocol.h"
+#include "lib/api/json.h"
+#include "lib/protocols/json_text.h"
+#include "lib/protocols/protocol.h"
 
 // What must hold of merging and splitting for any bytes at all. The fuzzer searches for exceptions.
 

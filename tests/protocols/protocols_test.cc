@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "api/json.h"
-#include "protocols/model_path.h"
-#include "protocols/protocol.h"
+#include "lib/api/json.h"
+#include "lib/protocols/model_path.h"
+#include "lib/protocols/protocol.h"
 
 namespace spillway::protocols {
 namespace {

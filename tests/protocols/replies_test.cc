@@ -1,10 +1,10 @@
 // What a reply has beside its rows, and the model's name in lists and streams.
 
-#include "protocols/replies.h"
+#include "lib/protocols/replies.h"
 
 #include <gtest/gtest.h>
 
-#include "protocols/stream_renamer.h"
+#include "lib/protocols/stream_renamer.h"
 
 namespace spillway::protocols {
 namespace {

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.cloud import Cloud
-from sandbox.control_plane import ControlPlane
+from tools.sandbox.cloud import Cloud
+from tools.sandbox.control_plane import ControlPlane
 
 
 @pytest.fixture(scope="package")

@@ -1,10 +1,10 @@
 import json
 
-from sandbox.autoscaler import Autoscaler
-from sandbox.bill import NodePrice
-from sandbox.external_metrics import serve_external_metric
-from sandbox.machines import MachineType
 from tests.sandbox import pods
+from tools.sandbox.autoscaler import Autoscaler
+from tools.sandbox.bill import NodePrice
+from tools.sandbox.external_metrics import serve_external_metric
+from tools.sandbox.machines import MachineType
 
 
 def test_nodes_follow_waiting_pods_and_only_empty_ones_go(cloud):

@@ -1,6 +1,6 @@
 import pytest
 
-from sandbox.bill import Bill, CallPrice, NodePrice
+from tools.sandbox.bill import Bill, CallPrice, NodePrice
 
 A_DOLLAR_A_SECOND = NodePrice(per_hour=3600, minimum_seconds=60)
 

@@ -9,8 +9,8 @@ from aiohttp.test_utils import TestClient, TestServer
 from examples.minilm.model import Model, sample_texts
 from examples.minilm.prepare import accuracies
 from examples.minilm.server import make_app
-from sandbox.demo.answers import TOLERANCE, AnswerKey
-from sandbox.demo.stage import MODEL, OBJECTIVE_SECONDS, OBJECTIVE_SHARE, example_service, prepare_model
+from tools.sandbox.demo.answers import TOLERANCE, AnswerKey
+from tools.sandbox.demo.stage import MODEL, OBJECTIVE_SECONDS, OBJECTIVE_SHARE, example_service, prepare_model
 
 
 @pytest.fixture(scope="module")

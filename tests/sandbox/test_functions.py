@@ -7,9 +7,9 @@ from urllib.error import HTTPError
 import pytest
 from aiohttp import web
 
-from sandbox.bill import CallPrice
-from sandbox.functions import FunctionType, Instances
 from tests.sandbox import pods
+from tools.sandbox.bill import CallPrice
+from tools.sandbox.functions import FunctionType, Instances
 
 KIND = FunctionType(
     "f", CallPrice(per_second=1, per_call=0), 0.5, idle_seconds=600, max_instances=2, network_seconds=0

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.cloud import Cloud
-from sandbox.images import expand
 from tests.sandbox import pods
+from tools.sandbox.cloud import Cloud
+from tools.sandbox.images import expand
 
 
 def container_status(cloud, name):

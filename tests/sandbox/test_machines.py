@@ -1,9 +1,9 @@
 import json
 import time
 
-from sandbox.bill import NodePrice
-from sandbox.machines import DELETE_MARK, MachineType
 from tests.sandbox import pods
+from tools.sandbox.bill import NodePrice
+from tools.sandbox.machines import DELETE_MARK, MachineType
 
 
 def add_group(cloud, name, boot_seconds=0.5):

@@ -1,7 +1,7 @@
 import pytest
 
-from sandbox.demo.peak_fleet import Shape, peak_fleet, share_in_time
-from sandbox.demo.stage import NODE
+from tools.sandbox.demo.peak_fleet import Shape, peak_fleet, share_in_time
+from tools.sandbox.demo.stage import NODE
 
 
 def profile(variant, cpu, *batches):

@@ -5,9 +5,9 @@ import json
 import pytest
 import yaml
 
-from sandbox.gateways import Stage
-from sandbox.processes import SPILLWAY, wait_for
 from tests.cluster.conftest import CHART
+from tools.sandbox.gateways import Stage
+from tools.sandbox.processes import SPILLWAY, wait_for
 
 RESOURCES = """
 apiVersion: spillway.dev/v1alpha1

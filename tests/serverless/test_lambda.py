@@ -15,10 +15,10 @@ from moto.sts.models import sts_backends
 
 from examples.minilm.model import Model
 from examples.minilm.prepare import download
-from sandbox.demo.stage import MODEL
-from sandbox.gateways import PORT, Stage, backend
-from sandbox.processes import program
 from tests.serverless.lambda_service import INVOKE, REGION, FrontEnd, RuntimeApi, serving
+from tools.sandbox.demo.stage import MODEL
+from tools.sandbox.gateways import PORT, Stage, backend
+from tools.sandbox.processes import program
 
 ACCOUNT = "123456789012"
 ROLE = f"arn:aws:iam::{ACCOUNT}:role/minilm-gateway"

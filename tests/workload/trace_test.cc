@@ -1,4 +1,4 @@
-#include "workload/trace/trace.h"
+#include "lib/workload/trace/trace.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

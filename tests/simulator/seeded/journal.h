@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "api/units.h"
+#include "lib/api/units.h"
 
 namespace spillway::simulator {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "planner/claims.h"
-#include "planner/spending_record.h"
+#include "planner/market/claims.h"
+#include "planner/market/spending_record.h"
 #include "simulator/simulation.h"
 #include "tests/simulator/seeded/gateways.h"
 

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lib/api/capacity_pool.h"
+#include "lib/kube/client.h"
+
+namespace spillway {
+
+// The object whose replica count sizes a node pool, as it stood when it was read.
+class ScaleTarget {
+ public:
+  // How far it can be trusted to remove the machine that is marked, when its count falls.
+  enum class Aim : uint8_t {
+    kNone,    // It must not shrink.
+    kLikely,  // That is up to its provider, so it must not shrink while anyone else's pods are on it.
+    kSure,
+  };
+
+  struct Machine {
+    std::string name;
+    std::string node;  // Empty until it has one.
+    bool marked = false;
+    bool marked_by_us = false;
+    bool deleting = false;
+  };
+
+  static Result<ScaleTarget> Read(kube::Client& client, const ScaleTargetRef& ref);
+
+  [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] Aim aim() const { return aim_; }
+  // Whether it is of a kind whose machines are known.
+  [[nodiscard]] bool has_machines() const { return !machines_path_.empty(); }
+  [[nodiscard]] const std::vector<Machine>& machines() const { return machines_; }
+
+  // Makes the machine the first to go when the count falls.
+  Result<> Mark(const std::string& machine);
+  // Fails if anything has changed the target since it was read.
+  Result<> Resize(int count);
+
+ private:
+  explicit ScaleTarget(kube::Client& client) : client_(&client) {}
+  Result<> ReadMachines(const ScaleTargetRef& ref);
+  Result<> ReadKarpenterNodes(const ScaleTargetRef& ref);
+  Result<Json> List(std::string path, const std::string& selector, const char* mark);
+
+  kube::Client* client_;
+  std::string scale_path_;
+  std::string version_;
+  int count_ = 0;
+  Aim aim_ = Aim::kNone;
+  std::string machines_path_;
+  std::string mark_;  // An annotation.
+  std::vector<Machine> machines_;
+};
+
+}  // namespace spillway

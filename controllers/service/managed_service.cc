@@ -1,0 +1,199 @@
+#include "controllers/service/managed_service.h"
+
+#include <spdlog/spdlog.h>
+
+#include "controllers/profiling/profiling.h"
+#include "controllers/service/replica_children.h"
+#include "controllers/service/service_conditions.h"
+#include "controllers/service/service_figures.h"
+#include "lib/kube/clock.h"
+#include "planner/market/claims.h"
+#include "planner/market/spending_record.h"
+
+namespace spillway {
+namespace {
+
+// A service may keep a worker waiting on its pods for this part of the time, so that it cannot take the
+// workers from others. It saves up what it does not use, so that a passing hitch delays nothing.
+constexpr double kShareOfWorker = 0.1;
+constexpr Seconds kMostSaved = 15s;
+
+}  // namespace
+
+ManagedService::ManagedService(Context& context, const ServiceObject& object, TimePoint now)
+    : context_(context),
+      subject_(object.subject),
+      status_(context.client, context.events, kube::kInferenceServices, object,
+              Json::parse(object.status_text)),
+      planner_(object.plan, SpendingIn(status_.written(), now),
+               ReadRecommendation(At(status_.written(), "/recommendation"))),
+      keeper_(context.client, context.cluster, subject_, TextAt(status_.written(), "/childrenHash")),
+      care_(context.client, context.cluster, context.events, subject_),
+      published_(object.plan),
+      recorded_(status_.written().contains("spending") ? planner_.spending() : Spending()) {
+  const bool is_current =
+      NumberAt(status_.written(), "/observedGeneration") == static_cast<double>(object.generation);
+  if (is_current) reported_at_ = now;
+}
+
+Result<kube::Requeue> ManagedService::Reconcile(const ServiceObject& object, TimePoint now) {
+  if (const Seconds rest = resting_until_ - kube::SteadyNow(); rest > 0s) return kube::Requeue::After(rest);
+  if (!object.spec.ok()) return Refuse(object, object.spec.error().message, now);
+  try {
+    return Pass(object, now);
+  } catch (const Json::type_error& error) {
+    // The CRD leaves most of a pod template unchecked. The plan that was just made will not run.
+    Market::Turn turn = context_.market.TakeTurn();
+    const Brief& brief = planner_.brief();
+    context_.market.Record(brief.key(), ClaimsOf(brief.service, object.plan, brief.pools),
+                           context_.cluster.PriorityOf(brief.service));
+    turn.unlock();
+    return Refuse(object, std::format("A pod template has a field of the wrong type: {}", error.what()), now);
+  }
+}
+
+Result<kube::Requeue> ManagedService::Refuse(const ServiceObject& object, const std::string& why,
+                                             TimePoint now) {
+  const Result<> written = status_.Write(object, Json::object(), {Fails("Ready", "InvalidSpec", why)}, now);
+  return written.ok() ? Result(kube::Requeue::Never()) : written.error();
+}
+
+Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoint now) {
+  ProfilingPass profiling(context_.client, context_.cluster, object, status_.written(), now);
+  MemoryKills kills(status_.written());
+  const Pods pods = context_.cluster.own_pods.Indexed(kube::Key(subject_.ns, subject_.name));
+  Configure(profiling.Admit(), pods, kills);
+  const Brief& brief = planner_.brief();
+
+  const TimePoint asked = kube::SteadyNow();
+  Result<Observation> observation =
+      Observe(context_.client, context_.cluster, planner_, pods, keeper_.all_applied());
+  if (!observation.ok()) return observation.error();
+  Charge(asked);
+  observation->unready = care_.Watch(planner_.plan(), pods, now);
+  const Decision decision = planner_.Decide(*observation, context_.market, now);
+
+  // Gateways follow the plan in the status, so a group exists before it is listed there and until it no
+  // longer is.
+  const Result<> applied = KeepChildren(decision.plan, pods);
+  const TimePoint advanced = kube::SteadyNow();
+  profiling.Advance(pods, context_.gateway);
+  Charge(advanced);
+  for (const std::string& news : kills.Note(brief.service, decision.plan, pods))
+    context_.events.Record(subject_, {.warning = true, .reason = "OutOfMemory", .note = news}, now);
+
+  std::vector<StatusWriter::Finding> findings =
+      Diagnose(brief, decision, *observation, pods, context_.cluster.GroupsOf(brief.key()), applied);
+  profiling.Amend(findings);
+  Json fields = Report(decision, *observation, kills, now);
+  fields.update(
+      {{"profiling", profiling.Status()}, {"outOfMemory", kills.Status()}, {"childrenHash", keeper_.seal()}});
+  const Result<> published = Publish(object, std::move(fields), findings, now);
+  if (!published.ok()) return published.error();
+
+  // A child that cannot be applied is in the status, and is tried again at the next pass like any other.
+  if (const Result<> pruned = keeper_.Prune(decision.plan.groups); !pruned.ok()) return pruned.error();
+  if (const Result<> released = care_.Release(pods, *observation); !released.ok()) return released.error();
+  if (brief.service.mode == Mode::kManage) {
+    if (const Result<> replaced = care_.Replace(decision.plan, pods, *observation, now); !replaced.ok())
+      return replaced.error();
+  }
+  return kube::Requeue::After(planner_.interval());
+}
+
+void ManagedService::Charge(TimePoint began) {
+  resting_until_ = std::max(resting_until_, began - (kMostSaved / kShareOfWorker)) +
+                   ((kube::SteadyNow() - began) / kShareOfWorker);
+}
+
+void ManagedService::Configure(InferenceService service, const Pods& pods, const MemoryKills& kills) {
+  const Brief& brief = planner_.brief();
+  SizeFromPods(service, brief, pods);
+  const CapacityPools pools = context_.cluster.PoolsFor(service, planner_.plan());
+  auto profiles = context_.cluster.profiles.Indexed(kube::Key(service.ns, service.name));
+  if (brief.service == service && brief.pools == pools && profiles_ == profiles &&
+      memory_kills_ == kills.Status())
+    return;
+
+  if (!brief.service.variants.empty()) reported_at_.reset();
+  applied_for_.reset();
+  profiles_ = std::move(profiles);
+  memory_kills_ = kills.Status();
+  planner_.Configure(service, pools, Profiles(service, kills));
+}
+
+std::vector<ModelProfile> ManagedService::Profiles(const InferenceService& service,
+                                                   const MemoryKills& kills) const {
+  std::vector<ModelProfile> values = context_.cluster.ProfilesOf(service);
+  kills.StepBelow(service, values);
+  return values;
+}
+
+Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods) {
+  std::vector<std::string> groups;
+  groups.reserve(plan.groups.size());
+  for (const Group& group : plan.groups) groups.push_back(group.name);
+  std::set<std::string> accounts = AccountsOf(planner_.brief().service, pods);
+  if (applied_for_ == std::pair(groups, accounts) && keeper_.intact()) return {};
+
+  const auto& [service, pools, catalog] = planner_.brief();
+  std::vector<Child> children = GatewayChildren(service, pools, context_.gateway, accounts);
+  std::ranges::move(ReplicaChildren(planner_.brief(), plan), std::back_inserter(children));
+  applied_for_.emplace(std::move(groups), std::move(accounts));
+  return keeper_.Apply(std::move(children));
+}
+
+// The figures go with a new plan, and are otherwise looked at once a minute.
+Json ManagedService::Report(const Decision& decision, const Observation& observation,
+                            const MemoryKills& kills, TimePoint now) {
+  const InferenceService& service = planner_.brief().service;
+  const Json& before = status_.written();
+  Json fields = {{"url", UrlOf(service)}};
+  if (decision.plan != published_) fields["plan"] = ToJson(decision.plan);
+  const bool is_news = !reported_at_ || published_.message != decision.plan.message;
+  if (!is_news && now - *reported_at_ < 1min) return fields;
+
+  Json figures = {{"observed", ToJson(decision.observed, decision.plan)}, {"recommendation", nullptr}};
+  if (decision.recommendation) {
+    figures["recommendation"] = ToJson(*decision.recommendation);
+  } else if (service.mode != Mode::kManage) {
+    figures["recommendation"] =
+        At(before, "/recommendation");  // Its sums outlast a hold or a missing target.
+  }
+  if (!is_news && !HasMoved(before, figures, service.slo)) {
+    reported_at_ = now;  // Looking at every pass would sooner or later catch a chance swing.
+    return fields;
+  }
+  fields.update(figures);
+  fields["explanation"] =
+      ToJson(planner_.Explain(Profiles(service, kills), observation, context_.market, now));
+  return fields;
+}
+
+Result<> ManagedService::Publish(const ServiceObject& object, Json fields,
+                                 const std::vector<StatusWriter::Finding>& findings, TimePoint now) {
+  const Plan& plan = planner_.plan();
+  const bool has_figures = fields.contains("observed");
+  const Spending& spending = planner_.spending();
+  const bool has_spending =
+      (has_figures && (spending.LastHour(now) > 0 || recorded_ != Spending())) ||
+      IsWorthRecording(recorded_, spending, planner_.brief().service.limits.max_cost_per_hour, now);
+  if (has_spending) fields["spending"] = ToJson(spending);
+  if (Result<> written = status_.Write(object, std::move(fields), findings, now); !written.ok())
+    return written;
+  if (has_figures) reported_at_ = now;
+  if (has_spending) recorded_ = spending;
+  const std::string rollout = DescribeRollout(plan, published_);
+  const bool was_under_way = !DescribeRollout(published_, published_).empty();
+  if (!rollout.empty() && was_under_way && std::ranges::none_of(plan.groups, &Group::retiring) &&
+      plan.message == published_.message)
+    context_.events.Record(subject_, {.reason = "RolledOut", .note = std::format("Rolled out {}.", rollout)},
+                           now);
+  if (published_ != plan && std::exchange(published_, plan).message != plan.message) {
+    spdlog::info("{}/{}: {}: {}", subject_.ns, subject_.name, plan.reason, plan.message);
+    context_.events.Record(subject_, {.reason = plan.reason, .note = plan.message}, now);
+  }
+  return {};
+}
+
+}  // namespace spillway

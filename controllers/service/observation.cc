@@ -1,0 +1,147 @@
+#include "controllers/service/observation.h"
+
+#include <spdlog/spdlog.h>
+
+#include <thread>
+
+#include "lib/api/bulk.h"
+#include "lib/api/fields.h"
+#include "lib/api/names.h"
+#include "lib/api/pod_requests.h"
+#include "lib/kube/clock.h"
+#include "lib/kube/http.h"
+
+namespace spillway {
+namespace {
+
+constexpr Seconds kPatience = 1500ms;
+// Both hold an hour by the second, and the addresses of 10,000 replicas.
+constexpr size_t kMaxBytes = 1 << 20;
+constexpr int kMaxValues = 50'000;
+
+std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
+  const TimePoint give_up = kube::SteadyNow() + (2 * kPatience);
+  std::vector<Statistics> gateways;
+  bool all_answered = true;
+  for (const auto& pod : pods) {
+    // One that is stopping still has calls, and spends money on them.
+    if ((!pod->ready && !pod->terminating) || !pod->is_gateway || pod->address.empty()) continue;
+    if (kube::SteadyNow() > give_up) return std::nullopt;
+    const Result<Json> reply = AskPod(pod->address, std::format("/stats?since={}", since));
+    Result<Statistics> statistics = reply.ok() ? ParseStatistics(*reply) : reply.error();
+    if (statistics.ok()) {
+      gateways.push_back(*std::move(statistics));
+    } else if (!pod->terminating) {
+      spdlog::debug("no statistics from {}/{}: {}", pod->ns, pod->name, statistics.error().message);
+      return std::nullopt;  // It may be the one that has all the traffic.
+    } else {
+      all_answered = false;
+    }
+  }
+  if (gateways.empty()) return std::nullopt;
+  Statistics all = Combine(gateways);
+  if (!all_answered) all.in_use.reset();
+  return all;
+}
+
+// Reads the user's own Deployment, while it is wanted or still in the plan.
+Result<> ObserveTarget(kube::Client& client, const InferenceService& service, const Plan& plan,
+                       Observation& observation) {
+  const Group* planned = plan.FindTarget();
+  const bool recommending = service.mode == Mode::kRecommend;
+  if (!recommending && planned == nullptr) return {};
+  Target target{.name = recommending ? service.target : planned->target};
+  const Result<Json> deployment = client.Get(kube::kDeployments.Path(service.ns, target.name));
+  if (!deployment.ok()) return deployment.error().code == kube::kNotFound ? Result<>() : deployment.error();
+
+  const Result<> read =
+      Fields::Parse(At(*deployment, "/spec/selector"), "selector", Fields::Unknown::kIgnore,
+                    [&](Fields& fields) { target.selector = ReadSelector(fields).Query(); });
+  if (!read.ok()) return read.error();
+  if (Result<Resources> requests = PodRequests(At(*deployment, "/spec/template/spec")); requests.ok())
+    target.requests = *std::move(requests);
+  target.replicas = static_cast<int>(NumberAt(*deployment, "/spec/replicas"));
+  observation.ready[recommending ? TargetName(service.variants.front().name) : planned->name] =
+      static_cast<int>(NumberAt(*deployment, "/status/readyReplicas"));
+  observation.target = std::move(target);
+  return {};
+}
+
+}  // namespace
+
+Result<Json> AskPod(const std::string& address, const std::string& path) {
+  const bool is_v6 = address.find(':') != std::string::npos;
+  const auto connection = kube::HttpConnection::To(
+      {.url = std::format("http://{}:{}", is_v6 ? "[" + address + "]" : address, kAdminPort)});
+  if (!connection.ok()) return connection.error();
+  std::string body;
+  // A timeout bounds each silence, and would not end an answer that trickles.
+  std::stop_source late;
+  const std::jthread watchdog([&](const std::stop_token& done) {
+    if (kube::Sleep(kPatience, done)) late.request_stop();
+  });
+  const auto collect = [&](std::string_view data) { return body.append(data).size() <= kMaxBytes; };
+  const Result<kube::HttpReply> reply =
+      (*connection)->Send({.path = path, .stop = late.get_token(), .on_data = collect});
+  if (!reply.ok()) return reply.error();
+  if (std::ranges::count_if(body, [](char c) { return c == ',' || c == '['; }) > kMaxValues)
+    return Fail("the answer is too large");
+  Json answer = Json::parse(body, nullptr, false);
+  const Result<> checked = CheckBulk(answer, kMaxValues);
+  return checked.ok() ? Result(std::move(answer)) : checked.error();
+}
+
+Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const ServicePlanner& planner,
+                            const Pods& pods, bool all_applied) {
+  const Brief& brief = planner.brief();
+  Observation observation{.statistics = AskGateways(pods, planner.since()),
+                          .priority = cluster.PriorityOf(brief.service)};
+  const Children deployments = cluster.GroupsOf(brief.key());
+  for (const Group& group : planner.plan().groups) {
+    const auto deployment = std::ranges::find(deployments, group.name, &ChildObject::group);
+    const bool refused = deployment == deployments.end() ? !all_applied : !(*deployment)->refusal.empty();
+    if (refused && group.target.empty()) observation.refused[group.name] = 0;
+  }
+  std::set<std::string>& gateways = observation.gateways.emplace();
+  for (const auto& pod : pods) {
+    if (pod->is_gateway) gateways.insert(pod->name);
+    if (pod->is_gateway || pod->terminating) continue;
+    if (pod->ready) ++observation.ready[pod->group];
+    if (observation.refused.contains(pod->group)) ++observation.refused[pod->group];
+  }
+  for (const std::string& name : brief.catalog.node_pools) {
+    if (const auto pool = cluster.pools.Find(name))
+      observation.packed_nodes[name] = static_cast<int>(NumberAt(pool->status, "/desiredNodes"));
+  }
+  const Result<> read = ObserveTarget(client, brief.service, planner.plan(), observation);
+  return read.ok() ? Result(std::move(observation)) : read.error();
+}
+
+void SizeFromPods(InferenceService& service, const Brief& known, const Pods& pods) {
+  for (Variant& variant : service.variants) {
+    const Variant* before = known.service.FindVariant(variant.name);
+    if (before == nullptr || before->template_hash != variant.template_hash ||
+        before->container != variant.container)
+      continue;
+    // The least, since anyone in the namespace can give a larger pod a replica's labels.
+    std::optional<Resources> least;
+    for (const auto& pod : pods) {
+      const Option* option = known.catalog.Find(pod->group);
+      if (option == nullptr || option->group.variant != variant.name) continue;
+      const Resources declared = PodRequests(service, option->group);
+      Resources added;
+      for (const auto& [resource, amount] : pod->requests) {
+        if (amount > 1.0001 * Amount(declared, resource))
+          added[resource] = amount - Amount(declared, resource);
+      }
+      least = std::min(least.value_or(added), added);
+    }
+    if (least) {
+      Add(variant.sidecar_requests, *least);
+    } else {
+      variant.sidecar_requests = before->sidecar_requests;
+    }
+  }
+}
+
+}  // namespace spillway

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "controllers/cluster.h"
+#include "planner/forecast/evidence.h"
+
+namespace spillway {
+
+// Looks after one service's replicas one by one: it replaces those that stay unhealthy, and lets those that
+// are stopping go once their calls have ended. A new leader starts its clocks afresh.
+class ReplicaCare {
+ public:
+  ReplicaCare(kube::Client& client, const Cluster& cluster, kube::Events& events, kube::Subject service)
+      : client_(client), cluster_(cluster), events_(events), service_(std::move(service)) {}
+
+  // Call at each pass. Returns Observation::unready.
+  std::map<std::string, int> Watch(const Plan& plan, const Pods& pods, TimePoint now);
+  // Deletes one replica that has stayed unhealthy, if it is time to. Its Deployment makes another.
+  Result<> Replace(const Plan& plan, const Pods& pods, const Observation& observation, TimePoint now);
+  // Removes the stopping replicas that no gateway uses, from nodes that are being emptied.
+  Result<> Release(const Pods& pods, const Observation& observation);
+
+ private:
+  struct Record {
+    bool was_ready = false;
+    TimePoint unready_since = kNever;
+    TimePoint ailing_since = kNever;  // When it had been so for longer than a start takes.
+  };
+
+  [[nodiscard]] std::string WhyReplace(const PodObject& pod, const Group& group,
+                                       const Observation& observation, TimePoint now) const;
+
+  kube::Client& client_;
+  const Cluster& cluster_;
+  kube::Events& events_;
+  kube::Subject service_;
+  std::map<std::string, Record> records_;  // By pod.
+  TimePoint replaced_at_;
+  Seconds pause_{};  // Between that replacement and the next.
+};
+
+}  // namespace spillway

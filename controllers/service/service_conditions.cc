@@ -1,0 +1,111 @@
+#include "controllers/service/service_conditions.h"
+
+namespace spillway {
+namespace {
+
+using Cause = Rejection::Cause;
+using Finding = StatusWriter::Finding;
+
+Finding Readiness(const Brief& brief, const Decision& decision, const Observation& observation,
+                  const Pods& pods, const Result<>& applied) {
+  const Catalog& catalog = brief.catalog;
+  const Plan& plan = decision.plan;
+  if (brief.service.mode == Mode::kRecommend && !observation.target) {
+    return Fails(
+        "Ready", "TargetMissing",
+        std::format("Deployment {} does not exist; check spec.recommend.targetRef.", brief.service.target));
+  }
+  for (const auto& [cause, reason] : {std::pair{Cause::kPoolMissing, "PoolMissing"},
+                                      {Cause::kWrongPool, "WrongPool"},
+                                      {Cause::kPoolClosed, "PoolClosed"}}) {
+    if (std::string why = catalog.Explain(cause); !why.empty()) return Fails("Ready", reason, std::move(why));
+  }
+  if (!applied.ok()) {
+    return Fails("Ready", applied.error().code == kube::kConflict ? "NameTaken" : "ApplyFailed",
+                 applied.error().message);
+  }
+  if (catalog.options.empty() && catalog.endpoints.empty()) {
+    return Fails("Ready", "NothingToRun", catalog.Explain());
+  }
+  if (std::ranges::none_of(
+          pods, [](const auto& pod) { return pod->is_gateway && pod->ready && !pod->terminating; })) {
+    return Awaits("Ready", "GatewayPending",
+                  "No gateway is Ready yet. If this lasts, look at the gateways' pods.");
+  }
+  if (!decision.unreadable_secret.empty())
+    return Fails("Ready", "SecretUnreadable", decision.unreadable_secret);
+  if (plan.endpoints.empty() && plan.groups.empty()) {
+    const Outlook& outlook = decision.outlook;
+    if (outlook.meeting == false) return Fails("Ready", outlook.reason, outlook.message);
+    if (brief.service.limits.min_replicas == 0) return Holds("Ready", "Idle");
+  }
+  if (plan.endpoints.empty() && std::ranges::none_of(plan.groups, [&](const Group& group) {
+        return ReadyIn(observation.ready, group) > 0;
+      })) {
+    return Awaits("Ready", "ReplicasPending",
+                  "No replica is Ready yet. If this lasts, look at their pods and at the pool.");
+  }
+  return Holds("Ready", "Serving");
+}
+
+Finding Progress(Mode mode, const Decision& decision, const Observation& observation,
+                 const Children& deployments) {
+  if (mode == Mode::kHold) {
+    return Awaits("RolledOut", "Held",
+                  "The plan follows neither traffic nor edits until spec.mode is Manage. Only the cost limit "
+                  "can cut it.");
+  }
+  for (const auto& deployment : deployments) {
+    if (!deployment->refusal.empty()) return Fails("RolledOut", "PodsRefused", deployment->refusal);
+  }
+  if (decision.needs_room) {
+    return Fails(
+        "RolledOut", "NoRoom",
+        "The pool or the cost limit has no room for a new replica beside the old ones, which go on serving. "
+        "Set spec.rollout.maxUnavailable to 1, grow the pool, or raise spec.limits.maxCostPerHour.");
+  }
+  if (decision.stalled) {
+    const auto stalled = std::ranges::find_if(decision.plan.groups, [&](const Group& group) {
+      return !group.retiring && ReadyIn(observation.ready, group) == 0;
+    });
+    return Fails("RolledOut", "NotStarting",
+                 std::format("No replica of revision {} of {} has become Ready, so only one is kept to try. "
+                             "Look at its pod and at the pool.",
+                             stalled->revision, stalled->variant));
+  }
+  const Plan& plan = decision.plan;
+  if (mode == Mode::kManage && plan.FindTarget() != nullptr) {
+    return Awaits("RolledOut", "Progressing",
+                  "Your own Deployment still serves, until Spillway's can take over.");
+  }
+  const bool done = std::ranges::all_of(plan.groups, [&](const Group& group) {
+    return !group.retiring && ReadyIn(observation.ready, group) == group.replicas;
+  });
+  if (done) return Holds("RolledOut", "Complete");
+  const std::string rollout = DescribeRollout(plan, plan);
+  return Awaits("RolledOut", "Progressing",
+                rollout.empty() ? "Some of the planned replicas are not Ready yet."
+                                : std::format("Rolling out {}.", rollout));
+}
+
+Finding Evidence(const Catalog& catalog) {
+  std::string why = catalog.Explain(Cause::kUnprofiled);
+  return why.empty() ? Holds("Profiled", "Measured") : Awaits("Profiled", "ProfileMissing", std::move(why));
+}
+
+}  // namespace
+
+std::vector<Finding> Diagnose(const Brief& brief, const Decision& decision, const Observation& observation,
+                              const Pods& pods, const Children& deployments, const Result<>& applied) {
+  const Outlook& outlook = decision.outlook;
+  return {Readiness(brief, decision, observation, pods, applied),
+          Progress(brief.service.mode, decision, observation, deployments),
+          {.condition = {.type = "MeetingSLO",
+                         .status = outlook.meeting,
+                         .reason = outlook.reason,
+                         .message = outlook.message},
+           .warn = outlook.meeting == false},
+          Evidence(brief.catalog)};
+}
+
+}  // namespace spillway

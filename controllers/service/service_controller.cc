@@ -1,0 +1,41 @@
+#include "controllers/service/service_controller.h"
+
+#include "planner/market/claims.h"
+
+namespace spillway {
+
+ServiceController::ServiceController(kube::Client& client, const Cluster& cluster, kube::Events& events,
+                                     GatewayTemplate gateway)
+    : context_{.client = client, .cluster = cluster, .events = events, .gateway = std::move(gateway)} {
+  const CapacityPools pools = cluster.Pools();
+  for (const auto& service : cluster.services.All()) {
+    const InferenceService spec = service->spec.ok() ? *service->spec : InferenceService();
+    context_.market.Record(kube::Key(service->subject.ns, service->subject.name),
+                           ClaimsOf(spec, service->plan, pools), cluster.PriorityOf(spec));
+  }
+}
+
+Result<kube::Requeue> ServiceController::Reconcile(const std::string& key, TimePoint now) {
+  const auto object = context_.cluster.services.Find(key);
+  if (object && !object->deleting) return Recall(key, *object, now).Reconcile(*object, now);
+  Forget(key);  // Owner references remove its children, and then the pools shrink.
+  return kube::Requeue::Never();
+}
+
+ManagedService& ServiceController::Recall(const std::string& key, const ServiceObject& object,
+                                          TimePoint now) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = services_.find(key);
+      known != services_.end() && known->second.uid() != object.subject.uid)
+    services_.erase(known);
+  return services_.try_emplace(key, context_, object, now).first->second;
+}
+
+void ServiceController::Forget(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  services_.erase(key);
+  const Market::Turn turn = context_.market.TakeTurn();
+  context_.market.Record(key, {});
+}
+
+}  // namespace spillway

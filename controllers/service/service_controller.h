@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "controllers/service/managed_service.h"
+
+namespace spillway {
+
+// Reconciles the InferenceServices. Different keys may be reconciled at once.
+class ServiceController {
+ public:
+  // Continues from the plans in `cluster`, which must be synced.
+  ServiceController(kube::Client& client, const Cluster& cluster, kube::Events& events,
+                    GatewayTemplate gateway);
+
+  Result<kube::Requeue> Reconcile(const std::string& key, TimePoint now);
+
+ private:
+  ManagedService& Recall(const std::string& key, const ServiceObject& object, TimePoint now);
+  void Forget(const std::string& key);
+
+  ManagedService::Context context_;
+  std::mutex mutex_;  // For the map, but not for what it holds.
+  std::map<std::string, ManagedService> services_;
+};
+
+}  // namespace spillway

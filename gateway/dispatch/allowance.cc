@@ -1,0 +1,115 @@
+#include "gateway/dispatch/allowance.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace spillway {
+namespace {
+
+// Gateways look at their calls every second, so more is held this long before it is needed.
+constexpr Seconds kNotice = 1s;
+// A call holds more than it must only up to this part of what is left, so that a burst finds money too.
+constexpr double kShareForOneCall = 1.0 / 64;
+
+double PriceOf(const Flight& flight, Seconds duration, double bytes, TimePoint now) {
+  const Lane& lane = *flight.lane;
+  const double alone = lane.Price(duration, bytes);
+  const double share = lane.ShareOf(flight.lease, now);
+  return share == 1 ? alone : std::lerp(lane.Price(0s, bytes), alone, share);
+}
+
+}  // namespace
+
+void Allowance::Update() {
+  const Plan& plan = routes_.plan;
+  const auto& [floor, mean] = routes_.accuracy;
+  const double least = floor.value_or(-kUnlimited);
+  const double enough = std::max(least, mean.value_or(least));
+  const auto meets = [&](const Backend& backend) { return backend.accuracy >= enough; };
+  const auto serves = [&](const Group& group) { return meets(group) && routes_.Serves(group); };
+  // A gateway that has just started knows no earlier bounds, and can only tell that a plan was made under
+  // some.
+  const auto is_older = [&](const Group& group) { return group.retiring || group.accuracy < least; };
+  const bool is_first = !bounds_ && std::ranges::none_of(plan.groups, is_older);
+  if (is_first || std::ranges::any_of(plan.groups, serves) || std::ranges::any_of(plan.endpoints, meets))
+    bounds_ = routes_.accuracy;
+}
+
+void Allowance::Advance(TimePoint now) { ledger_.Advance(bounds_ ? bounds_->mean : std::nullopt, now); }
+
+bool Allowance::Permits(const Lane& lane, const Ticket& ticket, size_t ahead, double bytes) const {
+  const double accuracy = lane.backend().accuracy;
+  if ((bounds_ && accuracy < bounds_->floor.value_or(accuracy)) || !ledger_.Allows(accuracy, ahead + 1))
+    return false;
+  const Spill* spill = lane.spill();
+  if (spill != nullptr && (ticket.bulk || ticket.needs_replica || ticket.bytes > spill->max_payload_bytes ||
+                           !MaySpill(ticket, *spill)))
+    return false;
+  return Affordable(lane, bytes + ticket.bytes) >= 1;
+}
+
+bool Allowance::MaySpill(const Request& request, const Spill& spill) const {
+  return request.sequence == 0 && (!request.indivisible || spill.auth.forward_credentials) &&
+         callers_.Vouches(request.caller);
+}
+
+bool Allowance::IsBoundToNodes(const Request& request) const {
+  const std::vector<Spill>& endpoints = routes_.plan.endpoints;
+  return !endpoints.empty() &&
+         std::ranges::none_of(endpoints, [&](const Spill& spill) { return MaySpill(request, spill); });
+}
+
+double Allowance::Affordable(const Lane& lane, double bytes) const {
+  const double price = LeastPrice(lane, bytes);
+  return price == 0 ? kUnlimited : std::max(0.0, spend_.Left() - held_) / price;
+}
+
+bool Allowance::Closes(const Lane& lane, double bytes) const {
+  return LeastPrice(lane, bytes) > spend_.Left();
+}
+
+Seconds Allowance::LeastHold(const Lane& lane) const {
+  const Spill* spill = lane.spill();
+  return spill == nullptr ? 0s : spill->startup + spill->network_delay + routes_.slo.latency + kNotice;
+}
+
+Seconds Allowance::HoldFor(const Lane& lane) const {
+  const Seconds whole = routes_.Timeout(lane.spill());
+  const double price = lane.Price(whole, 0);
+  const double share = kShareForOneCall * (spend_.Left() - held_);
+  return price == 0 || price <= share ? whole : std::max(LeastHold(lane), whole * share / price);
+}
+
+void Allowance::Open(Flight& flight) {
+  const Lane& lane = *flight.lane;
+  flight.entry = ledger_.Open(lane.backend().accuracy, flight.members.size());
+  const Seconds hold = HoldFor(lane);
+  flight.paid_until = flight.lease.started + hold;
+  flight.held = PriceOf(flight, hold, flight.bytes, flight.lease.started);
+  held_ += flight.held;
+}
+
+bool Allowance::Extend(Flight& flight, TimePoint now) {
+  const Lane& lane = *flight.lane;
+  if (now + kNotice < flight.paid_until) return true;
+  if (Affordable(lane, 0) < 1) return false;
+  const Seconds more = HoldFor(lane);
+  const double price = lane.Price(more, 0);
+  flight.paid_until += more;
+  flight.held += price;
+  held_ += price;
+  return true;
+}
+
+double Allowance::Close(const Flight& flight, Outcome outcome, double answer_bytes, TimePoint now) {
+  const auto waiting = static_cast<size_t>(std::ranges::count(flight.members, false, &Ticket::cancelled));
+  ledger_.Close(flight.entry, flight.members.size(), outcome == Outcome::kAnswered ? waiting : 0);
+  // Rounding must not leave an idle gateway holding anything.
+  held_ = held_ - flight.held < 1e-12 ? 0 : held_ - flight.held;
+  if (outcome == Outcome::kThrottled || outcome == Outcome::kUnreached) return 0;
+  const double price = PriceOf(flight, now - flight.lease.started, flight.bytes + answer_bytes, now);
+  spend_.Charge(price, now);
+  return price;
+}
+
+}  // namespace spillway

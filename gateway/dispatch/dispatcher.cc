@@ -1,0 +1,337 @@
+#include "gateway/dispatch/dispatcher.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace spillway {
+namespace {
+
+// After a request that no endpoint may take: time for a node to start, and for the next such request.
+constexpr Seconds kReplicaWantedFor = 15min;
+// Lambda bills a call to its end even if the gateway hangs up, and ends it by this time.
+constexpr Seconds kLongestLambdaCall = 15min;
+// A request that must not run twice has nothing to gain from being cut. So its replica, which may only be
+// too busy to answer anything else, gets this long.
+constexpr Seconds kLongestSilence = 10min;
+// An ejected replica that no request has come to try for this long may well have recovered.
+constexpr Seconds kEjectionReported = 30s;
+// A back end with fewer failures than this is not worth naming in a status.
+constexpr double kErrorsReported = 0.01;
+
+}  // namespace
+
+void Dispatcher::SetRoutes(Routes routes, TimePoint now) {
+  now_ = now;
+  routes_ = std::move(routes);
+  largest_batch_ = 1;
+  for (const Group& group : routes_.plan.groups) largest_batch_ = std::max(largest_batch_, group.batch_size);
+  spend_.Hear(routes_.spending);
+  allowance_.Update();
+  placement_.Update(now);
+  DoChores();
+  Pump();
+}
+
+void Dispatcher::Submit(const Request& request, TimePoint now) {
+  Tick(now);
+  Ticket ticket(request, request.arrived + routes_.slo.Usable());
+  if (!routes_.has_nodes) ticket.sequence = 0;  // Then an endpoint is all that its sender can have meant.
+  retries_.NoteRequest();
+  if (!request.bulk) {
+    const bool is_bound = allowance_.IsBoundToNodes(ticket);
+    if (request.caller.kind != 0) callers_.Arrived(request.caller);
+    if (is_bound && callers_.Vouches(request.caller)) replica_wanted_until_ = now + kReplicaWantedFor;
+    ticket.counted_rows = meter_.Arrived(request, largest_batch_, is_bound);
+    batcher_.Arrived(now);
+    row_bytes_ = request.bytes / std::max(request.rows, 1);
+  }
+  Enqueue(ticket);
+  Pump();
+}
+
+void Dispatcher::Complete(CallId call, Outcome outcome, TimePoint now, double answer_bytes) {
+  Tick(now);
+  flights_.Land(call, outcome, now);
+  const Flight& flight = flights_[call];
+  meter_.Spent(allowance_.Close(flight, outcome, answer_bytes, now));
+  const bool may_retry = outcome != Outcome::kAnswered && retries_.Allows(flight, outcome);
+  const bool has_run = outcome != Outcome::kThrottled && outcome != Outcome::kUnreached;
+  for (Ticket ticket : flight.members) {
+    if (ticket.cancelled) continue;
+    if (!may_retry || !retries_.Prepare(ticket, flight, outcome, now)) {
+      Conclude(ticket, flight, outcome);
+    } else if (!has_run && IsOverdue(ticket)) {
+      Refuse(ticket, Verdict::kWaitedTooLong);
+    } else {
+      // The time that a server kept it is not time that it has waited for one.
+      if (has_run) ticket.deadline = std::max(ticket.deadline, now - (routes_.max_wait / 2));
+      placement_.unplaced.Push(ticket);
+    }
+  }
+  flights_.Remove(call);
+  Pump();
+}
+
+bool Dispatcher::Cancel(RequestId request, TimePoint now) {
+  std::optional<Ticket> ticket = flights_.Cancel(request);
+  if (!ticket) ticket = placement_.DropFromLanes(request);
+  if (!ticket) ticket = sequences_.Drop(request);
+  const bool had_a_chance = ticket.has_value();
+  if (!ticket) ticket = placement_.late.Drop(request);
+  if (!ticket) ticket = placement_.bulk.Drop(request);
+  if (!ticket || ticket->bulk || (had_a_chance && now < ticket->arrived + routes_.slo.Usable())) return false;
+  now_ = now;
+  meter_.Advance(now);
+  CountMiss(ticket->arrived);
+  return true;
+}
+
+void Dispatcher::NoteTurnedAway(TimePoint now) {
+  now_ = now;
+  meter_.Advance(now);
+  CountMiss(now);
+}
+
+void Dispatcher::NoteProgress(CallId call, TimePoint now) {
+  Flight& flight = flights_[call];
+  for (Ticket& member : flight.members) member.repeatable = false;
+  const auto lane = std::ranges::find(placement_.groups, flight.lane);
+  if (lane != placement_.groups.end()) (*lane)->NoteProgress(*flight.lease.replica, now);
+}
+
+bool Dispatcher::KeepsWaiting(CallId call, bool is_alive, TimePoint now) {
+  Flight& flight = flights_[call];
+  const bool is_awaited = std::ranges::count(flight.members, false, &Ticket::cancelled) > 0;
+  const Seconds age = now - flight.lease.started;
+  if (const Spill* spill = flight.lane->spill()) {
+    return spill->provider == "AwsLambda"
+               ? age < kLongestLambdaCall
+               : is_awaited && (is_alive || (!retries_.CouldMove(flight, now) && age < kLongestSilence));
+  }
+  if (is_awaited && is_alive) return true;
+  const bool could_move = retries_.CouldMove(flight, now);
+  const auto lane = std::ranges::find(placement_.groups, flight.lane);
+  const bool peers_answer = lane != placement_.groups.end() && (*lane)->worked_at() > flight.lease.started;
+  const bool only_it_hangs = peers_answer && flight.lease.replica->silent_since <= flight.lease.started;
+  if (only_it_hangs && (could_move || !is_awaited)) (*lane)->Eject(*flight.lease.replica, now);
+  return is_awaited && !could_move && age < kLongestSilence;
+}
+
+void Dispatcher::Hear(const Spending& spending, TimePoint now) {
+  spend_.Hear(spending);
+  spend_.Advance(now);
+}
+
+void Dispatcher::Charge(double price, TimePoint now) {
+  spend_.Charge(price, now);
+  meter_.Spent(price);
+}
+
+TimePoint Dispatcher::NextWake() const {
+  return std::min({next_chores_, placement_.NextWake(now_), flights_.NextHedge()});
+}
+
+void Dispatcher::Advance(TimePoint now) {
+  Tick(now);
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
+    if (now >= lane->wake_at()) lane->Refresh(now);
+  }
+  Pump();
+  Hedge();
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
+    if (now < lane->review_at) continue;
+    placement_.Review(*lane, now);
+    Pump();
+  }
+}
+
+Statistics Dispatcher::Report(int64_t since, TimePoint now) {
+  Advance(now);
+  Statistics statistics = meter_.Report(since, routes_.slo.percentile);
+  statistics.spending = Accounts(now);
+  statistics.access = callers_.Report();
+  statistics.needs_replica = now < replica_wanted_until_ || callers_.NeedsReplica();
+  ReportHealth(statistics);
+  statistics.at_cost_limit = AtCostLimit();
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
+    if (!lane->timing.has_learnt() && !lane->ceiling()) continue;
+    Correction correction = lane->timing.correction();
+    correction.ceiling = lane->ceiling();
+    statistics.corrections[lane->backend().name] = correction;
+  }
+  return statistics;
+}
+
+void Dispatcher::ReportHealth(Statistics& statistics) const {
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
+    if (lane->errors() >= kErrorsReported) statistics.troubles[lane->backend().name].errors = lane->errors();
+  }
+  for (const std::shared_ptr<ReplicaLane>& lane : placement_.groups) {
+    for (const auto& [address, replica] : lane->replicas()) {
+      const ReplicaHealth& health = replica->health;
+      const bool is_current = replica->stuck || now_ < health.rests_until() + kEjectionReported;
+      if (replica->routed && health.is_ejected() && is_current)
+        statistics.ejected[address] = {.group = lane->backend().name, .times = health.ejections()};
+    }
+  }
+}
+
+std::pair<std::string, std::string> Dispatcher::AnyReplica() const {
+  std::pair<std::string, std::string> found;
+  for (const std::shared_ptr<ReplicaLane>& lane : placement_.groups) {
+    for (const auto& [address, replica] : lane->replicas()) {
+      if (replica->routed) found = {lane->backend().name, address};
+      if (ReplicaLane::IsSound(*replica, now_)) return found;
+    }
+  }
+  return found;
+}
+
+std::set<std::string> Dispatcher::ReplicasInUse() const {
+  std::set<std::string> addresses;
+  for (const auto& [group, ready] : routes_.replicas) addresses.insert(ready.begin(), ready.end());
+  flights_.ListReplicas(addresses);
+  sequences_.ListHomes(addresses);
+  return addresses;
+}
+
+int Dispatcher::warm() const {
+  int instances = 0;
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
+    if (lane->spill() == nullptr) continue;
+    instances += (lane->idle() + lane->busy() - lane->starting()) / lane->backend().concurrency;
+  }
+  return instances;
+}
+
+bool Dispatcher::AtCostLimit() const {
+  return std::ranges::any_of(placement_.lanes,
+                             [&](const auto& lane) { return allowance_.Closes(*lane, row_bytes_); });
+}
+
+bool Dispatcher::IsOverdue(const Ticket& ticket) const {
+  return !ticket.bulk && now_ - ticket.deadline > routes_.max_wait;
+}
+
+void Dispatcher::Enqueue(const Ticket& ticket) {
+  if (ticket.sequence == 0) return placement_.Place(ticket, now_);
+  if (sequences_.waiting() >= routes_.max_waiting) return Refuse(ticket, Verdict::kQueueFull);
+  sequences_.Add(ticket, now_);
+}
+
+// Fills every slot that has something to do.
+void Dispatcher::Pump() {
+  while (const std::optional<Sequences::Step> step = sequences_.TakeReady(now_)) {
+    batcher_.batch.push_back(step->ticket);
+    Launch(step->lane);
+  }
+  // Tickets are placed one at a time, as forecasts assume that no slot is idle while its queue holds any.
+  Queue& unplaced = placement_.unplaced;
+  do {
+    if (!unplaced.empty()) Enqueue(unplaced.Take(0));
+    for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
+      while (lane->idle() > 0 && batcher_.GatherForIdle(*lane, now_)) Launch(lane);
+    }
+  } while (!unplaced.empty());
+  while (!placement_.overflow.empty()) Refuse(placement_.overflow.Take(0), Verdict::kQueueFull);
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
+    while (lane->CanGrow() && batcher_.GatherForCold(*lane, now_)) Launch(lane);
+  }
+}
+
+// Sends the batch, or a warm-up if that is empty.
+void Dispatcher::Launch(const std::shared_ptr<Lane>& lane, std::optional<CallId> twin) {
+  const CallId call = flights_.Add(lane, batcher_.batch, twin, now_);
+  Flight& flight = flights_[call];
+  if (flight.members.empty()) flight.bytes = row_bytes_;
+  allowance_.Open(flight);
+  // Only a request that may be merged has a whole answer that another replica could give instead.
+  const bool is_trial = flight.lease.trial && flight.members[0].merge_key != 0;
+  const Seconds timeout = routes_.Timeout(lane->spill());
+  sink_.Send({.id = call,
+              .backend = &lane->backend(),
+              .spill = lane->spill(),
+              .address = flight.lease.replica ? std::string_view(flight.lease.replica->address) : "",
+              .members = flight.members,
+              .rows = flight.members.empty() ? 0 : flight.lease.rows,
+              .cold = flight.lease.cold,
+              .timeout = is_trial ? std::min(timeout, flight.lease.slow_after) : timeout,
+              .paid_for = flight.paid_until - now_,
+              .is_trial = is_trial});
+}
+
+void Dispatcher::Hedge() {
+  while (const std::optional<CallId> call = flights_.TakeSlow(now_)) {
+    const Flight& slow = flights_[*call];
+    const auto lane = std::ranges::find(placement_.lanes, slow.lane);
+    if (lane == placement_.lanes.end() ||
+        !allowance_.Permits(**lane, slow.members[0], slow.members.size() - 1,
+                            slow.bytes - slow.members[0].bytes)) {
+      continue;
+    }
+    std::ranges::copy_if(slow.members, std::back_inserter(batcher_.batch),
+                         [](const Ticket& ticket) { return !ticket.cancelled; });
+    Launch(*lane, call);
+  }
+}
+
+// Gives the ticket what its last call came to.
+void Dispatcher::Conclude(const Ticket& ticket, const Flight& flight, Outcome outcome) {
+  if (ticket.sequence != 0) sequences_.Finished(ticket, now_);
+  if (!ticket.bulk) {
+    const Lane& lane = *flight.lane;
+    const bool answered = outcome == Outcome::kAnswered;
+    const bool rejected = !answered && !IsFailure(outcome);
+    const int full = lane.backend().batch_size;
+    if (answered) meter_.Accepted(ticket, now_ - flight.lease.started, full / lane.timing.Mean(full).count());
+    if (rejected) meter_.Rejected(ticket);
+    const Seconds latency = now_ - ticket.arrived;
+    const auto count = [](bool applies) { return applies ? 1.0 : 0.0; };
+    meter_.Finished(latency, {.finished = 1,
+                              .missed = count(!answered || latency > routes_.slo.latency),
+                              .spilled = count(lane.spill() != nullptr),
+                              .errors = count(IsFailure(outcome)),
+                              .rejected = count(rejected)});
+  }
+  sink_.Finish(ticket.id, Verdict::kReply);
+}
+
+void Dispatcher::CountMiss(TimePoint arrived) {
+  meter_.Finished(std::max(now_ - arrived, routes_.slo.latency), {.finished = 1, .missed = 1});
+}
+
+void Dispatcher::Refuse(const Ticket& ticket, Verdict verdict) {
+  if (!ticket.bulk) CountMiss(ticket.arrived);
+  sink_.Finish(ticket.id, !ticket.bulk && AtCostLimit() ? Verdict::kCostLimit : verdict);
+}
+
+void Dispatcher::Tick(TimePoint now) {
+  now_ = now;
+  if (now >= next_chores_) DoChores();
+}
+
+void Dispatcher::DoChores() {
+  next_chores_ = std::chrono::floor<std::chrono::seconds>(now_) + 1s;
+  meter_.Advance(now_);
+  callers_.Advance(now_);
+  spend_.Advance(now_);
+  allowance_.Advance(now_);
+  retries_.NoteSecond();
+  for (const Ticket& step : sequences_.Review(now_)) {
+    IsOverdue(step) ? Refuse(step, Verdict::kWaitedTooLong) : sequences_.Add(step, now_);
+  }
+  Queue& late = placement_.late;
+  while (!late.empty() && IsOverdue(late[0])) Refuse(late.Take(0), Verdict::kWaitedTooLong);
+
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
+    lane->Refresh(now_);
+    // It is forgiven until it is well in time, since the planner follows only clear changes.
+    if (now_ - lane->last_used() > 10s && lane->timing.Worst(1) > 0.7 * routes_.slo.Usable())
+      lane->timing.Forgive();
+    if (!routes_.keep_warm) continue;
+    for (int calls = lane->WarmUpsDue(allowance_.Affordable(*lane, row_bytes_), now_); calls > 0; --calls)
+      Launch(lane);
+  }
+}
+
+}  // namespace spillway

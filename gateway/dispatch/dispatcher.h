@@ -1,0 +1,133 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "gateway/dispatch/batcher.h"
+#include "gateway/dispatch/meter.h"
+#include "gateway/dispatch/retries.h"
+#include "gateway/dispatch/sequences.h"
+#include "lib/api/statistics.h"
+
+namespace spillway {
+
+// One call to make. What it points to lasts only until Sink::Send returns.
+struct Call {
+  CallId id = 0;  // Small, and reused once the call is complete.
+  const Backend* backend = nullptr;
+  const Spill* spill = nullptr;     // Set if the back end is an endpoint.
+  std::string_view address;         // The replica's, otherwise.
+  std::span<const Ticket> members;  // Empty for a call that only keeps an instance warm.
+  int rows = 0;
+  bool cold = false;  // Whether an instance is expected to start for it.
+  // Each time that this has passed, ask Dispatcher::KeepsWaiting, and complete the call as failed if it says
+  // no.
+  Seconds timeout{kUnlimited};
+  Seconds paid_for{kUnlimited};  // How long it may run before Dispatcher::CanPay has to find more money.
+  bool is_trial = false;         // It tests an ejected replica, and has failed once the timeout has passed.
+};
+
+// How a request ended.
+enum class Verdict : uint8_t {
+  kReply,  // Pass on its part of the outcome of the call that is being completed, good or bad.
+  kQueueFull,
+  kWaitedTooLong,
+  kCostLimit,  // One of the two above, while the spending limit keeps the endpoints closed.
+};
+
+// Decides for each request of one service where and when it runs, and with which others.
+// Placement, Batcher, Allowance, Retries and Sequences have the rules.
+//
+// Does no I/O and reads no clock; `now` must never go back. For one thread.
+class Dispatcher {
+ public:
+  // Carries out decisions. It must not call the dispatcher from within these.
+  class Sink {
+   public:
+    virtual ~Sink() = default;
+    // Each call must be completed exactly once. A request that may be merged can be in two calls at once.
+    virtual void Send(const Call& call) = 0;
+    // Comes exactly once for each request that was not cancelled.
+    virtual void Finish(RequestId request, Verdict verdict) = 0;
+  };
+
+  // `pod` is that of its gateway.
+  Dispatcher(Sink& sink, TimePoint now, std::string pod = "")
+      : sink_(sink), spend_(routes_, std::move(pod), now), meter_(now), now_(now), next_chores_(now) {}
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+
+  // Calls in flight run to their end, and waiting requests go by the new routes.
+  void SetRoutes(Routes routes, TimePoint now);
+  void Submit(const Request& request, TimePoint now);
+  void Complete(CallId call, Outcome outcome, TimePoint now, double answer_bytes = 0);
+  // Drops a request whose client has gone. If it is already in a call, that runs on.
+  // Returns whether the request has missed the objective: it was late already, or could only have been.
+  bool Cancel(RequestId request, TimePoint now);
+  // Counts a request that was refused for lack of room before it could be submitted.
+  void NoteTurnedAway(TimePoint now);
+  // Notes that more of a call's answer has gone to its client, so that no other call can give that answer.
+  void NoteProgress(CallId call, TimePoint now);
+  // Whether the cost limit lets a call to an endpoint go on. Ask about once a second, and cut it if not.
+  bool CanPay(CallId call, TimePoint now) { return allowance_.Extend(flights_[call], now); }
+  // Whether to wait for a call for another timeout. `is_alive` says whether it has made progress in the last
+  // one, or else its replica still answers other questions.
+  bool KeepsWaiting(CallId call, bool is_alive, TimePoint now);
+
+  // What replicas have shown of whom they answer. Tell it before completing the call.
+  [[nodiscard]] Callers& callers() { return callers_; }
+  // Takes in the accounts that another gateway knows, and gives those that this one does.
+  void Hear(const Spending& spending, TimePoint now);
+  [[nodiscard]] const Spending& Accounts(TimePoint now) { return spend_.Report(allowance_.held(), now); }
+  // Counts the price of a call that was made without the dispatcher.
+  void Charge(double price, TimePoint now);
+
+  // When Advance is next due. Any other call may change it.
+  [[nodiscard]] TimePoint NextWake() const;
+  void Advance(TimePoint now);
+
+  // The last hour at most, from the second `since`.
+  [[nodiscard]] Statistics Report(int64_t since, TimePoint now);
+  [[nodiscard]] size_t waiting() const { return placement_.waiting() + sequences_.waiting(); }
+  // Whether requests are waiting that no back end can answer in time.
+  [[nodiscard]] bool has_late() const { return !placement_.late.empty(); }
+  // The name of a group and the address of a replica of it, sound if any is. Both are empty if there is none.
+  [[nodiscard]] std::pair<std::string, std::string> AnyReplica() const;
+  // As Statistics::in_use.
+  [[nodiscard]] std::set<std::string> ReplicasInUse() const;
+  // The instances believed to be warm, over all endpoints.
+  [[nodiscard]] int warm() const;
+
+ private:
+  [[nodiscard]] bool AtCostLimit() const;
+  [[nodiscard]] bool IsOverdue(const Ticket& ticket) const;
+  void Pump();
+  void Launch(const std::shared_ptr<Lane>& lane, std::optional<CallId> twin = std::nullopt);
+  void Hedge();
+  void Enqueue(const Ticket& ticket);
+  void Conclude(const Ticket& ticket, const Flight& flight, Outcome outcome);
+  void CountMiss(TimePoint arrived);
+  void ReportHealth(Statistics& statistics) const;
+  void Refuse(const Ticket& ticket, Verdict verdict);
+  void Tick(TimePoint now);
+  void DoChores();
+
+  Sink& sink_;
+  Routes routes_;
+  Callers callers_{routes_};
+  SpendLimit spend_;
+  Allowance allowance_{routes_, callers_, spend_};
+  Placement placement_{routes_, allowance_};
+  Batcher batcher_{routes_, allowance_, placement_};
+  Sequences sequences_{routes_, allowance_, placement_};
+  Retries retries_{allowance_, placement_};
+  Flights flights_;
+  Meter meter_;
+  TimePoint now_;
+  TimePoint next_chores_;
+  int largest_batch_ = 1;
+  TimePoint replica_wanted_until_;  // For requests that no endpoint may take, whoever sends them.
+  double row_bytes_ = 0;            // Of the last request. A warm-up is taken to be as large.
+};
+
+}  // namespace spillway

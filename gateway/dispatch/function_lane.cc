@@ -1,0 +1,114 @@
+#include "gateway/dispatch/function_lane.h"
+
+#include <algorithm>
+
+namespace spillway {
+namespace {
+
+// An idle instance is called again at this part of its lifetime.
+constexpr double kRefreshAt = 0.8;
+// After throttling, how long no more instances are asked for, and how long the planner is told of the
+// ceiling.
+constexpr Seconds kThrottleHeeded = 10s;
+constexpr Seconds kThrottleRemembered = 1h;
+// One failed call may be one bad instance. This many in a row are the endpoint's fault.
+constexpr int kFailuresToRest = 3;
+// A warm-up runs no inference, so its success clears the failure of a request only after this long.
+constexpr Seconds kFailureRemembered = 5min;
+
+}  // namespace
+
+void FunctionLane::Update(const Spill& spill) {
+  if (spill.url != spill_.url) idle_.clear();
+  spill_ = spill;
+  timing.SetProfile(spill.batches, spill.batch_size, spill.network_delay);
+}
+
+int FunctionLane::MaxSlots() const {
+  const int granted = spill_.max_instances * spill_.concurrency;
+  if (failures_in_a_row_ >= kFailuresToRest) return std::min(granted, 1);
+  return heeding_throttle_ ? std::min(granted, std::max(1, throttled_at_.value_or(granted))) : granted;
+}
+
+int FunctionLane::idle() const {
+  return resting_ ? 0 : std::clamp(MaxSlots() - busy(), 0, static_cast<int>(idle_.size()));
+}
+
+double FunctionLane::Price(Seconds duration, double bytes) const {
+  return spill_.tariff.Price(std::max<Seconds>(duration - spill_.network_delay, 0s), bytes);
+}
+
+double FunctionLane::ShareOf(const Lease& lease, TimePoint now) const {
+  if (!spill_.tariff.per_instance) return 1;
+  if (now == lease.started) return static_cast<double>(instances_) / std::max(1, busy());
+  return (shared_ - lease.shared_until) / (now - lease.started);
+}
+
+// Calls that end may leave every instance busy with one, so the count falls only when it must.
+void FunctionLane::Share(int calls_before, int calls, TimePoint now) {
+  if (calls_before > 0) shared_ += (now - shared_at_) * instances_ / calls_before;
+  shared_at_ = now;
+  instances_ = std::clamp(instances_, (calls + spill_.concurrency - 1) / spill_.concurrency, calls);
+}
+
+int FunctionLane::WarmUpsDue(double affordable, TimePoint now) const {
+  const int planned = std::min(spill_.warm * spill_.concurrency, MaxSlots()) - busy();
+  const int wanted = static_cast<int>(std::min<double>(planned, affordable));
+  if (resting_ || wanted <= 0) return 0;
+  // The only way to reach the stalest instance, or a new one, is to keep all the fresher ones busy.
+  const bool enough = wanted <= std::ssize(idle_);
+  return enough && now - idle_[idle_.size() - wanted] < kRefreshAt * spill_.idle_lifetime ? 0 : wanted;
+}
+
+std::optional<int> FunctionLane::ceiling() const {
+  if (failures_in_a_row_ >= kFailuresToRest) return 0;
+  if (!throttled_at_) return std::nullopt;
+  return *throttled_at_ / spill_.concurrency;
+}
+
+void FunctionLane::Refresh(TimePoint now) {
+  // A second early, since this may not run again for as long.
+  while (!idle_.empty() && now + 1s >= idle_.front() + spill_.idle_lifetime) idle_.pop_front();
+  resting_ = now < rest_.until();
+  WakeAt(resting_ ? rest_.until() : kNever);
+  if (now - last_throttled_ > kThrottleHeeded) heeding_throttle_ = false;
+  if (now - last_throttled_ > kThrottleRemembered) throttled_at_.reset();
+}
+
+void FunctionLane::Occupy(Lease& lease, const Ticket* /*first*/) {
+  Share(busy(), busy() + 1, lease.started);
+  lease.shared_until = shared_;
+  lease.cold = idle_.empty();
+  if (lease.cold) {
+    ++starting_;
+  } else {
+    idle_.pop_back();
+  }
+}
+
+void FunctionLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
+  Share(busy() + 1, busy(), now);
+  if (lease.cold) --starting_;
+  if (outcome == Outcome::kThrottled) {
+    throttled_at_ = busy() + static_cast<int>(idle_.size());
+    last_throttled_ = now;
+    heeding_throttle_ = true;
+    if (throttled_at_ == 0) rest_.Failed(now);
+  } else if (outcome == Outcome::kFailed || outcome == Outcome::kUnreached) {
+    if (!lease.retry) ++failures_in_a_row_;
+    if (!lease.warm_up) request_failed_at_ = now;
+    if (failures_in_a_row_ >= kFailuresToRest) rest_.Failed(now);
+  } else {
+    if (!lease.warm_up || now - request_failed_at_ > kFailureRemembered) {
+      failures_in_a_row_ = 0;
+      rest_.Worked();
+    }
+    idle_.push_back(now);
+    if (throttled_at_)
+      throttled_at_ = std::max(*throttled_at_, busy() - starting_ + static_cast<int>(idle_.size()));
+    return;
+  }
+  Refresh(now);
+}
+
+}  // namespace spillway

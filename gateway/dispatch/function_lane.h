@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+
+#include "gateway/dispatch/lane.h"
+
+namespace spillway {
+
+// A serverless endpoint. No provider says which instances are warm, so its slots are a belief: a call goes to
+// the most recently used idle instance, starts a new one if there is none, and an instance that stays idle
+// for the pool's idle lifetime is gone.
+class FunctionLane final : public Lane {
+ public:
+  void Update(const Spill& spill);
+
+  [[nodiscard]] const Backend& backend() const override { return spill_; }
+  [[nodiscard]] const Spill* spill() const override { return &spill_; }
+  [[nodiscard]] int idle() const override;
+  [[nodiscard]] double Price(Seconds duration, double bytes) const override;
+  [[nodiscard]] double ShareOf(const Lease& lease, TimePoint now) const override;
+  [[nodiscard]] bool CanGrow() const override { return !resting_ && idle_.empty() && busy() < MaxSlots(); }
+  [[nodiscard]] int starting() const override { return starting_; }
+  [[nodiscard]] int WarmUpsDue(double affordable, TimePoint now) const override;
+  [[nodiscard]] std::optional<int> ceiling() const override;
+  void Refresh(TimePoint now) override;
+
+ private:
+  void Occupy(Lease& lease, const Ticket* first) override;
+  void Vacate(const Lease& lease, Outcome outcome, TimePoint now) override;
+  [[nodiscard]] int MaxSlots() const;
+  void Share(int calls_before, int calls, TimePoint now);
+
+  Spill spill_;
+  std::deque<TimePoint> idle_;  // When each idle slot was last used, oldest first.
+  int starting_ = 0;
+
+  int instances_ = 0;  // The most that can be busy, if the provider fills one before it starts another.
+  Seconds shared_{};   // Of their time, what a call that had always been in flight would have paid for.
+  TimePoint shared_at_;
+
+  Rest rest_;
+  bool resting_ = false;
+  int failures_in_a_row_ = 0;
+  TimePoint request_failed_at_{Seconds(-kUnlimited)};
+  std::optional<int> throttled_at_;  // The slots in use when the provider last refused another.
+  TimePoint last_throttled_;
+  bool heeding_throttle_ = false;
+};
+
+}  // namespace spillway

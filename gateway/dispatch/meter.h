@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <deque>
+
+#include "gateway/dispatch/request.h"
+#include "lib/api/histogram.h"
+#include "lib/api/statistics.h"
+
+namespace spillway {
+
+// Keeps the last hour's traffic by the second, so that a new operator finds the history that it needs.
+class Meter {
+ public:
+  explicit Meter(TimePoint now) : first_second_(SecondOf(now)), seconds_(1) {}
+
+  // Starts a new second, if `now` is in one. The rest count toward the current second.
+  void Advance(TimePoint now);
+
+  // Demand is the work that a server would accept, which is known only afterwards. So a request counts on
+  // arrival for no more rows than are usual, which is at least `batch_size`. Returns that many.
+  int Arrived(const Request& request, int batch_size = 1, bool bound = false);
+  // Counts the rest of its rows, as far as it kept a slot busy: for `took`, at `rows_per_second`.
+  void Accepted(const Ticket& ticket, Seconds took, double rows_per_second);
+  // Takes back what was counted.
+  void Rejected(const Ticket& ticket) { owed_ += ticket.counted_rows; }
+
+  // `request` counts one request, in each column that applies to it.
+  void Finished(Seconds latency, const Traffic& request);
+  void Spent(double price) { seconds_.back().cost += price; }
+
+  [[nodiscard]] Statistics Report(int64_t since, double percentile) const;
+
+ private:
+  // What is known of half a minute.
+  struct Period {
+    Histogram latency;
+    double rows = 0;
+    double mergeable_rows = 0;
+    double bytes = 0;
+  };
+
+  int64_t first_second_;
+  std::deque<Traffic> seconds_;
+  std::array<int, 16> accepted_rows_{};  // Of the latest requests, in a ring.
+  size_t accepted_ = 0;
+  std::deque<double> ahead_;  // Rows to count in each of the coming seconds.
+  double owed_ = 0;           // Rows to take back.
+  Period current_;
+  Period previous_;
+};
+
+}  // namespace spillway

@@ -1,0 +1,124 @@
+#include "gateway/dispatch/placement.h"
+
+#include <algorithm>
+
+#include "gateway/dispatch/function_lane.h"
+
+namespace spillway {
+namespace {
+
+template <typename Kind>
+std::shared_ptr<Kind> FindOrMake(const std::vector<std::shared_ptr<Lane>>& lanes, std::string_view name) {
+  for (const std::shared_ptr<Lane>& lane : lanes) {
+    if (lane->backend().name != name) continue;
+    if (auto found = std::dynamic_pointer_cast<Kind>(lane)) return found;
+  }
+  return std::make_shared<Kind>();
+}
+
+}  // namespace
+
+void Placement::Update(TimePoint now) {
+  groups.clear();
+  for (const Group& group : routes_.plan.groups) {
+    const auto lane = FindOrMake<ReplicaLane>(lanes, group.name);
+    const auto ready = routes_.replicas.find(group.name);
+    lane->Update(group, ready == routes_.replicas.end() ? std::span<const std::string>() : ready->second,
+                 routes_.slo, now);
+    groups.push_back(lane);
+  }
+  std::ranges::stable_sort(groups, std::greater{}, [](const auto& lane) { return lane->backend().accuracy; });
+  std::vector<std::shared_ptr<Lane>> next(groups.begin(), groups.end());
+  for (const Spill& spill : routes_.plan.endpoints) {
+    const auto lane = FindOrMake<FunctionLane>(lanes, spill.name);
+    lane->Update(spill);
+    next.push_back(lane);
+  }
+
+  std::vector<Ticket> tickets;
+  for (const std::shared_ptr<Lane>& lane : lanes) {
+    while (!lane->queue.empty()) tickets.push_back(lane->queue.Take(0));
+  }
+  lanes = std::move(next);
+  std::ranges::stable_sort(tickets, {}, &Ticket::deadline);
+  for (const Ticket& ticket : tickets) unplaced.Push(ticket);
+}
+
+void Placement::Place(const Ticket& ticket, TimePoint now) {
+  Lane* lane = ticket.bulk ? nullptr : FirstInTime(ticket, now);
+  if (lane == nullptr) return Defer(ticket);
+  Join(*lane, ticket, now);
+}
+
+void Placement::Defer(Ticket ticket) {
+  Queue& queue = ticket.bulk ? bulk : late;
+  ticket.load = ticket.rows;
+  (queue.size() < routes_.max_waiting ? queue : overflow).Push(ticket);
+}
+
+Lane* Placement::FirstInTime(const Ticket& ticket, TimePoint now, const Lane* except) const {
+  for (const std::shared_ptr<Lane>& lane : lanes) {
+    if (lane.get() != except && lane->Forecast(ticket, lane->queue.load(), now) <= ticket.deadline &&
+        allowance_.Permits(*lane, ticket, lane->queue.size()) && lane->Suits(ticket, now)) {
+      return lane.get();
+    }
+  }
+  return nullptr;
+}
+
+void Placement::Join(Lane& lane, Ticket ticket, TimePoint now) {
+  ticket.load = lane.LoadOf(ticket);
+  ticket.review_at = ticket.deadline;
+  // It is looked at again just before the quickest other lane would be too late to take it over.
+  Seconds quickest{kUnlimited};
+  for (const std::shared_ptr<Lane>& other : lanes) {
+    if (other.get() != &lane) quickest = std::min(quickest, other->timing.Worst(ticket.rows));
+  }
+  const TimePoint last_chance = ticket.deadline - quickest - (0.02 * routes_.slo.latency);
+  if (last_chance > now) ticket.review_at = last_chance;
+  lane.review_at = lane.queue.empty() ? ticket.review_at : std::min(lane.review_at, ticket.review_at);
+  lane.queue.Push(ticket);
+}
+
+void Placement::Review(Lane& lane, TimePoint now) {
+  lane.review_at = kNever;
+  double ahead = 0;
+  for (size_t position = 0; position < lane.queue.size();) {
+    const Ticket& ticket = lane.queue[position];
+    if (ticket.review_at <= now) {
+      if (ticket.deadline <= now || (lane.Forecast(ticket, ahead, now) > ticket.deadline &&
+                                     FirstInTime(ticket, now, &lane) != nullptr)) {
+        unplaced.Push(lane.queue.Take(position));
+        continue;
+      }
+      lane.queue.Postpone(position, ticket.deadline);
+    }
+    lane.review_at = std::min(lane.review_at, ticket.review_at);
+    if (ticket.review_at < ticket.deadline) break;  // Those behind it came later.
+    ahead += ticket.load;
+    ++position;
+  }
+}
+
+std::optional<Ticket> Placement::DropFromLanes(RequestId request) {
+  for (const std::shared_ptr<Lane>& lane : lanes) {
+    if (const std::optional<Ticket> ticket = lane->queue.Drop(request)) return ticket;
+  }
+  return std::nullopt;
+}
+
+TimePoint Placement::NextWake(TimePoint now) const {
+  TimePoint wake = !bulk.empty() && bulk[0].deadline > now ? bulk[0].deadline : kNever;
+  for (const std::shared_ptr<Lane>& lane : lanes) {
+    wake = std::min({wake, lane->wake_at(), lane->queue.empty() ? kNever : lane->review_at});
+  }
+  return wake;
+}
+
+size_t Placement::waiting() const {
+  size_t count = late.size() + bulk.size();
+  for (const std::shared_ptr<Lane>& lane : lanes) count += lane->queue.size();
+  return count;
+}
+
+}  // namespace spillway

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gateway/dispatch/allowance.h"
+#include "gateway/dispatch/replica_lane.h"
+
+namespace spillway {
+
+// Where each ticket waits.
+//
+// Each back end is a lane with its own queue: groups on nodes, the most accurate first, and then endpoints,
+// the cheapest first. A ticket joins the first lane that is forecast to answer it in time, and moves if the
+// forecast slips. One that no lane can answer in time waits until a slot has nothing better to do.
+class Placement {
+ public:
+  Placement(const Routes& routes, const Allowance& allowance) : routes_(routes), allowance_(allowance) {}
+
+  // Call whenever the routes have changed. What waited in a lane is then unplaced.
+  void Update(TimePoint now);
+  void Place(const Ticket& ticket, TimePoint now);
+  // Has a ticket wait outside the lanes.
+  void Defer(Ticket ticket);
+  // Unplaces the tickets that are due for review, and no longer in time where they are.
+  void Review(Lane& lane, TimePoint now);
+  // Takes the request's ticket out of the lane where it waits, if it does.
+  std::optional<Ticket> DropFromLanes(RequestId request);
+
+  [[nodiscard]] TimePoint NextWake(TimePoint now) const;
+  [[nodiscard]] size_t waiting() const;
+
+  std::vector<std::shared_ptr<Lane>> lanes;
+  std::vector<std::shared_ptr<ReplicaLane>> groups;  // Those of the lanes that are on nodes.
+  Queue late;                                        // The load of this and the next is in rows.
+  Queue bulk;
+  Queue unplaced;  // This and the next are empty between calls to the dispatcher.
+  Queue overflow;  // Those for which there is no room to wait.
+
+ private:
+  [[nodiscard]] Lane* FirstInTime(const Ticket& ticket, TimePoint now, const Lane* except = nullptr) const;
+  void Join(Lane& lane, Ticket ticket, TimePoint now);
+
+  const Routes& routes_;
+  const Allowance& allowance_;
+};
+
+}  // namespace spillway

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "gateway/dispatch/request.h"
+
+namespace spillway {
+
+// Tickets in the order that they joined, and the sum of their loads.
+class Queue {
+ public:
+  [[nodiscard]] bool empty() const { return tickets_.empty(); }
+  [[nodiscard]] size_t size() const { return tickets_.size(); }
+  [[nodiscard]] double load() const { return load_; }
+  [[nodiscard]] const Ticket& operator[](size_t position) const { return tickets_[position]; }
+
+  void Push(const Ticket& ticket) {
+    tickets_.push_back(ticket);
+    load_ += ticket.load;
+  }
+
+  Ticket Take(size_t position) {
+    const Ticket ticket = tickets_[position];
+    if (position == 0) {
+      tickets_.pop_front();
+    } else {
+      tickets_.erase(tickets_.begin() + static_cast<std::ptrdiff_t>(position));
+    }
+    load_ = empty() ? 0 : load_ - ticket.load;
+    return ticket;
+  }
+
+  void Postpone(size_t position, TimePoint review_at) { tickets_[position].review_at = review_at; }
+
+  // Takes the request's ticket, if it is here.
+  std::optional<Ticket> Drop(RequestId request) {
+    for (size_t position = 0; position < size(); ++position) {
+      if (tickets_[position].id == request) return Take(position);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::deque<Ticket> tickets_;
+  double load_ = 0;
+};
+
+}  // namespace spillway

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "lib/api/units.h"
+
+namespace spillway {
+
+// One replica's record, and whether that keeps it out of use.
+//
+// A call is bad if it fails or is far slower than the replica's peers are. Requests can cause either, so a
+// bad call is evidence only as far as it would be a surprise at the peers: this is a CUSUM test of "half of
+// its calls go wrong" against "it is like the others". A replica with enough evidence against it is ejected.
+// After a rest it is on probation, with one call at a time, until that evidence has worn off.
+class ReplicaHealth {
+ public:
+  void NoteGood();
+  // Returns whether there is now enough evidence to eject it.
+  [[nodiscard]] bool NoteBad(double peers_bad_share);
+  // `ratio` is an answered call's time over the profile's.
+  void NotePace(double ratio);
+  // Starts a rest, which is longer each time.
+  void Eject(TimePoint now);
+
+  // Of its recent calls. It rises fast and falls slowly.
+  [[nodiscard]] double bad_share() const { return std::max(bad_lately_, bad_usually_); }
+  [[nodiscard]] std::optional<double> pace() const { return pace_; }
+  // Whether more than one stray call speaks against it.
+  [[nodiscard]] bool is_suspected() const;
+  // From its ejection until the end of its probation.
+  [[nodiscard]] bool is_ejected() const { return ejected_; }
+  [[nodiscard]] int ejections() const { return ejections_; }
+  [[nodiscard]] TimePoint ejected_at() const { return ejected_at_; }
+  [[nodiscard]] TimePoint rests_until() const { return rests_until_; }
+
+ private:
+  void Remember(double badness);
+
+  double evidence_ = 0;  // A log-likelihood ratio.
+  double bad_lately_ = 0;
+  double bad_usually_ = 0;
+  std::optional<double> pace_;
+  bool ejected_ = false;
+  int ejections_ = 0;  // Since its record was last clean.
+  TimePoint ejected_at_;
+  TimePoint rests_until_;
+};
+
+}  // namespace spillway

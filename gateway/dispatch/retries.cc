@@ -1,0 +1,84 @@
+#include "gateway/dispatch/retries.h"
+
+#include <algorithm>
+
+namespace spillway {
+namespace {
+
+constexpr int kMaxFailures = 3;
+constexpr int kMaxReplicaFailures = 2;
+// If the other replicas go meanwhile, the one that failed a request is better than none.
+constexpr Seconds kAvoidFor = 15s;
+
+// Whether the back end has to be asked again only to find out which member it objects to.
+bool BlamesAMember(const Flight& flight, Outcome outcome) {
+  return flight.members.size() > 1 &&
+         (outcome == Outcome::kRejected || outcome == Outcome::kErrored || outcome == Outcome::kLimited);
+}
+
+// A 429 goes to its caller, unless the replica is already suspected of giving one to everybody.
+bool IsInDoubt(const Flight& flight, Outcome outcome) {
+  const std::shared_ptr<Replica>& replica = flight.lease.replica;
+  return outcome == Outcome::kErrored ||
+         (outcome == Outcome::kLimited && replica && replica->health.is_suspected());
+}
+
+}  // namespace
+
+bool Retries::CouldMove(const Flight& flight, TimePoint now) const {
+  const auto works = [&](const auto& lane) { return lane->worked_at() > flight.lease.started; };
+  const auto can_move = [&](Ticket ticket) {
+    return ticket.cancelled || (Prepare(ticket, flight, Outcome::kFailed, now) && HasReplicaFor(ticket, now));
+  };
+  return budget_ >= 1 && std::ranges::any_of(placement_.groups, works) &&
+         std::ranges::all_of(flight.members, can_move);
+}
+
+bool Retries::Allows(const Flight& flight, Outcome outcome) {
+  const bool repeats_work =
+      outcome == Outcome::kFailed || (IsInDoubt(flight, outcome) && !BlamesAMember(flight, outcome));
+  if (!repeats_work || flight.members.empty()) return true;
+  if (budget_ < 1) return false;
+  --budget_;
+  return true;
+}
+
+bool Retries::Prepare(Ticket& ticket, const Flight& flight, Outcome outcome, TimePoint now) const {
+  const Replica* replica = flight.lease.replica.get();
+  // A replica that never got the request is no sign that it is bad, and will be back or be replaced.
+  if (outcome == Outcome::kThrottled || (outcome == Outcome::kUnreached && replica != nullptr)) return true;
+  // Any member may be what broke the call, and must not break another for the rest.
+  if (outcome != Outcome::kUnreached) ticket.merge_key = 0;
+  if (BlamesAMember(flight, outcome)) return true;
+
+  const bool is_in_doubt = IsInDoubt(flight, outcome);
+  if (!IsFailure(outcome) && !is_in_doubt) return false;
+  if ((!ticket.repeatable && outcome != Outcome::kUnreached) || ++ticket.failures == kMaxFailures)
+    return false;
+  if (replica == nullptr) {
+    // The last try goes to a replica, and so does a second opinion.
+    if (is_in_doubt || ticket.failures == kMaxFailures - 1) ticket.needs_replica = HasReplicaFor(ticket, now);
+    return ticket.needs_replica || !is_in_doubt;
+  }
+  if (++ticket.replica_failures == kMaxReplicaFailures) return false;
+  ticket.avoided = replica;
+  ticket.avoided_until = now + kAvoidFor;
+  if (HasReplicaFor(ticket, now) || HasEndpointFor(ticket)) return true;
+  // The same server would give the same error, but one that was cut off may be restarting.
+  ticket.avoided = nullptr;
+  return !is_in_doubt;
+}
+
+bool Retries::HasReplicaFor(const Ticket& ticket, TimePoint now) const {
+  return std::ranges::any_of(placement_.groups, [&](const auto& lane) {
+    return lane->idle() + lane->busy() > 0 && lane->Suits(ticket, now) && allowance_.Permits(*lane, ticket);
+  });
+}
+
+bool Retries::HasEndpointFor(const Ticket& ticket) const {
+  return std::ranges::any_of(placement_.lanes, [&](const auto& lane) {
+    return lane->spill() != nullptr && allowance_.Permits(*lane, ticket);
+  });
+}
+
+}  // namespace spillway

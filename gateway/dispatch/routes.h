@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/api/inference_service.h"
+#include "lib/api/plan.h"
+#include "lib/api/spending.h"
+
+namespace spillway {
+
+// Where requests may go, and within what bounds.
+struct Routes {
+  Objective slo;
+  AccuracyBounds accuracy;
+  double max_cost_per_hour = kUnlimited;
+  Spending spending;  // As the operator last recorded it.
+  Plan plan;
+  std::map<std::string, std::vector<std::string>, std::less<>> replicas;  // Ready ones' addresses, by group.
+  std::set<std::string> stopping;  // The addresses of replicas that get no new work, and still run.
+  // The pods of the service's other gateways, and whether each is Ready.
+  std::map<std::string, bool> gateways;
+  bool has_nodes = true;       // Whether the service can have replicas at all.
+  bool asks_replicas = false;  // Whether a request spills only once replicas have vouched for its caller.
+  bool keep_warm = true;       // False at a gateway that normally leaves dispatching to another.
+
+  size_t max_waiting = 10'000;  // Late requests; and as many bulk ones.
+  Seconds max_wait = 30s;       // Past a request's deadline.
+  double max_batch_bytes = 16 << 20;
+
+  // Whether the group has a Ready replica.
+  [[nodiscard]] bool Serves(const Group& group) const;
+  // How long a call to `spill`, or to a replica if that is null, may take before it is suspected of hanging.
+  [[nodiscard]] Seconds Timeout(const Spill* spill = nullptr) const;
+};
+
+// The routes of a service that runs `plan`, with no replicas yet. They have only endpoints that it lists.
+Routes RoutesOf(const InferenceService& service, Plan plan);
+
+}  // namespace spillway

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "lib/api/json.h"
+#include "lib/api/result.h"
+
+namespace spillway {
+
+// Refuses a value that is nested too deep to copy safely, or that is made of more than `max_values`.
+Result<> CheckBulk(const Json& value, size_t max_values);
+
+}  // namespace spillway

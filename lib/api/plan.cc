@@ -1,0 +1,214 @@
+#include "lib/api/plan.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "lib/api/fields.h"
+
+namespace spillway {
+namespace {
+
+void Read(Fields& fields, Backend& backend) {
+  fields.Require("name", backend.name);
+  fields.Require("variant", backend.variant);
+  fields.Read("revision", backend.revision);
+  fields.Read("unchecked", backend.unchecked);
+  fields.Require("pool", backend.pool);
+  fields.Require("modelName", backend.model_name);
+  fields.Read("accuracy", backend.accuracy, kAnyNumber);
+  fields.Require("concurrency", backend.concurrency, kCount);
+  fields.Require("batchSize", backend.batch_size, kCount);
+  fields.Read("startup", backend.startup);
+  fields.Each("batches", [&](Fields& batch) { backend.batches.push_back(ReadBatchLatency(batch)); });
+}
+
+Json Write(const Backend& backend) {
+  Json json = {{"name", backend.name},
+               {"revision", backend.revision},
+               {"variant", backend.variant},
+               {"pool", backend.pool},
+               {"modelName", backend.model_name},
+               {"accuracy", backend.accuracy},
+               {"concurrency", backend.concurrency},
+               {"batchSize", backend.batch_size},
+               {"startup", FormatDuration(backend.startup)},
+               {"batches", ToJson(backend.batches)}};
+  if (backend.unchecked) json["unchecked"] = true;
+  return json;
+}
+
+Group ReadGroup(Fields& fields) {
+  Group group;
+  Read(fields, group);
+  fields.Read("resources", group.resources);
+  fields.Read("parameters", group.parameters);
+  fields.Require("port", group.port, kPort);
+  fields.Require("replicas", group.replicas);
+  fields.Read("share", group.share);
+  fields.Read("retiring", group.retiring);
+  fields.Read("pricePerGBTransferred", group.price_per_gb);
+  fields.Read("target", group.target);
+  fields.Read("selector", group.selector);
+  return group;
+}
+
+Json WriteGroup(const Group& group) {
+  Json json = Write(group);
+  json.update({{"resources", ToJson(group.resources)},
+               {"parameters", group.parameters},
+               {"port", group.port},
+               {"replicas", group.replicas},
+               {"share", group.share},
+               {"retiring", group.retiring},
+               {"pricePerGBTransferred", group.price_per_gb}});
+  if (!group.target.empty()) json.update({{"target", group.target}, {"selector", group.selector}});
+  return json;
+}
+
+Spill ReadSpill(Fields& fields) {
+  Spill spill;
+  Read(fields, spill);
+  fields.Require("url", spill.url);
+  fields.Read("warm", spill.warm);
+  fields.Read("maxInstances", spill.max_instances);
+  fields.Quantity("maxPayload", spill.max_payload_bytes);
+  fields.Read("networkDelay", spill.network_delay);
+  fields.Read("idleLifetime", spill.idle_lifetime);
+  fields.Read("pricePerSecond", spill.tariff.per_second);
+  fields.Read("pricePerCall", spill.tariff.per_call);
+  fields.Read("pricePerGBTransferred", spill.tariff.per_gb);
+  fields.Read("billingIncrement", spill.tariff.increment, kPositiveTime);
+  fields.Read("perInstance", spill.tariff.per_instance);
+  fields.Read("provider", spill.provider);
+  fields.Object("auth", [&](Fields& auth) { spill.auth = ReadEndpointAuth(auth); });
+  return spill;
+}
+
+Json WriteSpill(const Spill& spill) {
+  Json json = Write(spill);
+  json.update({{"url", spill.url},
+               {"warm", spill.warm},
+               {"maxInstances", spill.max_instances},
+               {"maxPayload", FormatQuantity(spill.max_payload_bytes)},
+               {"networkDelay", FormatDuration(spill.network_delay)},
+               {"idleLifetime", FormatDuration(spill.idle_lifetime)},
+               {"pricePerSecond", spill.tariff.per_second},
+               {"pricePerCall", spill.tariff.per_call},
+               {"pricePerGBTransferred", spill.tariff.per_gb},
+               {"billingIncrement", FormatDuration(spill.tariff.increment)},
+               {"perInstance", spill.tariff.per_instance},
+               {"provider", spill.provider},
+               {"auth", ToJson(spill.auth)}});
+  return json;
+}
+
+void ReadNodeCosts(Fields& fields, NodeCosts& costs) {
+  fields.Read("release", costs.release);
+  fields.Each("steps", [&](Fields& step) {
+    double since = 0;
+    step.Require("since", since, Range{.max = 1e12});
+    step.Require("perHour", costs.steps.emplace_back(TimePoint(Seconds(since))).per_hour, Range{.max = 1e12});
+  });
+}
+
+Json WriteNodeCosts(const NodeCosts& costs) {
+  Json json = {{"release", FormatDuration(costs.release)}, {"steps", Json::array()}};
+  for (const auto& [since, per_hour] : costs.steps)
+    json["steps"].push_back({{"since", since.time_since_epoch().count()}, {"perHour", per_hour}});
+  return json;
+}
+
+}  // namespace
+
+Json ToJson(const std::set<uint64_t>& kinds) {
+  Json json = Json::array();
+  for (const uint64_t kind : kinds) json.push_back(std::format("{:016x}", kind));
+  return json;
+}
+
+void ReadKinds(Fields& fields, std::string_view key, std::set<uint64_t>& kinds) {
+  std::vector<std::string> texts;
+  fields.Read(key, texts, Range{.min = 16, .max = 16});
+  for (const std::string& text : texts) {
+    uint64_t kind = 0;
+    std::from_chars(text.data(), text.data() + text.size(), kind, 16);
+    kinds.insert(kind);
+  }
+}
+
+Tariff TariffOf(const CapacityPool& pool, const Resources& resources) {
+  if (!pool.serverless) return {};
+  const ServerlessPool& prices = *pool.serverless;
+  return {.per_second = (prices.price_per_gib_second * Amount(resources, "memory") / kBytesPerGiB) +
+                        (prices.price_per_cpu_second * Amount(resources, "cpu")) +
+                        (prices.price_per_gpu_second * Amount(resources, "nvidia.com/gpu")),
+          .per_call = prices.price_per_million_requests / 1e6,
+          .per_gb = pool.price_per_gb_transferred,
+          .increment = prices.billing_increment,
+          .per_instance = prices.per_instance};
+}
+
+double Tariff::Price(Seconds running, double bytes) const {
+  // The allowance keeps an exact multiple of the increment from being rounded up by floating-point error.
+  const double increments = std::ceil((running / increment) - 1e-3);
+  return per_call + (per_second * increments * increment.count()) + (per_gb * bytes / kBytesPerGB);
+}
+
+const Group* Plan::FindGroup(std::string_view name) const {
+  const auto group = std::ranges::find(groups, name, &Group::name);
+  return group == groups.end() ? nullptr : &*group;
+}
+
+const Group* Plan::FindTarget() const {
+  const auto group = std::ranges::find_if(groups, [](const Group& each) { return !each.target.empty(); });
+  return group == groups.end() ? nullptr : &*group;
+}
+
+std::string Plan::Summary() const {
+  std::string summary;
+  const auto add = [&](const std::string& part) { summary += (summary.empty() ? "" : ", ") + part; };
+  for (const Group& group : groups) {
+    add(std::format("{} x {}{}", group.replicas,
+                    group.target.empty() ? group.variant : "your " + group.target,
+                    group.retiring ? " retiring" : ""));
+  }
+  int warm = 0;
+  for (const Spill& spill : endpoints) warm += spill.warm;
+  if (!endpoints.empty()) add(std::format("{} warm", warm));
+  return summary.empty() ? "nothing" : summary;
+}
+
+Result<Plan> ParsePlan(const Json& plan) {
+  Plan parsed;
+  const Result<> read = Fields::Parse(plan, "status.plan", Fields::Unknown::kIgnore, [&](Fields& fields) {
+    fields.Read("reason", parsed.reason);
+    fields.Read("message", parsed.message);
+    fields.Read("nodeCostPerHour", parsed.node_cost_per_hour);
+    fields.Read("revision", parsed.revision);
+    fields.Object("nodeCosts", [&](Fields& costs) { ReadNodeCosts(costs, parsed.node_costs); });
+    fields.Object("open", [&](Fields& open) {
+      OpenKinds& read = parsed.open.emplace();
+      open.Read("revision", read.revision);
+      ReadKinds(open, "kinds", read.kinds);
+    });
+    fields.Each("groups", [&](Fields& group) { parsed.groups.push_back(ReadGroup(group)); });
+    fields.Each("endpoints", [&](Fields& spill) { parsed.endpoints.push_back(ReadSpill(spill)); });
+  });
+  if (!read.ok()) return read.error();
+  return parsed;
+}
+
+Json ToJson(const Plan& plan) {
+  Json json = {{"reason", plan.reason},     {"message", plan.message},
+               {"summary", plan.Summary()}, {"nodeCostPerHour", plan.node_cost_per_hour},
+               {"groups", Json::array()},   {"endpoints", Json::array()}};
+  json["revision"] = plan.revision;
+  json["nodeCosts"] = WriteNodeCosts(plan.node_costs);
+  if (plan.open) json["open"] = {{"revision", plan.open->revision}, {"kinds", ToJson(plan.open->kinds)}};
+  for (const Group& group : plan.groups) json["groups"].push_back(WriteGroup(group));
+  for (const Spill& spill : plan.endpoints) json["endpoints"].push_back(WriteSpill(spill));
+  return json;
+}
+
+}  // namespace spillway

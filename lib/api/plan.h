@@ -1,0 +1,119 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lib/api/capacity_pool.h"
+#include "lib/api/endpoint_auth.h"
+#include "lib/api/json.h"
+#include "lib/api/latency_curve.h"
+#include "lib/api/node_costs.h"
+#include "lib/api/resources.h"
+
+namespace spillway {
+
+class Fields;
+
+// What a call to a serverless endpoint costs, in dollars.
+struct Tariff {
+  double per_second = 0;
+  double per_call = 0;
+  double per_gb = 0;
+  Seconds increment = 1ms;
+  bool per_instance = false;  // Calls that overlap on an instance share the price of its time.
+
+  [[nodiscard]] double Price(Seconds running, double bytes) const;
+  bool operator==(const Tariff&) const = default;
+};
+
+// What a serverless pool charges for a function that has `resources`. A node pool charges nothing by the
+// call.
+Tariff TariffOf(const CapacityPool& pool, const Resources& resources);
+
+// What the gateway must know of anything that can answer a request.
+struct Backend {
+  std::string name;  // Unique in the plan.
+  std::string variant;
+  std::string revision;  // The variant's, or a hash of its pod template if it names none.
+  std::string pool;
+  std::string model_name;
+  double accuracy = 0;
+  int concurrency = 1;     // Batches that one replica or instance runs at once.
+  int batch_size = 1;      // The most rows to merge.
+  LatencyCurve batches;    // As profiled; empty if there is no profile.
+  bool unchecked = false;  // Nothing has shown yet that merged answers equal single ones.
+  Seconds startup{};
+
+  bool operator==(const Backend&) const = default;
+};
+
+// Identical replicas on one node pool: one Deployment.
+struct Group : Backend {
+  Resources resources;
+  Labels parameters;
+  int port = 0;
+  int replicas = 0;
+  double share = 0;         // Of the planned capacity on nodes.
+  bool retiring = false;    // Kept only until its replacement is Ready.
+  double price_per_gb = 0;  // Of what is sent to it and answered.
+
+  // For the user's own Deployment, which Spillway only sends requests to: its name, and its pods' selector.
+  std::string target;
+  std::string selector;
+
+  bool operator==(const Group&) const = default;
+};
+
+// A serverless endpoint that may take what would be late on nodes.
+struct Spill : Backend {
+  std::string url;
+  int warm = 0;           // Instances to keep warm.
+  int max_instances = 0;  // This service's part of the pool's concurrency.
+  double max_payload_bytes = 0;
+  Seconds network_delay{};
+  Seconds idle_lifetime{};
+  Tariff tariff;
+  std::string provider = "Http";
+  EndpointAuth auth;
+
+  bool operator==(const Spill&) const = default;
+};
+
+// The kinds of request that replicas answer for anyone, and that may therefore spill whoever sends them. A
+// kind is a hash of a method, a path and the names of any credentials.
+struct OpenKinds {
+  std::string revision;  // Of the replicas that showed it.
+  std::set<uint64_t> kinds;
+
+  bool operator==(const OpenKinds&) const = default;
+};
+
+// As texts, since the API server keeps whole numbers only up to 2^63.
+Json ToJson(const std::set<uint64_t>& kinds);
+void ReadKinds(Fields& fields, std::string_view key, std::set<uint64_t>& kinds);
+
+// `status.plan`: all that a gateway needs to serve while the operator is away.
+struct Plan {
+  std::string reason;    // One CamelCase word.
+  std::string message;   // The reason as a sentence.
+  std::string revision;  // A hash of all the variants' revisions and pod templates.
+  double node_cost_per_hour = 0;
+  NodeCosts node_costs;
+  std::optional<OpenKinds> open;  // Absent in a plan that was stored before replicas were asked.
+  std::vector<Group> groups;
+  std::vector<Spill> endpoints;  // Cheapest first.
+
+  [[nodiscard]] const Group* FindGroup(std::string_view name) const;
+  // The group that stands for the user's own Deployment, or null.
+  [[nodiscard]] const Group* FindTarget() const;
+  // Such as "2 x int8, 4 warm".
+  [[nodiscard]] std::string Summary() const;
+  bool operator==(const Plan&) const = default;
+};
+
+Result<Plan> ParsePlan(const Json& plan);
+Json ToJson(const Plan& plan);
+
+}  // namespace spillway

@@ -1,0 +1,1 @@
+spillway_part(convert USES kube report)

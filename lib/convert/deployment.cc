@@ -1,0 +1,186 @@
+// A Deployment, with its autoscaler and its Services.
+
+#include <algorithm>
+
+#include "lib/convert/pods.h"
+#include "lib/convert/workload.h"
+#include "lib/text/text_file.h"
+
+namespace spillway::convert {
+namespace {
+
+// A port that may be the model server's.
+struct Port {
+  int number = 0;
+  std::string container;  // Empty if none declares it.
+  Json named;             // The Service's port, or else the container's.
+
+  [[nodiscard]] bool SaysHttp() const {
+    const std::string name = TextAt(named, "/name");
+    return name.starts_with("http") && !name.starts_with("https") &&
+           name.find("metrics") == std::string::npos;
+  }
+};
+
+int NumberOf(const Json& port, std::string_view pointer) { return static_cast<int>(NumberAt(port, pointer)); }
+
+std::vector<Port> DeclaredPorts(const Json& pod) {
+  std::vector<Port> ports;
+  for (const Json& container : At(pod, "/spec/containers")) {
+    for (const Json& port : At(container, "/ports"))
+      ports.push_back({NumberOf(port, "/containerPort"), TextAt(container, "/name"), port});
+  }
+  return ports;
+}
+
+// The pod's port that a Service's port leads to. Its number is 0 if there is none of that name.
+Port Behind(const Json& port, const std::vector<Port>& declared) {
+  const Json& target = At(port, port.contains("targetPort") ? "/targetPort" : "/port");
+  const auto found = std::ranges::find_if(
+      declared, [&](const Port& each) { return target == each.number || target == At(each.named, "/name"); });
+  if (found == declared.end()) return {NumberOf(target, ""), "", port};
+  return {found->number, found->container, port};
+}
+
+// The ports that the Services lead to, or else all that are declared.
+std::vector<Port> Candidates(const std::vector<Port>& declared, const std::vector<Json>& services) {
+  std::vector<Port> ports;
+  for (const Json& service : services) {
+    for (const Json& port : At(service, "/spec/ports")) {
+      Port behind = Behind(port, declared);
+      if (behind.number > 0 && std::ranges::count(ports, behind.number, &Port::number) == 0)
+        ports.push_back(std::move(behind));
+    }
+  }
+  return ports.empty() ? declared : ports;
+}
+
+Result<Port> ChoosePort(const std::vector<Port>& declared, const std::vector<Json>& services,
+                        const Options& options) {
+  if (options.port > 0) return Behind({{"port", options.port}}, declared);
+  std::vector<Port> ports = Candidates(declared, services);
+  if (ports.empty()) return Fail("it lists no port; give the model server's with --port");
+  std::vector<std::string> numbers;
+  numbers.reserve(ports.size());
+  for (const Port& port : ports) numbers.push_back(std::to_string(port.number));
+  std::erase_if(ports, [](const Port& port) { return IsGrpc(port.named); });
+  if (ports.empty())
+    return Fail("it serves gRPC, and Spillway only HTTP; if it has an HTTP port, give --port");
+  if (!options.container.empty() && std::ranges::count(ports, options.container, &Port::container) > 0)
+    std::erase_if(ports, [&](const Port& port) { return port.container != options.container; });
+  if (ports.size() > 1) std::erase_if(ports, [](const Port& port) { return !port.SaysHttp(); });
+  if (ports.size() != 1) return Fail("say with --port which of {} serves the model", Join(numbers, ", "));
+  return ports.front();
+}
+
+std::vector<Json> ServicesOf(const Json& pod, const Neighbours& neighbours) {
+  std::vector<Json> services;
+  for (const Json& service : neighbours.services) {
+    const Json& labels = At(service, "/spec/selector");
+    const Result<Selector> selector = SelectorOf(labels);
+    if (!labels.empty() && selector.ok() && selector->Selects(LabelsOf(pod))) services.push_back(service);
+  }
+  return services;
+}
+
+void ReadService(Original service, const std::vector<Port>& declared, Workload& workload) {
+  for (const Json& port : service.Take("/spec/ports")) {
+    const bool is_first = At(workload.spec, "/service/port").is_null();
+    if (is_first && Behind(port, declared).number == workload.port) {
+      workload.spec["service"]["port"] = At(port, "/port");
+    } else {
+      service.Drop(std::format("port {}", NumberOf(port, "/port")),
+                   "the gateway has one port, for the model");
+    }
+  }
+  // The API server fills these in.
+  if (service.Peek("/spec/clusterIP") != "None") service.Take("/spec/clusterIP");
+  service.TakeEach("/spec", {"selector", "clusterIPs", "ipFamilies"});
+  service.TakeDefaults("/spec", {{"type", "ClusterIP"},
+                                 {"sessionAffinity", "None"},
+                                 {"ipFamilyPolicy", "SingleStack"},
+                                 {"internalTrafficPolicy", "Cluster"},
+                                 {"externalTrafficPolicy", "Cluster"},
+                                 {"allocateLoadBalancerNodePorts", true}});
+  service.DropRest("/spec", {{"type", "the gateway's Service is a ClusterIP; put your own in front of it"},
+                             {"clusterIP", "clients reach the gateway, and not each replica"},
+                             {"sessionAffinity", "any replica may answer any request"}});
+  service.DropMetadata();
+  service.DropRest("");
+}
+
+void ReadAutoscaler(Original autoscaler, Workload& workload) {
+  constexpr std::string_view kByObjective = "Spillway scales to keep the latency objective";
+  autoscaler.Take("/spec/scaleTargetRef");
+  // With no endpoint to take the first request, a service keeps one replica.
+  if (autoscaler.Peek("/spec/minReplicas") != 0)
+    workload.spec["limits"] = autoscaler.TakeEach("/spec", {"minReplicas"});
+  workload.spec["limits"]["maxReplicas"] = autoscaler.Take("/spec/maxReplicas");
+  autoscaler.DropRest("/spec", {{"minReplicas", "scaling to zero needs a serverless endpoint"},
+                                {"metrics", kByObjective},
+                                {"targetCPUUtilizationPercentage", kByObjective},
+                                {"behavior", "Spillway paces itself by the start-up times"}});
+  autoscaler.DropMetadata();
+  autoscaler.DropRest("");
+}
+
+void ReadRollout(Original& deployment, Workload& workload) {
+  if (deployment.Peek("/spec/strategy/rollingUpdate/maxUnavailable").is_number_integer())
+    workload.spec["rollout"] = deployment.TakeEach("/spec/strategy/rollingUpdate", {"maxUnavailable"});
+  deployment.TakeDefaults("/spec/strategy", {{"type", "RollingUpdate"}});
+  deployment.TakeDefaults("/spec/strategy/rollingUpdate", {{"maxSurge", "25%"}, {"maxUnavailable", "25%"}});
+  constexpr std::string_view kSurges =
+      "Spillway starts a replica before it stops one; with no spare device, set rollout.maxUnavailable";
+  deployment.DropRest("/spec/strategy/rollingUpdate", {{"maxSurge", kSurges}, {"maxUnavailable", kSurges}});
+  deployment.DropRest("/spec/strategy", {{"type", kSurges}});
+}
+
+Result<> ReadServer(const Original& original, const Neighbours& neighbours, const Options& options,
+                    Workload& workload) {
+  const std::vector<Port> declared = DeclaredPorts(workload.pod);
+  const std::vector<Json> services = ServicesOf(workload.pod, neighbours);
+  const Result<Port> port = ChoosePort(declared, services, options);
+  if (!port.ok()) return port.error();
+  workload.port = port->number;
+  workload.container = port->container;
+  for (const Json& service : services) ReadService(original.Beside(service), declared, workload);
+  return {};
+}
+
+}  // namespace
+
+Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours, const Options& options) {
+  if (!options.storage_uri.empty() || !options.downloader_image.empty())
+    return Fail("--storage-uri and --downloader-image are only for KServe");
+  if (!options.protocol.empty() && options.protocol != "Http" && options.model.empty()) {
+    return Fail("with --protocol {}, give the name that clients call the model by, with --model",
+                options.protocol);
+  }
+  if (original.Peek("/spec/template/spec/containers").empty())
+    return Fail("spec.template.spec.containers: needs at least one container");
+  if (original.Peek("/spec/selector").empty()) return Fail("spec.selector: is required");
+  const Result<Selector> selector = SelectorOf(original.Take("/spec/selector"));
+  if (!selector.ok()) return selector.error();
+
+  Workload workload{.target = original.TakeText("/metadata/name"),
+                    .selector = *selector,
+                    .pod = original.Take("/spec/template"),
+                    .protocol = "Http"};
+  if (const Result<> read = ReadServer(original, neighbours, options, workload); !read.ok())
+    return read.error();
+  if (options.protocol.empty())
+    original.Check("the protocol is Http, which never batches; give --protocol if the server speaks another");
+
+  for (const Json& autoscaler : neighbours.autoscalers) {
+    const Json& target = At(autoscaler, "/spec/scaleTargetRef");
+    if (At(target, "/kind") != "Deployment" || At(target, "/name") != workload.target) continue;
+    ReadAutoscaler(original.Beside(autoscaler), workload);
+    original.Take("/spec/replicas");  // It is the autoscaler's latest wish.
+  }
+  ReadRollout(original, workload);
+  original.TakeDefaults("/spec", {{"revisionHistoryLimit", 10}, {"progressDeadlineSeconds", 600}});
+  original.DropRest("/spec", {{"replicas", "Spillway sizes the fleet; `limits` can bound it"}});
+  return workload;
+}
+
+}  // namespace spillway::convert

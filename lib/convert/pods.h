@@ -1,0 +1,28 @@
+#pragma once
+
+// What both kinds of original need done to a pod template.
+
+#include <string_view>
+#include <vector>
+
+#include "lib/api/selector.h"
+#include "lib/convert/original.h"
+
+namespace spillway::convert {
+
+// The item of `list` that has this name, or null.
+const Json& Named(const Json& list, std::string_view name);
+
+// Whether a port's name or appProtocol says that it speaks gRPC, which the gateway does not.
+bool IsGrpc(const Json& port);
+
+Labels LabelsOf(const Json& pod);
+// Reads a `selector` of either form: a Service's plain labels, or matchLabels and matchExpressions.
+Result<Selector> SelectorOf(const Json& selector);
+
+// Changes `pod` so that none of `selectors` picks up the replicas of the InferenceService `service`. Unless
+// those are `all` that there may be, it loses every label that a Service is likely to select by.
+Result<> SetApart(Json& pod, const std::string& service, const std::vector<Selector>& selectors, bool all,
+                  Original& original);
+
+}  // namespace spillway::convert

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/api/selector.h"
+#include "lib/api/units.h"
+#include "lib/convert/original.h"
+#include "lib/convert/sources.h"
+
+namespace spillway::convert {
+
+// What the user says, where the original cannot.
+struct Options {
+  Seconds objective{};
+  std::optional<double> percentile;
+  std::vector<std::string> pools;
+  bool manage = false;
+
+  std::string name;
+  std::string protocol;
+  std::string model;
+  std::string container;
+  int port = 0;
+  std::string storage_uri;
+  std::string downloader_image;
+};
+
+// The objects in the original's namespace that may select its pods, or have a name that Spillway wants.
+struct Neighbours {
+  std::vector<Json> services;
+  std::vector<Json> budgets;
+  std::vector<Json> autoscalers;
+  std::vector<Json> deployments;
+  bool complete = false;  // Whether they are all that the cluster has.
+};
+
+// A model server as it runs today, whichever kind of object describes it.
+struct Workload {
+  std::string target;  // The Deployment that has its pods.
+  Selector selector;   // That Deployment's.
+  Json pod;            // Its template.
+  std::string container;
+  int port = 0;
+  std::string protocol;
+  std::string model;
+  Json spec = Json::object();  // The fields of an InferenceService's spec that its settings become.
+};
+
+// Each takes from `original` what it converts, and notes the rest.
+Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours, const Options& options);
+Result<Workload> ReadKServe(Original& original, Sources& sources, const Options& options);
+
+// A valid InferenceService named `name`, which can run beside the original.
+Result<Json> ToInferenceService(Workload workload, const std::string& name, const Neighbours& neighbours,
+                                const Options& options, Original& original);
+
+}  // namespace spillway::convert

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "lib/api/units.h"
+
+namespace spillway::kube {
+
+// When a key that has just been worked on is due again.
+struct Requeue {
+  static Requeue Never() { return {}; }
+  static Requeue After(Seconds delay) { return {.delay = delay}; }
+  // After 100 ms, doubling with each failure in a row up to 30 s.
+  static Requeue WithBackoff() { return {.failed = true}; }
+
+  Seconds delay{kUnlimited};
+  bool failed = false;
+};
+
+// Which key is next: the logic of a WorkQueue, with no threads and no clock.
+class Agenda {
+ public:
+  // A key waits at most once, for the earliest time that was asked. One that is taken waits for Done.
+  void Add(const std::string& key, TimePoint due);
+  // The key that has been due for longest, if any is.
+  std::optional<std::string> Take(TimePoint now);
+  void Done(const std::string& key, Requeue requeue, TimePoint now);
+
+  [[nodiscard]] TimePoint NextDue() const { return waiting_.empty() ? kNever : waiting_.begin()->first; }
+
+ private:
+  struct Entry {
+    TimePoint due = kNever;
+    bool taken = false;
+    int failures = 0;
+  };
+
+  std::map<std::string, Entry> entries_;
+  std::set<std::pair<TimePoint, std::string>> waiting_;
+};
+
+// Runs `work` on keys as they fall due, never on one key in two threads at once. Safe to call from any
+// thread. An exception from `work` is logged and counts as a failure, so one bad object stops no other.
+class WorkQueue {
+ public:
+  using Work = std::function<Requeue(const std::string& key)>;
+
+  // Keys may be added before Start.
+  void Add(const std::string& key, Seconds delay = {});
+  void Start(int workers, const Work& work);
+  // Waits for the work in hand, and keeps the other keys for a later Start. Destruction waits likewise.
+  void Stop();
+
+ private:
+  std::optional<std::string> Await(const std::stop_token& stop);
+
+  std::mutex watch_mutex_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  Agenda agenda_;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace spillway::kube

@@ -1,0 +1,37 @@
+#include "lib/net/buffers.h"
+
+#include <utility>
+
+namespace spillway::net {
+namespace {
+
+// Of the default limit, 16 MiB are kept for holds of up to 256 KiB: thousands of ordinary requests.
+constexpr size_t kPartKeptForSmall = 16;
+constexpr size_t kPartThatIsSmall = 1024;
+
+}  // namespace
+
+bool Hold::MakeRoom(size_t size) const {
+  if (Missing(size) > 0 && size <= buffers_->limit && buffers_->reclaim)
+    buffers_->reclaim(Missing(size), size);
+  return Missing(size) == 0;
+}
+
+bool Hold::TrySet(size_t size) {
+  if (size > size_ && !MakeRoom(size)) return false;
+  Set(size);
+  return true;
+}
+
+void Hold::Set(size_t size) { buffers_->used += size - std::exchange(size_, size); }
+
+size_t Hold::Missing(size_t size) const {
+  const size_t others = buffers_->used - size_;
+  const size_t kept = buffers_->limit / kPartKeptForSmall;
+  // One body as large as the limit itself must still be possible.
+  const bool may_use_all = size <= buffers_->limit / kPartThatIsSmall || others <= kept;
+  const size_t room = buffers_->limit - (may_use_all ? 0 : kept);
+  return others + size > room ? others + size - room : 0;
+}
+
+}  // namespace spillway::net

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "lib/api/units.h"
+
+namespace boost::asio {
+class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
+}
+
+namespace spillway::net {
+
+// Runs callbacks one at a time on the thread that calls Run. Whatever is built on a loop belongs to that
+// thread, and must be destroyed before the loop is.
+class EventLoop {
+ public:
+  EventLoop();
+  ~EventLoop();
+
+  // Returns once Stop is called, and may then be called again.
+  void Run();
+  // Safe from any thread.
+  void Stop();
+  // Runs `task` after the callbacks that are already due. Safe from any thread.
+  void Post(std::function<void()> task);
+  // Runs `task` at the first SIGTERM or SIGINT, in place of ending the process.
+  void OnTermination(std::function<void()> task);
+
+  // The time of day when the loop was made, plus the time since on a clock that never jumps.
+  [[nodiscard]] TimePoint Now() const { return epoch_ + std::chrono::steady_clock::now().time_since_epoch(); }
+
+  [[nodiscard]] boost::asio::io_context& context() { return *context_; }
+
+ private:
+  std::unique_ptr<boost::asio::io_context> context_;
+  TimePoint epoch_;
+};
+
+// Calls back once at a time that may keep changing. Putting it off costs no system call, so it suits a
+// timeout that moves with every request. The callback may set or destroy the timer.
+class Timer {
+ public:
+  Timer(EventLoop& loop, std::function<void()> callback);
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  ~Timer();
+
+  // Each replaces the time set before.
+  void FireAt(TimePoint due);
+  void FireAfter(Seconds delay);
+  void Cancel() { FireAt(kNever); }
+
+ private:
+  class State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace spillway::net

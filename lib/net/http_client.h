@@ -1,0 +1,115 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "lib/net/event_loop.h"
+#include "lib/net/http_message.h"
+#include "lib/net/url.h"
+
+namespace spillway::net {
+
+// The code of a failed call's Error, which is also the status that a proxy would answer with.
+inline constexpr int kBroken = 502;       // The server may have run the request.
+inline constexpr int kUnreachable = 503;  // It never got the request.
+inline constexpr int kTimedOut = 504;
+
+// Takes the answer to one call. No method is called from inside Send.
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+
+  // Returns whether to take the body through OnPiece, as it comes. `sized` is whether its length is known.
+  virtual bool OnHead(int /*status*/, const Headers& /*headers*/, bool /*sized*/) { return false; }
+  virtual void OnPiece(std::string_view /*piece*/) {}
+  // Tells how much has arrived of a body that is not taken in pieces. It may cancel the call.
+  virtual void OnBuffered(size_t /*bytes*/) {}
+  // Called exactly once, unless the call is cancelled. Any status is a Response.
+  virtual void OnDone(Result<Response> response) = 0;
+};
+
+// A request that is sent without copying its body, which must stay as it is while the call's Receiver lives.
+struct RequestView {
+  std::string_view method;
+  std::string_view target;
+  std::string_view headers;  // The text of a Headers.
+  std::string_view body;
+  bool repeatable = true;  // Whether it may be sent again though the server may have run it.
+};
+
+// A handle on a call in progress. It may be dropped, and does nothing once the call has ended.
+class Call {
+ public:
+  class Control {
+   public:
+    virtual ~Control() = default;
+    virtual void Cancel() = 0;
+    virtual void Pause() = 0;
+    virtual void Resume() = 0;
+  };
+
+  Call() = default;
+  explicit Call(std::weak_ptr<Control> control) : control_(std::move(control)) {}
+
+  // Closes the connection, which is how HTTP/1.1 tells the server.
+  void Cancel() const { Do(&Control::Cancel); }
+  // Stops and restarts the pieces of a streamed answer.
+  void Pause() const { Do(&Control::Pause); }
+  void Resume() const { Do(&Control::Resume); }
+
+ private:
+  void Do(void (Control::*action)()) const {
+    if (const auto control = control_.lock()) std::invoke(action, *control);
+  }
+
+  std::weak_ptr<Control> control_;
+};
+
+struct ClientOptions {
+  Seconds connect_timeout = 5s;
+  Seconds idle_timeout = 60s;
+  size_t max_body_bytes = size_t{256} << 20;  // Of an answer that is not streamed.
+};
+
+// Calls one HTTP/1.1 server over as many kept-alive connections as there are calls at once. A repeatable call
+// that finds its kept connection closed, before any of the answer, is sent once more on a new one. Any other
+// uses no connection that the server might be about to close. Calls in progress outlive the client.
+class HttpClient {
+ public:
+  using Done = std::function<void(Result<Response>)>;
+  struct Pool;
+
+  HttpClient(EventLoop& loop, const Url& url, ClientOptions options = {});
+  HttpClient(const HttpClient&) = delete;
+  HttpClient& operator=(const HttpClient&) = delete;
+  ~HttpClient();
+
+  // `timeout` covers the whole call; for a streamed answer, each wait for a piece.
+  Call Send(const RequestView& request, Seconds timeout, std::shared_ptr<Receiver> receiver);
+  Call Send(Request request, Seconds timeout, Done done);
+
+ private:
+  std::shared_ptr<Pool> pool_;
+};
+
+// Keeps a request while it is sent, and passes the whole answer to a callback.
+class OwningReceiver final : public Receiver {
+ public:
+  OwningReceiver(Request request, HttpClient::Done done)
+      : request_(std::move(request)), done_(std::move(done)) {}
+
+  [[nodiscard]] RequestView View() const {
+    return {.method = request_.method,
+            .target = request_.target,
+            .headers = request_.headers.text(),
+            .body = request_.body};
+  }
+  void OnDone(Result<Response> response) override { done_(std::move(response)); }
+
+ private:
+  Request request_;
+  HttpClient::Done done_;
+};
+
+}  // namespace spillway::net

@@ -1,0 +1,36 @@
+#include "lib/net/url.h"
+
+#define BOOST_URL_NO_SSE2  // clang-tidy cannot read the compiler's intrinsics.
+#include <boost/url/parse.hpp>
+
+namespace spillway::net {
+namespace {
+
+int DefaultPort(bool tls) { return tls ? 443 : 80; }
+
+}  // namespace
+
+std::string Url::Authority() const {
+  const std::string name = host.find(':') == std::string::npos ? host : "[" + host + "]";
+  return port == DefaultPort(tls) ? name : std::format("{}:{}", name, port);
+}
+
+Result<Url> ParseUrl(std::string_view text) {
+  using boost::urls::scheme;
+  const auto parsed = boost::urls::parse_uri(text);
+  if (!parsed || (parsed->scheme_id() != scheme::http && parsed->scheme_id() != scheme::https) ||
+      parsed->encoded_host().empty() || (parsed->has_port() && parsed->port_number() == 0)) {
+    return Fail("\"{}\" is not a URL such as http://host:8080", text);
+  }
+  if (parsed->has_userinfo()) return Fail("a URL must not hold a user name or a password");
+
+  Url url{.tls = parsed->scheme_id() == scheme::https,
+          .host = parsed->host_address(),
+          .path = std::string(parsed->encoded_path()),
+          .query = std::string(parsed->encoded_query())};
+  url.port = parsed->has_port() ? parsed->port_number() : DefaultPort(url.tls);
+  while (url.path.ends_with('/')) url.path.pop_back();
+  return url;
+}
+
+}  // namespace spillway::net

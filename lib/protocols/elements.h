@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lib/protocols/json_text.h"
+
+namespace spillway::protocols {
+
+struct Datatype;
+
+// The Open Inference datatype whose JSON string, quotes included, is `quoted`; null if there is none.
+const Datatype* FindDatatype(std::string_view quoted);
+
+// A view of a tensor's elements in row-major order: either JSON values and the commas between them, or the
+// binary extension's bytes.
+class Elements {
+ public:
+  struct Census {
+    size_t count = 0;
+    size_t longest = 0;  // Of the strings among them, in bytes.
+  };
+
+  Elements() = default;
+  static Elements Binary(const Datatype* type, std::string_view bytes) { return {type, bytes, true}; }
+  // Views a flat or nested JSON array. Nothing if it holds objects, or arrays that are empty.
+  static std::optional<Elements> FromArray(const Datatype* type, const JsonSpan& array);
+
+  // Of the whole tensor, before any are taken. Nothing if the bytes are not whole elements.
+  [[nodiscard]] std::optional<Census> Count() const;
+  // Takes the first `count` elements off the front. There must be that many.
+  Elements Take(size_t count);
+
+  // Each appends the elements in that form, converting them exactly if they are in the other. A failure may
+  // leave some appended.
+  Result<> AppendText(std::string& text) const;
+  Result<> AppendBinary(std::string& bytes) const;
+
+  [[nodiscard]] bool is_binary() const { return is_binary_; }
+  [[nodiscard]] size_t size_in_bytes() const { return data_.size(); }
+
+ private:
+  Elements(const Datatype* type, std::string_view data, bool is_binary)
+      : type_(type), data_(data), is_binary_(is_binary) {}
+
+  std::optional<std::string_view> TakeOne();
+
+  const Datatype* type_ = nullptr;
+  std::string_view data_;
+  bool is_binary_ = false;
+  bool has_strings_ = false;
+  bool is_nested_ = false;  // Brackets lie among the values.
+  size_t text_count_ = 0;
+};
+
+}  // namespace spillway::protocols

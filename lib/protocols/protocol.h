@@ -1,0 +1,158 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/api/json.h"
+#include "lib/api/result.h"
+
+// What the gateway and the profiler must know of each inference protocol. Nothing here does I/O, and numbers
+// are copied as the text or bytes that they came as. An Error's code is the HTTP status to answer with.
+
+namespace spillway::protocols {
+
+// The header that carries a body's `json_length`.
+inline constexpr std::string_view kJsonLengthHeader = "Inference-Header-Content-Length";
+
+struct BodyView {
+  std::string_view bytes;
+  std::optional<size_t> json_length;  // Set if binary tensors follow the JSON.
+};
+
+struct Body {
+  std::string bytes;
+  std::optional<size_t> json_length;
+
+  [[nodiscard]] BodyView View() const { return {.bytes = bytes, .json_length = json_length}; }
+};
+
+// How the server that is to answer differs from what the client expects.
+struct Translation {
+  std::string_view client_model;
+  std::string_view server_model;
+  bool server_reads_binary = true;
+
+  [[nodiscard]] bool Renames() const { return client_model != server_model; }
+};
+
+enum class Purpose : uint8_t { kInference, kMetadata, kLiveness, kReadiness };
+
+// Why a request cannot share a call with others.
+enum class Alone : uint8_t {
+  kNot,       // It can.
+  kOpaque,    // The protocol has no way to merge this kind of request.
+  kShape,     // Its inputs are not whole rows, or not as many as it says.
+  kStateful,  // It belongs to a sequence, or names shared memory.
+};
+
+// A reply to a shared call, divided.
+struct Parts {
+  std::vector<Body> bodies;  // One for each member.
+  // What every body repeats from beside the reply's rows, other than names and types. Only a comparison with
+  // replies to lone requests can show that it says nothing of the other members.
+  std::string extras;
+};
+
+// A request's place in a series that the server keeps state for.
+struct SequenceStep {
+  std::string_view id;
+  bool is_last = false;
+};
+
+// What a request may have beside its rows and still be merged. Merging copies that part several times.
+inline constexpr size_t kMaxOptionBytes = size_t{64} << 10;
+
+class Query;
+using Queries = std::span<const Query* const>;
+
+// One request as its protocol reads it. It points into the request's target and body, which must outlive it.
+// This base is a request that passes through unchanged, but for the model's name in its path.
+class Query {
+ public:
+  virtual ~Query() = default;
+
+  [[nodiscard]] bool IsHealthCheck() const {
+    return purpose == Purpose::kLiveness || purpose == Purpose::kReadiness;
+  }
+  // The request's target as `server_model`'s server wants it.
+  [[nodiscard]] std::string Target(std::string_view server_model) const;
+
+  // For a call of its own: the body to send, and the successful reply to give back. Nothing means "as it is".
+  [[nodiscard]] virtual Result<std::optional<Body>> TranslateRequest(const Translation& translation) const;
+  [[nodiscard]] virtual std::optional<Body> TranslateReply(BodyView reply,
+                                                           const Translation& translation) const;
+
+  // Whether TranslateReply may change more of a reply than its `model_field`. Such a reply cannot be
+  // streamed.
+  [[nodiscard]] virtual bool NeedsWholeReply() const { return false; }
+  // A successful reply as JSON, without what differs between calls whatever the model says, such as its id.
+  // The value is discarded if the reply has no such form.
+  [[nodiscard]] virtual Json Substance(BodyView reply) const;
+
+  // Whether a successful reply has the form that every server gives to this request.
+  [[nodiscard]] virtual bool CouldBeAnswer(BodyView /*reply*/) const { return true; }
+
+  // For a shared call. `members` must be mergeable, all have this query's `merge_key`, and start with it.
+  [[nodiscard]] virtual Result<Body> Merge(Queries members, const Translation& translation) const;
+  // Each member's own part of a successful reply. Fails unless that has exactly one row for each that was
+  // sent.
+  [[nodiscard]] virtual Result<Parts> Split(Queries members, BodyView reply,
+                                            const Translation& translation) const;
+
+  std::string_view target;
+  std::string_view model_in_target;  // The part of `target` that names the model, if any does.
+  std::string_view model_field;      // The JSON key under which a reply names the model, if any.
+  Purpose purpose = Purpose::kInference;
+  bool repeatable = false;  // Whether the protocol says that it has no effect but its answer.
+  std::optional<SequenceStep> sequence;
+  Alone alone = Alone::kOpaque;
+  int rows = 1;
+  size_t longest_row = 0;  // In bytes, for inputs of uneven length such as texts; otherwise zero.
+  std::string merge_key;   // Requests may merge only if these are equal.
+};
+
+struct Incoming {
+  std::string_view method = "POST";
+  std::string_view target;
+  BodyView body;
+};
+
+// A query for a request that its protocol does not read. Only a GET or a HEAD is taken to be for metadata.
+std::unique_ptr<Query> PassThrough(const Incoming& request);
+
+size_t TotalRows(Queries members);
+
+// Stateless, and safe to use from any thread.
+class Protocol {
+ public:
+  virtual ~Protocol() = default;
+
+  // Refuses a request for any model but `model`, and one that is plainly malformed. What is merely unusual
+  // goes alone, for the server to judge.
+  [[nodiscard]] virtual Result<std::unique_ptr<Query>> Read(const Incoming& request,
+                                                            std::string_view model) const = 0;
+
+  // The JSON body of an error, as this protocol's clients expect it.
+  [[nodiscard]] virtual std::string ErrorBody(const Error& error) const;
+  // The JSON body that answers a query of liveness or readiness.
+  [[nodiscard]] virtual std::string HealthBody(Purpose purpose, bool healthy, std::string_view model) const;
+
+  // Where to POST an inference, and where a GET succeeds once the model is loaded.
+  [[nodiscard]] virtual std::string InferencePath(std::string_view model) const = 0;
+  [[nodiscard]] virtual std::string ReadyPath(std::string_view model) const = 0;
+};
+
+const Protocol& OpenInference();
+const Protocol& KServeV1();
+const Protocol& OpenAi();
+const Protocol& PlainHttp();
+
+// The protocol that an InferenceService's `protocol` names.
+const Protocol& ProtocolNamed(std::string_view name);
+
+}  // namespace spillway::protocols

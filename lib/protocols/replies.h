@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lib/api/json.h"
+
+// How to tell whether merging has changed a reply.
+
+namespace spillway::protocols {
+
+// A batch sums in another order than one row does. This allows for that in 32-bit and most 16-bit floats.
+inline constexpr double kBatchingTolerance = 1e-3;
+
+// The first place where `a` and `b` differ, in words. Texts and whole numbers must be equal. Other numbers
+// may be `tolerance` apart, or that share of the larger if it is above 1.
+std::optional<std::string> FirstDifference(const Json& a, const Json& b, double tolerance);
+
+// Adds to `extras` those of a reply's `fields` that could depend on its inputs. `fields` has a comma before
+// each.
+void AppendExtras(std::string& extras, std::string_view fields);
+
+}  // namespace spillway::protocols

@@ -1,0 +1,1 @@
+spillway_part(report USES text)

@@ -1,0 +1,134 @@
+#include "lib/text/text_file.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <system_error>
+
+namespace spillway {
+namespace {
+
+constexpr size_t kMaxBytesAhead = size_t{8} << 20;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+}  // namespace
+
+Result<TextFile> TextFile::Open(const std::filesystem::path& path, TextLimits limits) {
+  TextFile file;
+  file.limits_ = limits;
+  file.name_ = path.string();
+  file.stream_.open(path, std::ios::binary);
+  if (!file.stream_) return file.Fault(std::generic_category().message(errno));
+  if (std::filesystem::is_directory(path)) return file.Fault("is a folder, not a file");
+  if (std::filesystem::is_regular_file(path) && std::filesystem::file_size(path) > limits.file_mebibytes
+                                                                                       << 20)
+    return file.TooLarge();
+  const bool empty = file.Peek(1).empty();
+  if (!file.status_.ok()) return file.status_.error();
+  if (empty) return file.Fault("is empty");
+  return file;
+}
+
+const std::deque<Line>& TextFile::Peek(size_t count) {
+  while (ahead_.size() < count && bytes_ahead_ < kMaxBytesAhead && status_.ok() && ReadLine()) {
+  }
+  return ahead_;
+}
+
+std::optional<Line> TextFile::Next() {
+  if (Peek(1).empty()) return std::nullopt;
+  Line line = std::move(ahead_.front());
+  ahead_.pop_front();
+  bytes_ahead_ -= line.text.size();
+  return line;
+}
+
+bool TextFile::ReadLine() {
+  std::streambuf& bytes = *stream_.rdbuf();
+  if (bytes.sgetc() == EOF) return false;
+  Line line{.number = ++lines_read_};
+  int byte = bytes.sbumpc();
+  for (; byte != EOF && byte != '\n' && byte != '\r'; byte = bytes.sbumpc()) {
+    if (byte == 0 || line.text.size() == limits_.line_mebibytes << 20) {
+      status_ = Fault(line.number, byte == 0 ? "is not UTF-8 text; unpack it, or save it as UTF-8"
+                                             : std::format("is longer than {} MiB", limits_.line_mebibytes));
+      return false;
+    }
+    line.text.push_back(static_cast<char>(byte));
+  }
+  if (byte == '\r' && bytes.sgetc() == '\n') bytes.sbumpc();
+  bytes_read_ += line.text.size() + 1;
+  if (bytes_read_ > (limits_.file_mebibytes << 20) + 1) {
+    status_ = TooLarge();
+    return false;
+  }
+  if (line.text.starts_with(kByteOrderMark)) line.text.erase(0, kByteOrderMark.size());
+  if (Trim(line.text).empty()) return true;
+  bytes_ahead_ += line.text.size();
+  ahead_.push_back(std::move(line));
+  return true;
+}
+
+Error TextFile::TooLarge() const {
+  return Fault(std::format("is larger than {} MiB", limits_.file_mebibytes));
+}
+
+Error TextFile::Fault(std::string_view problem) const { return Fail("{}: {}", name_, problem); }
+
+Error TextFile::Fault(int line, std::string_view problem) const {
+  return Fail("{}:{}: {}", name_, line, problem);
+}
+
+std::string_view Trim(std::string_view text) {
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r'; };
+  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string Lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+std::vector<std::string_view> SplitAt(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    parts.push_back(Trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::optional<double> ToNumber(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() && std::isfinite(number) ? std::optional(number)
+                                                                            : std::nullopt;
+}
+
+std::string Join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) joined += separator;
+    joined += part;
+  }
+  return joined;
+}
+
+std::string Printable(std::string_view text) {
+  std::string shown(text);
+  std::ranges::replace_if(shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return shown;
+}
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kShown = 160;
+  return '"' + Printable(text.substr(0, kShown)) + (text.size() > kShown ? "...\"" : "\"");
+}
+
+}  // namespace spillway

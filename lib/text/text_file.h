@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/api/result.h"
+
+namespace spillway {
+
+struct Line {
+  int number = 0;
+  std::string text;
+};
+
+struct TextLimits {
+  size_t line_mebibytes = 1;
+  size_t file_mebibytes = size_t{1} << 30;  // For a file that is kept in memory.
+};
+
+// Reads a UTF-8 file or pipe a line at a time, whatever its line ends. Blank lines are left out.
+class TextFile {
+ public:
+  static Result<TextFile> Open(const std::filesystem::path& path, TextLimits limits = {});
+
+  // The lines that Next will return, at least `count` of them unless they end the file or are very long.
+  const std::deque<Line>& Peek(size_t count);
+  // Nothing at the end of the file, or after a fault that status() then gives.
+  std::optional<Line> Next();
+  [[nodiscard]] const Result<>& status() const { return status_; }
+
+  // An error that begins "FILE: " or "FILE:LINE: ".
+  [[nodiscard]] Error Fault(std::string_view problem) const;
+  [[nodiscard]] Error Fault(int line, std::string_view problem) const;
+
+ private:
+  bool ReadLine();
+  [[nodiscard]] Error TooLarge() const;
+
+  std::string name_;
+  std::ifstream stream_;
+  TextLimits limits_;
+  std::deque<Line> ahead_;
+  size_t bytes_ahead_ = 0;
+  size_t bytes_read_ = 0;
+  int lines_read_ = 0;
+  Result<> status_;
+};
+
+std::string_view Trim(std::string_view text);
+std::string Lowercase(std::string_view text);
+// The parts between separators, trimmed. They point into `text`.
+std::vector<std::string_view> SplitAt(std::string_view text, char separator);
+// The finite number that is the whole of `text`, as programs write it.
+std::optional<double> ToNumber(std::string_view text);
+std::string Join(const std::vector<std::string>& parts, std::string_view separator);
+// `text` with a space for each control character, which would break a line or drive the terminal.
+std::string Printable(std::string_view text);
+// The start of a user's text in quotes, without control characters, for a message.
+std::string Quoted(std::string_view text);
+
+}  // namespace spillway

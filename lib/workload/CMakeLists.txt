@@ -1,0 +1,1 @@
+spillway_part(workload USES net protocols report)

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lib/net/http_client.h"
+#include "lib/workload/trace/trace.h"
+
+namespace spillway {
+
+// Where requests are posted.
+struct Target {
+  net::Url url;
+  std::string path;  // Follows the URL's own.
+  net::Headers headers;
+  Seconds timeout = 30s;
+};
+
+// What became of one request.
+struct Exchange {
+  Seconds due{};      // From the start of the replay.
+  Seconds latency{};  // From when it was due, however late it was sent.
+  size_t sample = 0;
+  Result<net::Response> response;
+};
+
+// Sends a trace's requests when they are due, whether or not earlier ones have been answered, so that a slow
+// server cannot hide its slowness by holding the client back. The bodies are used in turn. While
+// `max_connections` calls are under way, the next waits with its clock and its timeout running.
+class OpenLoop {
+ public:
+  using Report = std::function<void(const Exchange&)>;
+
+  // Starts once `loop` runs, and stops it after the last exchange. `bodies` must outlive this.
+  OpenLoop(net::EventLoop& loop, Target target, const std::vector<std::string>& bodies, Arrivals arrivals,
+           int max_connections, Report report);
+
+  [[nodiscard]] Seconds elapsed() const { return loop_.Now() - start_; }
+  // The longest that any request was sent after it was due.
+  [[nodiscard]] Seconds worst_lag() const { return worst_lag_; }
+
+ private:
+  void SendDue();
+  void Send(Seconds due, size_t sample);
+
+  net::EventLoop& loop_;
+  Target target_;
+  const std::vector<std::string>& bodies_;
+  Arrivals arrivals_;
+  int max_connections_;
+  Report report_;
+  net::HttpClient client_;
+  net::Timer timer_;
+  TimePoint start_;
+  TimePoint next_;
+  size_t sent_ = 0;
+  int in_flight_ = 0;
+  Seconds worst_lag_{};
+};
+
+}  // namespace spillway

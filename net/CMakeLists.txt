@@ -1,2 +1,0 @@
-find_package(Boost REQUIRED CONFIG COMPONENTS url)
-spillway_part(net USES api PRIVATE Boost::url OpenSSL::SSL spdlog::spdlog Threads::Threads ZLIB::ZLIB)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/search/search_input.h"
+
+namespace spillway {
+
+// Why a fleet was chosen. Every price is in dollars an hour, for nodes and spill at the same traffic.
+struct Explanation {
+  struct Choice {
+    std::string fleet;
+    std::optional<double> cost;  // Absent for one that cannot serve.
+    std::string reason;          // Why it lost.
+  };
+  struct WhatIf {
+    std::string change;  // To the spec.
+    std::string fleet;
+    double saving = 0;
+  };
+
+  Seconds window{};
+  double mean_rate = 0;  // Rows a second, as is the next.
+  double required = 0;
+  Choice chosen;
+  std::vector<Choice> runners_up;  // The best first.
+  std::vector<WhatIf> what_ifs;
+  std::vector<std::string> unused;  // What the service lists and cannot use, with the remedy.
+};
+
+// Poses the question for a brief, with what the objective needs.
+using Pose = std::function<Question(const Brief&)>;
+
+// Compares `fleet` with others for `traffic`, under `brief` and under looser ones.
+Explanation Explain(const Brief& brief, const std::vector<ModelProfile>& profiles, const Pose& pose,
+                    const Fleet& fleet, const RateHistogram& traffic);
+
+}  // namespace spillway

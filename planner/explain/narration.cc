@@ -1,0 +1,194 @@
+#include "planner/explain/narration.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace spillway {
+namespace {
+
+std::map<std::string, int> AimOf(const Plan& plan) {
+  std::map<std::string, int> replicas;
+  for (const Group& group : plan.groups) {
+    // How many pods the user runs is no decision of Spillway's.
+    if (!group.retiring) replicas[group.name + group.target] = group.target.empty() ? group.replicas : 0;
+  }
+  return replicas;
+}
+
+std::string ReasonFor(const Plan& next, const Plan& before, const Grounds& grounds) {
+  if (before.reason.empty()) return "Created";
+  if (grounds.edited) return "Reconfigured";
+  if (grounds.stalled) return "NotStarting";
+  const std::map<std::string, int> old = AimOf(before);
+  const bool same_kinds =
+      std::ranges::all_of(AimOf(next), [&](const auto& entry) { return old.contains(entry.first); });
+  if (!old.empty() && !same_kinds) return "Reshaped";
+  return grounds.capacity_after > grounds.capacity_before ? "ScaledUp" : "ScaledDown";
+}
+
+Outlook Missing(std::string reason, std::string message) {
+  return {.meeting = false, .reason = std::move(reason), .message = std::move(message)};
+}
+
+// For a service whose misses are mostly not late answers. Nothing otherwise.
+std::optional<Outlook> BlameAnswers(const Symptoms& symptoms) {
+  const Observed& observed = symptoms.observed;
+  const double late = 1 - observed.in_time - observed.errors - observed.rejected;
+  if (observed.errors >= std::max(late, observed.rejected)) {
+    return Missing(
+        "Errors", std::format("Too many requests of the last few minutes failed. {}",
+                              symptoms.failing.empty() ? "The gateways' logs say where." : symptoms.failing));
+  }
+  if (observed.rejected < late) return std::nullopt;
+  return Missing(
+      "RequestsRejected",
+      "The model servers refused too many requests of the last few minutes as their callers' fault. "
+      "spillway_answers_total has the statuses.");
+}
+
+}  // namespace
+
+std::string DescribeRollout(const Plan& plan, const Plan& before) {
+  const auto name = [](const Group& group) {
+    return group.revision.empty() ? "an earlier one" : "revision " + group.revision;
+  };
+  std::string text;
+  for (const Group& group : plan.groups) {
+    const auto replaced = std::ranges::find_if(before.groups, [&](const Group& old) {
+      return old.variant == group.variant && old.revision != group.revision && old.target.empty();
+    });
+    if (group.retiring || !group.target.empty() || replaced == before.groups.end()) continue;
+    const std::string part =
+        std::format("{} of {} in place of {}", name(group), group.variant, name(*replaced));
+    if (text.find(part) == std::string::npos) text += (text.empty() ? "" : ", and ") + part;
+  }
+  return text;
+}
+
+std::string DescribeUnreadableSecret(const InferenceService& service, const Plan& plan,
+                                     const History& history) {
+  if (history.latest().keys_unreadable) {
+    return std::format(
+        "The gateways find no key in Secret {}, and refuse every request. Create it, or mend "
+        "spec.gateway.apiKeys.",
+        service.gateway.api_keys);
+  }
+  for (const Spill& spill : plan.endpoints) {
+    if (!spill.auth.header || !history.TroubleOf(spill).secret_unreadable) continue;
+    return std::format(
+        "The gateways cannot read key {} of Secret {}, so endpoint {} gets no calls. Create it, or mend that "
+        "endpoint's auth.header.",
+        spill.auth.header->key, spill.auth.header->secret, spill.name);
+  }
+  return "";
+}
+
+std::string DescribeFailing(const Plan& plan, const History& history) {
+  double most = 0;
+  std::string text;
+  const auto consider = [&](const Backend& backend, const std::string& subject) {
+    const double errors = history.TroubleOf(backend).errors;
+    if (errors > std::exchange(most, std::max(most, errors))) text = subject;
+  };
+  for (const Group& group : plan.groups) {
+    consider(group, group.target.empty()
+                        ? std::format("Revision {} of variant {} fails most; look at its pods' logs.",
+                                      group.revision, group.variant)
+                        : std::format("Your Deployment {} fails them.", group.target));
+  }
+  for (const Spill& spill : plan.endpoints)
+    consider(spill, std::format("Endpoint {} fails most; the gateways' logs say how.", spill.name));
+  return text;
+}
+
+void Narrate(Plan& next, const Plan& before, const Grounds& grounds) {
+  next.reason = before.reason;
+  next.message = before.message;
+  if (AimOf(next) == AimOf(before) && !before.reason.empty()) return;
+
+  if (!next.groups.empty() && !next.groups.front().target.empty()) {
+    next.reason = "Recommending";
+    next.message = std::format("Every request goes to your Deployment {}.", next.groups.front().target);
+    return;
+  }
+  next.reason = ReasonFor(next, before, grounds);
+  next.message = next.groups.empty() ? "No replicas"
+                                     : std::format("{} at ${:.3f}/h", Plan{.groups = next.groups}.Summary(),
+                                                   grounds.cost_per_hour);
+  if (const std::string rollout = DescribeRollout(next, before); !rollout.empty())
+    next.message = std::format("Rolling out {}: {}", rollout, next.message);
+  if (grounds.traffic == nullptr) {
+    next.message += ", with no traffic seen yet.";
+    return;
+  }
+  if (grounds.capacity_after > 0)
+    next.message += std::format(", for up to {:.0f} rows/s", grounds.capacity_after);
+  next.message += std::format(". The last {:.0f} s averaged {:.1f} rows/s, of which {:.1f} would {}.",
+                              grounds.window.count(), grounds.traffic->Over(0),
+                              grounds.traffic->Over(grounds.capacity_after),
+                              next.endpoints.empty() ? "be late" : "spill");
+}
+
+Outlook Assess(const InferenceService& service, const Catalog& catalog, const Menu& menu,
+               const Symptoms& symptoms) {
+  const Objective& slo = service.slo;
+  if (std::string why = catalog.Explain(Rejection::Cause::kOutOfReach); !why.empty())
+    return Missing("ObjectiveUnreachable", std::move(why));
+  if (catalog.options.empty() && catalog.endpoints.empty()) {
+    return {.reason = "NothingToRun", .message = "No variant has a pool or an endpoint that it can use."};
+  }
+  if (menu.quickest() == Seconds(kUnlimited)) {
+    return Missing("ObjectiveUnreachable",
+                   "No variant that reaches spec.accuracy.mean can run. " + catalog.Explain());
+  }
+  if (!menu.reachable() && service.mode != Mode::kRecommend) {
+    return Missing(
+        "ObjectiveUnreachable",
+        std::format(
+            "The quickest configuration needs {:.0f}ms even when idle, and the objective is {}. Raise "
+            "spec.slo.latency to {:.0f}ms or more, or add a faster variant or shape.",
+            menu.quickest() / 1ms, FormatDuration(slo.latency),
+            std::ceil(menu.quickest() / 1ms * (slo.latency / slo.Usable()))));
+  }
+  if (!symptoms.has_statistics) {
+    return {.reason = "NoStatistics",
+            .message = "No statistics have come from the gateways, so the fleet is held as it is."};
+  }
+  if (1 - symptoms.observed.in_time <= slo.MissBudget()) return {.meeting = true, .reason = "InTime"};
+  if (!symptoms.unreadable_secret.empty()) return Missing("SecretUnreadable", symptoms.unreadable_secret);
+  if (std::optional<Outlook> outlook = BlameAnswers(symptoms)) return *std::move(outlook);
+  if (service.mode == Mode::kRecommend)
+    return Missing("TargetLate", "Your own Deployment answers too many requests late.");
+  if (service.mode == Mode::kHold)
+    return Missing("Held", "Requests are late, and the plan may not change. Set spec.mode to Manage.");
+  if (symptoms.short_of_money) {
+    return Missing(
+        "CostLimit",
+        std::format(
+            "Requests are late because spending is held to ${:g}/h. Raise spec.limits.maxCostPerHour.",
+            service.limits.max_cost_per_hour));
+  }
+  if (symptoms.ailing > 0) {
+    return Missing(
+        "ReplicasUnhealthy",
+        "Requests are late because replicas have stopped being Ready, or fail or lag behind their peers. "
+        "Spillway replaces them; look at their pods for the cause.");
+  }
+  if (symptoms.short_of_capacity) {
+    return Missing("CapacityLimit",
+                   "Requests are late because the fleet may not grow. Raise spec.limits.maxReplicas, or a "
+                   "pool's max or maxConcurrency.");
+  }
+  if (symptoms.starting) {
+    return Missing(
+        "CapacityPending",
+        "Requests are late while replicas start. If this lasts, look at their pods and at the pool.");
+  }
+  return Missing("Late",
+                 "Too many requests of the last few minutes were late, and no limit holds the fleet back. "
+                 "They came in bursts "
+                 "that nodes could not follow, or took longer than profiled. If this lasts, add an endpoint "
+                 "or raise spec.limits.minReplicas.");
+}
+
+}  // namespace spillway

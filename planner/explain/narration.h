@@ -1,0 +1,57 @@
+#pragma once
+
+// What the planner says about its decisions.
+
+#include <optional>
+#include <string>
+
+#include "planner/rollout/rollout.h"
+#include "planner/search/ratings.h"
+
+namespace spillway {
+
+// What a change of plan rests on.
+struct Grounds {
+  bool edited = false;  // The spec, a pool or a profile.
+  bool stalled = false;
+  double cost_per_hour = 0;  // Of the new plan's own replicas.
+  double capacity_before = 0;
+  double capacity_after = 0;
+  const RateHistogram* traffic = nullptr;  // Null if none has been seen.
+  Seconds window{};
+};
+
+// Gives `next` the reason for its change from `before`, or the one that still stands.
+void Narrate(Plan& next, const Plan& before, const Grounds& grounds);
+
+// Which revisions `plan` is replacing with which, such as "revision 8 of int8 in place of 7". Empty if none.
+std::string DescribeRollout(const Plan& plan, const Plan& before);
+
+// These two are as in Symptoms.
+std::string DescribeUnreadableSecret(const InferenceService& service, const Plan& plan,
+                                     const History& history);
+std::string DescribeFailing(const Plan& plan, const History& history);
+
+// Whether the objective is being kept, in the form of a condition.
+struct Outlook {
+  std::optional<bool> meeting;
+  std::string reason;
+  std::string message;
+};
+
+// What may be keeping a service from its objective.
+struct Symptoms {
+  bool has_statistics = false;
+  Observed observed;
+  std::string unreadable_secret;  // As a sentence, as is the next.
+  std::string failing;            // The back end that fails most, if any does.
+  int ailing = 0;                 // Replicas that are not Ready or are ejected.
+  bool short_of_money = false;
+  bool short_of_capacity = false;  // Even once the whole plan is Ready.
+  bool starting = false;
+};
+
+Outlook Assess(const InferenceService& service, const Catalog& catalog, const Menu& menu,
+               const Symptoms& symptoms);
+
+}  // namespace spillway

@@ -1,0 +1,57 @@
+#include "planner/forecast/deliveries.h"
+
+#include <algorithm>
+
+namespace spillway {
+
+void Deliveries::Watch(const Catalog& catalog, const std::vector<Group>& groups, const ReadyReplicas& ready,
+                       TimePoint now) {
+  for (size_t index = 0; index < catalog.node_pools.size(); ++index) {
+    const std::string& pool = catalog.node_pools[index];
+    const Option* typical = &*std::ranges::find(catalog.options, index, &Option::pool);
+    int have = 0;
+    int planned = 0;
+    for (const Group& group : groups) {
+      if (group.pool != pool || group.retiring) continue;
+      const Option* option = catalog.Find(group.name);
+      if (option == nullptr) continue;
+      have += ReadyIn(ready, group);
+      planned += group.replicas;
+      typical = option;
+    }
+    pools_.try_emplace(pool, Pool{.moved = now}).first->second.Watch(have, planned, *typical, now);
+  }
+}
+
+void Deliveries::Pool::Watch(int now_ready, int planned, const Option& option, TimePoint now) {
+  const Seconds declared = std::max<Seconds>(option.lead, 1s);
+  if (now_ready > ready && !awaited.empty()) {
+    // A replica that came much sooner found room on a node that was there, and one much later met an outage.
+    const double ratio = (now - awaited.front()) / declared;
+    const bool needed_a_node = now - awaited.front() > 2 * option.group.startup + 10s;
+    if (needed_a_node && ratio < kPatience * delay) delay += (ratio - delay) / 4;
+    awaited.erase(awaited.begin(),
+                  awaited.begin() + std::min<std::ptrdiff_t>(now_ready - ready, std::ssize(awaited)));
+  }
+  if (now_ready > ready) aside_until = now;
+  if (now_ready > ready || awaited.empty()) moved = now;
+  ready = now_ready;
+  awaited.resize(planned - ready, now);
+
+  const Seconds lead = std::max<Seconds>(declared * std::max(1.0, delay), kLeastLead);
+  if (now - moved <= kPatience * lead) return;
+  aside_until = now + (kSetAsideFor * lead);
+  moved = now;
+}
+
+Seconds Deliveries::LeadOf(const Option& option) const {
+  const auto pool = pools_.find(option.group.pool);
+  return option.lead * (pool == pools_.end() ? 1 : pool->second.delay);
+}
+
+bool Deliveries::IsSetAside(const std::string& pool, TimePoint now) const {
+  const auto found = pools_.find(pool);
+  return found != pools_.end() && now < found->second.aside_until;
+}
+
+}  // namespace spillway

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "planner/catalog.h"
+#include "planner/rollout/rollout.h"
+
+namespace spillway {
+
+// Watches how pools deliver a service's replicas: how long they really take, and whether they deliver at all.
+class Deliveries {
+ public:
+  // In lead times. Boots that are merely slow must not be given up just before they end.
+  static constexpr double kPatience = 4;
+  static constexpr double kSetAsideFor = 20;
+  static constexpr Seconds kLeastLead = 30s;
+
+  // Call at each decision, with the groups that were planned until now.
+  void Watch(const Catalog& catalog, const std::vector<Group>& groups, const ReadyReplicas& ready,
+             TimePoint now);
+
+  // The time from ordering a node to a Ready replica of `option`.
+  [[nodiscard]] Seconds LeadOf(const Option& option) const;
+  // Whether the pool has lately kept the service waiting so long that the plan should go elsewhere.
+  [[nodiscard]] bool IsSetAside(const std::string& pool, TimePoint now) const;
+
+ private:
+  struct Pool {
+    void Watch(int now_ready, int planned, const Option& option, TimePoint now);
+
+    int ready = 0;
+    std::deque<TimePoint> awaited;  // When each replica that is not yet Ready was first missed.
+    double delay = 1;               // Real lead times over declared ones.
+    TimePoint moved;                // When a replica last became Ready, or none was awaited.
+    TimePoint aside_until;
+  };
+
+  std::map<std::string, Pool, std::less<>> pools_;
+};
+
+}  // namespace spillway

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "lib/api/plan.h"
+#include "lib/api/statistics.h"
+
+namespace spillway {
+
+// How a service is doing, for its status.
+struct Observed {
+  double requests_per_second = 0;  // Like the next three, over about a minute.
+  double spilled = 0;
+  double calls_cost_per_hour = 0;
+  Seconds latency{};
+  double in_time = 1;  // Like the next two, a share of the requests of about five minutes.
+  double errors = 0;
+  double rejected = 0;
+  double calls_cost_last_hour = 0;
+};
+
+// The name of the group that stands for the user's own pods of `variant`.
+inline std::string TargetName(std::string_view variant) { return std::format("{}-target", variant); }
+
+// What the gateways have reported, other than the demand.
+class History {
+ public:
+  // `spending` is as an earlier operator left it.
+  explicit History(Spending spending) : spending_(std::move(spending)) {}
+
+  // Skips the seconds that it has had. `plan` says what the corrections' names stand for.
+  void Note(const Statistics& statistics, const Plan& plan);
+  // Call at each decision. `pods` are all the gateways that there are, if that is known.
+  void SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now);
+
+  // How `backend` differs from its profile. One that has never run is taken to differ as its pool last did,
+  // or, if it has no profile, to be as fast as the user's own pods.
+  [[nodiscard]] Correction CorrectionOf(const Backend& backend) const;
+  // Whether anything is known of its speed, from a profile or from traffic.
+  [[nodiscard]] bool Knows(const Backend& backend) const {
+    return !backend.batches.empty() || corrections_.contains(backend.name) ||
+           corrections_.contains(TargetName(backend.variant));
+  }
+  [[nodiscard]] Observed Summarize(TimePoint now) const;
+
+  [[nodiscard]] double rows_per_request() const;
+  [[nodiscard]] double spilled_per_second() const {
+    return minutes_.sum.spilled / std::max(1.0, minutes_.seconds);
+  }
+  [[nodiscard]] double bytes_per_row() const { return bytes_per_row_; }
+  // Rows a second that no endpoint may take.
+  [[nodiscard]] double bound_per_second() const { return minute_.sum.bound / std::max(1.0, minute_.seconds); }
+  // The share of rows that are merged for `backend`.
+  [[nodiscard]] double MergeableAt(const Backend& backend) const {
+    return TroubleOf(backend).unmerged ? 0 : mergeable_;
+  }
+  [[nodiscard]] Trouble TroubleOf(const Backend& backend) const;
+  [[nodiscard]] const Spending& spending() const { return spending_; }
+  // The latest statistics, without their seconds and accounts.
+  [[nodiscard]] const Statistics& latest() const { return latest_; }
+
+ private:
+  // Sums that fade.
+  struct Recent {
+    Seconds memory;
+    Traffic sum;
+    double seconds = 0;
+
+    void Add(const Traffic& traffic);
+  };
+  struct Learnt : Correction {
+    int64_t second = 0;  // When it was last reported.
+    int64_t memory = 0;  // For how many seconds more it holds.
+  };
+
+  void Renew(const std::string& key, Learnt& learnt) const;
+  void Forget(const Plan& plan);
+
+  int64_t next_second_ = 0;
+  Recent minute_{.memory = 30s};
+  Recent minutes_{.memory = 150s};
+  Spending spending_;
+  Statistics latest_;
+
+  std::map<std::string, Learnt, std::less<>> corrections_;
+  std::map<std::string, Learnt, std::less<>> by_pool_;
+  std::map<std::string, Learnt, std::less<>> on_trial_;  // What has lately been forgotten, from either.
+  double bytes_per_row_ = 0;
+  double mergeable_ = 1;
+};
+
+}  // namespace spillway

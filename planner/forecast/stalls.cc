@@ -1,0 +1,34 @@
+#include "planner/forecast/stalls.h"
+
+#include <algorithm>
+
+namespace spillway {
+
+void Stalls::Watch(const Catalog& catalog, const Deliveries& deliveries, const std::vector<Group>& groups,
+                   const ReadyReplicas& ready, TimePoint now) {
+  for (const Group& group : groups) {
+    if (ReadyIn(ready, group) > 0) {
+      waits_.erase(group.name);
+    } else if (!group.retiring) {
+      waits_.try_emplace(group.name, group.variant, group.pool, now).first->second.planned = now;
+    }
+  }
+  for (auto entry = waits_.begin(); entry != waits_.end();) {
+    Wait& wait = entry->second;
+    const Option* option = catalog.Find(entry->first);  // An edit may have mended it.
+    const Seconds lead =
+        option == nullptr ? 0s : std::max(deliveries.LeadOf(*option), Deliveries::kLeastLead);
+    wait.stalled = wait.planned - wait.since > Deliveries::kPatience * lead;
+    const Seconds remembered = wait.stalled ? Deliveries::kSetAsideFor * lead : 0s;
+    entry = option == nullptr || now - wait.planned > remembered ? waits_.erase(entry) : std::next(entry);
+  }
+}
+
+bool Stalls::Stop(const Group& group, const ReadyReplicas& ready) const {
+  const bool variant_stalled = std::ranges::any_of(waits_, [&](const auto& entry) {
+    return entry.second.stalled && entry.second.variant == group.variant && entry.second.pool == group.pool;
+  });
+  return variant_stalled && (!ready.contains(group.name) || ready.at(group.name) == 0);
+}
+
+}  // namespace spillway

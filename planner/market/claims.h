@@ -1,0 +1,24 @@
+#pragma once
+
+#include "lib/api/inference_service.h"
+#include "lib/api/plan.h"
+#include "planner/market/market.h"
+#include "planner/rollout/rollout.h"
+
+namespace spillway {
+
+// What `plan` takes of each pool. A new operator records these before any service plans.
+Claims ClaimsOf(const InferenceService& service, const Plan& plan, const CapacityPools& pools);
+
+// An endpoint's weight when a pool's concurrency is shared out.
+int NeedOf(const Spill& spill);
+
+// `groups`, each with only its Ready replicas.
+std::vector<Group> ReadyPart(std::vector<Group> groups, const ReadyReplicas& ready);
+// The replicas of Spillway's own groups that are not retiring.
+int LastingReplicas(const std::vector<Group>& groups);
+
+// What the service's gateways would cost on the cheapest cores of `pools`.
+double GatewayCostPerHour(const InferenceService& service, const CapacityPools& pools);
+
+}  // namespace spillway

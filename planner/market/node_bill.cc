@@ -1,0 +1,62 @@
+#include "planner/market/node_bill.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace spillway {
+namespace {
+
+// From a plan that has no use for a node until that node is empty. Its replicas may finish their calls.
+Seconds DrainOf(const InferenceService& service) {
+  Seconds longest = 30s;  // Kubernetes' default, which the pods of an earlier template may have.
+  for (const Variant& variant : service.variants)
+    longest = std::max(longest, Seconds(variant.GraceSeconds()));
+  return longest;
+}
+
+}  // namespace
+
+Seconds LongestRelease(const Brief& brief) {
+  Seconds longest{};
+  for (const auto& [name, pool] : brief.pools) {
+    if (pool.nodes)
+      longest = std::max({longest, DrainOf(brief.service) + pool.nodes->linger, pool.nodes->minimum_billed});
+  }
+  return longest;
+}
+
+NodeBill::NodeBill(double total, const PoolBills& planned, const Brief& brief, TimePoint now)
+    : inherited_{.per_hour = std::max(0.0, total - Sum(planned)), .until = now + LongestRelease(brief)} {
+  Record(planned, brief, now);
+}
+
+double NodeBill::With(const PoolBills& planned, TimePoint now) const {
+  PoolBills billed = planned;
+  for (const auto& [name, pool] : pools_) {
+    double& bill = billed[name];
+    for (const Owed& owed : pool.minimums) bill += owed.At(now);
+    bill = std::max(bill, pool.planned);
+    for (const Owed& owed : pool.earlier) bill = std::max(bill, owed.At(now));
+  }
+  return Sum(billed) + inherited_.At(now);
+}
+
+void NodeBill::Record(const PoolBills& planned, const Brief& brief, TimePoint now) {
+  const CapacityPools& pools = brief.pools;
+  for (const auto& [name, bill] : planned) pools_.try_emplace(name);
+  for (auto& [name, pool] : pools_) {
+    const auto has_lapsed = [&](const Owed& owed) { return owed.until <= now; };
+    std::erase_if(pool.earlier, has_lapsed);
+    std::erase_if(pool.minimums, has_lapsed);
+    const double before = std::exchange(pool.planned, planned.contains(name) ? planned.at(name) : 0);
+    if (pool.planned > before) pool.raised_at = now;
+    const auto terms = pools.find(name);
+    if (pool.planned >= before || terms == pools.end() || !terms->second.nodes) continue;
+    const NodePool& nodes = *terms->second.nodes;
+    pool.earlier.push_back({.per_hour = before, .until = now + DrainOf(brief.service) + nodes.linger});
+    pool.minimums.push_back(
+        {.per_hour = before - pool.planned, .until = pool.raised_at + nodes.minimum_billed});
+  }
+}
+
+}  // namespace spillway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "planner/market/market.h"
+#include "planner/service_config.h"
+
+namespace spillway {
+
+// The longest that a node of the service's may be billed after a plan gives it up.
+Seconds LongestRelease(const Brief& brief);
+
+// A service's hourly bill for nodes. One that a plan gives up is still billed until it has drained, lingered
+// and had its minimum.
+class NodeBill {
+ public:
+  // Continues from a plan that was billed `total`, of which `planned` is for its own replicas.
+  NodeBill(double total, const PoolBills& planned, const Brief& brief, TimePoint now);
+
+  // What the bill would be if the plan changed now to one of `planned`.
+  [[nodiscard]] double With(const PoolBills& planned, TimePoint now) const;
+  void Record(const PoolBills& planned, const Brief& brief, TimePoint now);
+
+ private:
+  struct Owed {
+    double per_hour = 0;
+    TimePoint until;
+
+    [[nodiscard]] double At(TimePoint now) const { return now < until ? per_hour : 0; }
+  };
+  struct Pool {
+    double planned = 0;
+    TimePoint raised_at;
+    std::vector<Owed> earlier;   // Bills that it had, for nodes that may be used again.
+    std::vector<Owed> minimums;  // For nodes that may have gone, and so are billed beside any new ones.
+  };
+
+  std::map<std::string, Pool, std::less<>> pools_;
+  Owed inherited_;  // For pools that are not known.
+};
+
+}  // namespace spillway

@@ -1,0 +1,123 @@
+#include "planner/rollout/transition.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "planner/market/claims.h"
+
+namespace spillway {
+namespace {
+
+constexpr double kRounding = 1e-9;
+
+int ReplicasOf(const std::vector<Group>& groups, std::string_view name) {
+  const auto group = std::ranges::find(groups, name, &Group::name);
+  return group == groups.end() ? 0 : group->replicas;
+}
+
+void DropEmpty(std::vector<Group>& groups) {
+  std::erase_if(groups, [](const Group& group) { return group.replicas == 0; });
+}
+
+}  // namespace
+
+bool Transition::MakeRoom(std::vector<Group>& groups) const {
+  const auto is_too_dear = [&] { return Sum(BillsOf(Started(groups))) > question_.money_left + kRounding; };
+  for (Group* old = StandIn(groups); old != nullptr && is_too_dear(); old = StandIn(groups)) --old->replicas;
+  // An endpoint can stand in for the old replica that must stop first.
+  const bool may_stop = question_.brief.service.max_unavailable > 0 || !question_.problem.outlets.empty();
+  Group* obstacle = Obstacle(groups);
+  for (; obstacle != nullptr && may_stop; obstacle = Obstacle(groups)) --obstacle->replicas;
+  DropEmpty(groups);
+  return obstacle == nullptr;
+}
+
+void Transition::CutToLimit(std::vector<Group>& groups) const {
+  while (Sum(BillsOf(groups)) > question_.money_left + kRounding) {
+    // Giving up the user's own pods would free nothing.
+    const auto rank = [](const Group& group) {
+      return std::tuple(group.target.empty() && group.replicas > 0, group.retiring, group.replicas);
+    };
+    Group& next = *std::ranges::max_element(groups, {}, rank);
+    if (!std::get<0>(rank(next))) break;
+    --next.replicas;
+  }
+  std::erase_if(groups, [](const Group& group) { return group.replicas == 0 && group.target.empty(); });
+}
+
+void Transition::Ration(std::vector<Group>& groups, const NodeBill& bill, TimePoint now) const {
+  const auto is_new = [&](const Group& group) { return group.replicas > ReplicasOf(running_, group.name); };
+  if (std::ranges::none_of(groups, is_new)) return;
+  const std::vector<Group> wanted = std::exchange(groups, Started(groups));
+  // Nodes that are billed in any case may be used again.
+  const double most = std::max(question_.problem.limits.max_cost_per_hour, bill.With(BillsOf(groups), now));
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const auto fits = [&](int replicas) {
+      groups[i].replicas = replicas;
+      return Affords(groups) && bill.With(BillsOf(groups), now) <= most + kRounding;
+    };
+    const int started = groups[i].replicas;
+    const auto counts = std::views::iota(started + 1, wanted[i].replicas + 1);
+    groups[i].replicas =
+        started + static_cast<int>(std::ranges::partition_point(counts, fits) - counts.begin());
+  }
+  DropEmpty(groups);
+}
+
+PoolBills Transition::BillsOf(std::vector<Group> groups) const {
+  const Brief& brief = question_.brief;
+  return market_.Bills(brief.key(), ClaimsOf(brief.service, {.groups = std::move(groups)}, brief.pools),
+                       brief.pools, {});
+}
+
+bool Transition::Affords(const std::vector<Group>& groups) const {
+  return Sum(BillsOf(groups)) <= question_.problem.limits.max_cost_per_hour + kRounding;
+}
+
+std::vector<Group> Transition::Started(std::vector<Group> groups) const {
+  for (Group& group : groups) group.replicas = std::min(group.replicas, ReplicasOf(running_, group.name));
+  return groups;
+}
+
+Group* Transition::StandIn(std::vector<Group>& groups, std::string_view pool) const {
+  const auto found = std::ranges::find_if(groups, [&](const Group& group) {
+    // Giving up the user's own pods would free nothing.
+    return group.replicas > ReplicasOf(target_, group.name) && group.target.empty() &&
+           (pool.empty() || group.pool == pool);
+  });
+  return found == groups.end() ? nullptr : &*found;
+}
+
+Group* Transition::Obstacle(std::vector<Group>& groups) const {
+  Group* obstacle = nullptr;
+  if (StandIn(groups) == nullptr) return nullptr;
+  for (const Group& wanted : target_) {
+    if (ReadyIn(observation_.ready, wanted) == wanted.replicas) continue;
+    obstacle = LacksRoom(wanted, groups) ? StandIn(groups, wanted.pool) : nullptr;
+    if (obstacle == nullptr && LacksMoney(wanted, groups)) obstacle = StandIn(groups);
+    if (obstacle == nullptr) break;
+  }
+  return obstacle;
+}
+
+bool Transition::LacksRoom(const Group& wanted, const std::vector<Group>& groups) const {
+  const Brief& brief = question_.brief;
+  const Option& option = *brief.catalog.Find(wanted.name);
+  Plan placed{.groups = groups};
+  for (Group& group : placed.groups) {
+    if (!group.retiring) group.replicas = ReadyIn(observation_.ready, group);
+  }
+  Claims held = ClaimsOf(brief.service, placed, brief.pools);
+  return held[wanted.pool].nodes + (1.0 / option.per_node) >
+         question_.problem.offers[option.pool].room + 1e-6;
+}
+
+bool Transition::LacksMoney(const Group& wanted, const std::vector<Group>& groups) const {
+  std::vector<Group> started = Started(groups);
+  Group& group = *std::ranges::find(started, wanted.name, &Group::name);
+  if (group.replicas > ReadyIn(observation_.ready, group)) return false;
+  ++group.replicas;
+  return !Affords(started);
+}
+
+}  // namespace spillway

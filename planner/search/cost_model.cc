@@ -1,0 +1,230 @@
+#include "planner/search/cost_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace spillway {
+namespace {
+
+// Even on a node that is paid for, starting a replica is taken to cost this part of its room, so that it
+// needs a reason.
+constexpr double kChurn = 0.1;
+
+// The cost limit and the pools' sizes outrank minReplicas, however little they are passed by.
+constexpr double kOutranks = 1e9;
+
+// The nodes that some replicas take in each pool. Two fleets have at most four pools between them.
+class Footprint {
+ public:
+  explicit Footprint(const Problem& problem) : problem_(problem) {}
+
+  void Add(size_t candidate, int replicas) {
+    if (replicas <= 0) return;
+    const Candidate& kind = problem_.candidates[candidate];
+    size_t slot = 0;
+    while (slot < used_ && uses_[slot].pool != kind.pool) ++slot;
+    if (slot == used_) uses_[used_++].pool = kind.pool;
+    uses_[slot].nodes += static_cast<double>(replicas) / kind.per_node;
+  }
+  void Add(const Fleet& fleet) {
+    for (const Fleet::Part& part : fleet.parts) Add(part.candidate, part.replicas);
+  }
+
+  [[nodiscard]] double Price() const {
+    double price = 0;
+    for (size_t i = 0; i < used_; ++i) price += problem_.offers[uses_[i].pool].Price(uses_[i].nodes);
+    return price;
+  }
+
+  [[nodiscard]] double Bill() const {
+    double bill = 0;
+    for (size_t i = 0; i < used_; ++i) bill += problem_.offers[uses_[i].pool].Bill(uses_[i].nodes);
+    return bill;
+  }
+
+  [[nodiscard]] double Overspend() const {
+    return std::max(0.0, Bill() - problem_.limits.max_cost_per_hour - 1e-9);
+  }
+
+  // How far this is past the pools' sizes and the cost limit.
+  [[nodiscard]] double Excess() const {
+    double excess = Overspend();
+    for (size_t i = 0; i < used_; ++i)
+      excess += std::max(0.0, uses_[i].nodes - problem_.offers[uses_[i].pool].room - 1e-6);
+    return kOutranks * excess;
+  }
+
+ private:
+  struct Use {
+    size_t pool = 0;
+    double nodes = 0;
+  };
+
+  const Problem& problem_;
+  std::array<Use, 4> uses_;
+  size_t used_ = 0;
+};
+
+// Stacks back ends in the dispatcher's order, each with the capacity that the mean accuracy lets it use.
+class Stack {
+ public:
+  explicit Stack(std::optional<double> mean) : mean_(mean) {}
+
+  // Returns the capacity so far.
+  double Push(double capacity, double accuracy) {
+    if (mean_) {
+      if (accuracy < *mean_) capacity = std::clamp(0.98 * credit_ / (*mean_ - accuracy), 0.0, capacity);
+      credit_ += capacity * (accuracy - *mean_);
+    }
+    return height_ += capacity;
+  }
+
+ private:
+  std::optional<double> mean_;
+  double credit_ = 0;
+  double height_ = 0;
+};
+
+std::array<Fleet::Part, 2> ByAccuracy(const Problem& problem, const Fleet& fleet) {
+  const auto& [first, second] = fleet.parts;
+  const bool swap =
+      first.replicas > 0 && second.replicas > 0 &&
+      problem.candidates[second.candidate].accuracy > problem.candidates[first.candidate].accuracy;
+  return swap ? std::array{second, first} : fleet.parts;
+}
+
+// The capacity that goes to absorbing chance bunches of arrivals, when nothing else can take them: what a
+// queue that may be `patience` long needs, or at most what servers with no queue at all do.
+double Reserve(const Candidate& kind, double capacity, double rows_per_request) {
+  // Counts by the second already show the bunching that a queue of a quarter of a second has to absorb.
+  const double with_queue =
+      2 * rows_per_request * std::max(0.0, (1 / std::max(kind.patience.count(), 1e-6)) - 4);
+  const double without_queue = 2.5 * std::sqrt(capacity * rows_per_request / kind.turn.count());
+  return std::min({with_queue, without_queue, 0.9 * capacity});
+}
+
+// While new replicas start, they and all the present ones must have room, and are paid for. So is the time
+// that their nodes will linger once they are empty.
+void AddStartups(const Problem& problem, const Fleet& fleet, const Fleet& current, Seconds horizon,
+                 Score& score) {
+  const auto added = [&](const Fleet::Part& part) {
+    return part.replicas - current.ReplicasOf(part.candidate);
+  };
+  if (added(fleet.parts[0]) <= 0 && added(fleet.parts[1]) <= 0) return;
+  Footprint before(problem);
+  before.Add(current);
+  Footprint during = before;
+  Seconds lead{};
+  double churn = 0;
+  for (const Fleet::Part& part : fleet.parts) {
+    if (added(part) <= 0) continue;
+    during.Add(part.candidate, added(part));
+    const Candidate& kind = problem.candidates[part.candidate];
+    const Offer& offer = problem.offers[kind.pool];
+    churn += kChurn * offer.price_per_hour * added(part) / kind.per_node;
+    lead = std::max(lead, kind.lead + offer.linger);
+  }
+  if (lead == 0s) return;
+  score.violation += during.Excess() - before.Excess();
+  score.cost += std::max(during.Price() - before.Price(), churn) * (lead / horizon);
+}
+
+}  // namespace
+
+int Fleet::ReplicasOf(size_t candidate) const {
+  return (parts[0].candidate == candidate ? parts[0].replicas : 0) +
+         (parts[1].candidate == candidate ? parts[1].replicas : 0);
+}
+
+double Problem::Capacity(const Fleet& fleet) const {
+  Stack stack(mean_accuracy);
+  double capacity = 0;
+  for (const auto& [candidate, replicas] : ByAccuracy(*this, fleet)) {
+    if (replicas > 0)
+      capacity = stack.Push(replicas * candidates[candidate].capacity, candidates[candidate].accuracy);
+  }
+  return capacity;
+}
+
+double Problem::NodePrice(const Fleet& fleet) const {
+  Footprint footprint(*this);
+  footprint.Add(fleet);
+  return footprint.Price();
+}
+
+double Problem::NodeBill(const Fleet& fleet) const {
+  Footprint footprint(*this);
+  footprint.Add(fleet);
+  return footprint.Bill();
+}
+
+bool Problem::Affords(const Fleet& fleet) const {
+  Footprint footprint(*this);
+  footprint.Add(fleet);
+  return footprint.Overspend() == 0;
+}
+
+double Problem::Bill(const Fleet& fleet, const RateHistogram& traffic) const {
+  return NodeBill(fleet) + Evaluate(fleet, fleet, traffic, 1s).spill;
+}
+
+Seconds Problem::MinimumBilled(const Fleet& fleet) const {
+  Seconds longest{};
+  for (const auto& [candidate, replicas] : fleet.parts) {
+    if (replicas > 0) longest = std::max(longest, offers[candidates[candidate].pool].minimum_billed);
+  }
+  return longest;
+}
+
+double Problem::SpillPrice(double rate) const {
+  double price = 0;
+  for (const Outlet& outlet : outlets) {
+    if (outlet.accuracy < mean_accuracy.value_or(outlet.accuracy)) continue;
+    const double taken = std::clamp(rate, 0.0, outlet.capacity);
+    price += taken * outlet.price_per_row * kSecondsPerHour;
+    rate -= taken;
+  }
+  return price;
+}
+
+Score Problem::Evaluate(const Fleet& fleet, const Fleet& current, const RateHistogram& traffic,
+                        Seconds horizon) const {
+  Footprint footprint(*this);
+  footprint.Add(fleet);
+  Score score{.violation = footprint.Excess() + std::max(0, fleet.replicas() - limits.max_replicas) +
+                           std::max(0, limits.min_replicas - fleet.replicas()),
+              .cost = footprint.Price()};
+
+  AddStartups(*this, fleet, current, horizon, score);
+
+  const double mean_rate = traffic.Over(0);
+  Stack stack(mean_accuracy);
+  double height = 0;
+  double left = mean_rate;
+  const auto serve = [&](double capacity, double accuracy, double price_per_row) {
+    height = stack.Push(capacity, accuracy);
+    const double served = left - traffic.Over(height);
+    left -= served;
+    score.cost += served * price_per_row * kSecondsPerHour;
+    score.spill += served * price_per_row * kSecondsPerHour;
+    if (served > 0) score.cost += accuracy_worth * (best_accuracy - accuracy) * served / mean_rate;
+  };
+  double reserve = 0;
+  double on_spot = 0;  // All of it may go at once, so the objective must not depend on it.
+  for (const auto& [candidate, replicas] : ByAccuracy(*this, fleet)) {
+    if (replicas == 0) continue;
+    const Candidate& kind = candidates[candidate];
+    const double below = height;
+    serve(replicas * kind.capacity, kind.accuracy, 0);
+    on_spot += offers[kind.pool].spot ? height - below : 0;
+    reserve = std::max(reserve, Reserve(kind, height, rows_per_request));
+    // Of fleets that cost the same, such as for no traffic at all, the most accurate wins.
+    score.cost += 0.1 * accuracy_worth * (best_accuracy - kind.accuracy) * replicas / fleet.replicas();
+  }
+  score.shortfall = std::max(0.0, required_on_nodes - height - 1e-6);
+  for (const Outlet& outlet : outlets) serve(outlet.capacity, outlet.accuracy, outlet.price_per_row);
+  score.shortfall += std::max(0.0, required - (height - on_spot - reserve));
+  return score;
+}
+
+}  // namespace spillway

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "planner/catalog.h"
+#include "planner/forecast/gateway_reports.h"
+#include "planner/search/cost_model.h"
+#include "planner/search/rating.h"
+
+namespace spillway {
+
+// The catalog as things stand: each back end rated by its profile and by what traffic has shown.
+class Menu {
+ public:
+  struct Endpoint {
+    Spill spill;
+    Rating rating;
+    double price_per_row = 0;
+    std::optional<int> ceiling;
+    bool usable = false;
+
+    // Rows a second, with all the instances that it may have.
+    [[nodiscard]] double Capacity() const {
+      return std::min(spill.max_instances, ceiling.value_or(spill.max_instances)) * rating.capacity;
+    }
+  };
+
+  // Only what is in time is usable. If nothing is, the least late are.
+  Menu(const InferenceService& service, const Catalog& catalog, const History& history);
+
+  [[nodiscard]] bool reachable() const { return quickest_ <= usable_; }
+  // The p99 of the quickest back end that is accurate enough, with no queue before it.
+  [[nodiscard]] Seconds quickest() const { return quickest_; }
+
+  std::vector<Rating> ratings;        // By option.
+  std::vector<Candidate> candidates;  // Likewise.
+  std::vector<Endpoint> endpoints;    // Cheapest first.
+
+ private:
+  Seconds usable_;
+  Seconds quickest_{kUnlimited};
+};
+
+}  // namespace spillway

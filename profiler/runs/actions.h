@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/server_flags.h"
+#include "profiler/answers.h"
+#include "profiler/imports/measurements.h"
+#include "profiler/subject.h"
+#include "profiler/sweep.h"
+
+// What `spillway profile` and its subcommands do once their flags are parsed.
+#include "lib/protocols/replies.h"
+
+namespace spillway {
+
+struct MeasureFlags {
+  SubjectFlags subject;
+  ServerFlags server;
+  std::string command;
+  std::vector<int> concurrencies;
+  profiler::SweepSettings sweep;
+  bool exhaustive = false;
+  std::optional<Seconds> objective;
+  std::optional<Seconds> testing_time;
+  Seconds ready_timeout = 5min;
+  Seconds budget{kUnlimited};
+  double tolerance = protocols::kBatchingTolerance;
+
+  std::string labels;
+  std::string score_command;
+  std::optional<profiler::Answer::Likeness> likeness;
+  std::string save_answers;
+
+  std::vector<std::string> meters;
+  std::string gpu;
+
+  std::string journal;
+  std::vector<std::string> reports;
+  bool json = false;
+};
+
+struct ImportFlags {
+  SubjectFlags subject;
+  std::vector<std::string> files;
+  std::vector<int> batch_sizes;  // One for all the files, or one for each.
+  profiler::ImportOptions options;
+};
+
+// What the operator tells a profiling Job.
+struct JobFlags {
+  std::string address;
+  std::string ns;
+  std::string group;       // The label of its replicas.
+  std::string candidates;  // A plan, as JSON.
+  std::string samples;
+  std::string journal;
+  std::string protocol;
+  std::string model;
+  profiler::SweepSettings sweep;
+  TimePoint deadline;
+  double max_cost = 0;
+};
+
+Result<> RunProfilingJob(const JobFlags& flags);
+Result<> MeasureProfile(MeasureFlags flags);
+Result<> ImportProfile(const ImportFlags& flags);
+Result<> ShowRanging(const std::string& folder, bool json);
+
+}  // namespace spillway

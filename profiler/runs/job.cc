@@ -1,0 +1,232 @@
+// The profiler as the operator runs it: one variant on one pool or endpoint, in a Job.
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include "lib/api/profiling_report.h"
+#include "lib/workload/samples.h"
+#include "profiler/bench/http_bench.h"
+#include "profiler/bench/pod_host.h"
+#include "profiler/journal.h"
+#include "profiler/runs/actions.h"
+#include "profiler/sweep_report.h"
+
+namespace spillway {
+namespace {
+
+namespace fs = std::filesystem;
+using profiler::Setup;
+using profiler::Sweep;
+
+// The part of the time after which no further setup is begun, so that the best so far can still be tested.
+constexpr double kRangingPart = 0.6;
+// Of a function whose cold start could not be seen. It errs toward keeping instances warm.
+constexpr Seconds kAssumedColdStart = 5s;
+
+TimePoint Now() { return std::chrono::system_clock::now(); }
+
+// A folder stands for all its files. Kubernetes keeps its own entries there behind a dot.
+Result<std::vector<std::string>> ReadMountedSamples(const fs::path& path) {
+  if (!fs::is_directory(path)) return ReadSamples(path);
+  std::set<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.'))
+      files.insert(entry.path());
+  }
+  if (files.empty()) return Fail("spec.profiling.samples has no files");
+  std::vector<std::string> samples;
+  size_t bytes = 0;
+  for (const fs::path& file : files) {
+    bytes += fs::file_size(file);
+    if (bytes > kMaxSampleMebibytes << 20)
+      return Fail("spec.profiling.samples has over {} MiB", kMaxSampleMebibytes);
+    Result<std::vector<std::string>> more = ReadSamples(file);
+    if (!more.ok()) return more.error();
+    std::ranges::move(*more, std::back_inserter(samples));
+  }
+  return samples;
+}
+
+class Job {
+ public:
+  Job(JobFlags flags, Plan candidates, kube::Config config)
+      : flags_(std::move(flags)), candidates_(std::move(candidates)), client_(std::move(config)) {}
+
+  // Returns when the operator, having read the findings, deletes the Job.
+  Result<> Run() {
+    const auto server =
+        kube::HttpServer::Start(flags_.address, kAdminPort, {{kProfilingPath, [this](const auto&) {
+                                                                const std::scoped_lock lock(mutex_);
+                                                                return kube::HttpReply{.body = Dump(report_)};
+                                                              }}});
+    if (!server.ok()) return server.error();
+    loop_.OnTermination([this] {
+      terminated_ = true;
+      if (bench_) bench_->Abort(Fail("stopped"));
+      loop_.Stop();
+    });
+
+    const Result<Shape> shape = Profile();
+    if (terminated_) return Fail("stopped before the end");
+    Tell([&](ProfilingReport& report) {
+      report.finished = true;
+      report.candidate.clear();
+      report.message = shape.ok() ? summary_ : shape.error().message + '.';
+      if (shape.ok()) report.shapes = ToJson(ModelProfile{.shapes = {*shape}})["spec"]["shapes"];
+      spdlog::info("{}", report.message);
+    });
+    while (!terminated_) loop_.Run();
+    return {};
+  }
+
+ private:
+  void Tell(const std::function<void(ProfilingReport&)>& change) {
+    const std::scoped_lock lock(mutex_);
+    change(report_);
+  }
+
+  [[nodiscard]] const Spill* endpoint() const {
+    return candidates_.endpoints.empty() ? nullptr : &candidates_.endpoints.front();
+  }
+
+  [[nodiscard]] std::vector<Setup> Grid() const {
+    if (const Spill* spill = endpoint())
+      return {{.endpoint = spill->name.substr(spill->name.find('/') + 1), .concurrency = spill->concurrency}};
+    std::vector<Setup> grid(candidates_.groups.size());
+    std::ranges::transform(candidates_.groups, grid.begin(), [](const Group& group) {
+      return Setup{.resources = group.resources, .concurrency = group.concurrency};
+    });
+    return grid;
+  }
+
+  [[nodiscard]] profiler::SweepSettings Settings(bool can_merge) const {
+    profiler::SweepSettings settings = flags_.sweep;
+    settings.sizes = profiler::SizesFromOne(can_merge ? settings.sizes : std::vector<int>());
+    if (const Spill* spill = endpoint()) settings.objective -= spill->network_delay;
+    settings.cost = [this](const Setup& setup, int size, Seconds time) {
+      if (const Spill* spill = endpoint()) return spill->tariff.Price(time, 0) / size;
+      const double share = std::ranges::find(candidates_.groups, setup.resources, &Group::resources)->share;
+      return share * time.count() / (size * setup.concurrency);
+    };
+    if (Grid().size() == 1) settings.coverage = profiler::Coverage::kInTime;
+    return settings;
+  }
+
+  std::unique_ptr<profiler::Host> MakeHost() {
+    if (const Spill* spill = endpoint()) {
+      return profiler::HostAt({.provider = spill->provider, .url = spill->url, .auth = spill->auth});
+    }
+    return MakePodHost(client_, flags_.ns, flags_.group, candidates_.groups,
+                       [this](const std::string& candidate, const std::string& trial) {
+                         Tell([&](ProfilingReport& report) {
+                           report.candidate = candidate;
+                           report.trial = trial;
+                         });
+                       });
+  }
+
+  void Charge(Seconds time, size_t bytes) {
+    const Spill* spill = endpoint();
+    if (spill == nullptr) return;
+    Tell([&](ProfilingReport& report) {
+      report.calls_cost += spill->tariff.Price(time, static_cast<double>(bytes));
+      if (report.calls_cost >= flags_.max_cost)
+        bench_->Abort(Fail("the money is spent; raise spec.profiling.budget.cost"));
+    });
+  }
+
+  Result<Shape> Profile() {
+    Result<std::vector<std::string>> samples = ReadMountedSamples(flags_.samples);
+    if (!samples.ok()) return samples.error();
+    const protocols::Protocol& protocol = protocols::ProtocolNamed(flags_.protocol);
+    const std::string& server_model =
+        endpoint() != nullptr ? endpoint()->model_name : candidates_.groups.front().model_name;
+    Result<profiler::Batches> batches =
+        profiler::Batches::Make(*std::move(samples), {.protocol = &protocol,
+                                                      .path = protocol.InferencePath(flags_.model),
+                                                      .client_model = flags_.model,
+                                                      .server_model = server_model});
+    if (!batches.ok()) return batches.error();
+
+    const profiler::SweepSettings settings = Settings(batches->CanMerge());
+    const profiler::Journal journal{.path = flags_.journal, .identity = flags_.group};
+    Result<std::vector<profiler::GridPoint>> points = journal.Resume(Grid(), settings.sizes);
+    if (!points.ok()) return points.error();
+    bench_.emplace(
+        loop_, MakeHost(), *std::move(batches),
+        profiler::BenchSettings{.headers = {{"Content-Type", "application/json"}},
+                                .ready_path = protocol.ReadyPath(server_model),
+                                .ready_timeout = Seconds(kUnlimited),
+                                .network_delay = endpoint() != nullptr ? endpoint()->network_delay : 0s,
+                                .on_call = [this](Seconds time, size_t bytes) { Charge(time, bytes); }});
+    net::Timer deadline(loop_, [this] {
+      bench_->Abort(
+          Fail("the time is spent; raise spec.profiling.budget.time, or see why no replica is Ready"));
+    });
+    deadline.FireAt(flags_.deadline);
+
+    const Result<Seconds> cold_start = endpoint() != nullptr ? bench_->ColdStart(Grid().front()) : Seconds();
+    Sweep sweep(settings, *std::move(points));
+    const Result<> swept = Search(sweep, journal);
+    return Conclude(sweep, swept, cold_start);
+  }
+
+  Result<> Search(Sweep& sweep, const profiler::Journal& journal) {
+    const TimePoint last_start = Now() + kRangingPart * (flags_.deadline - Now());
+    while (const std::optional<profiler::Step> step = sweep.Next()) {
+      if (Now() > last_start && sweep.Baseline() && sweep.SkipUnvisited()) continue;
+      Tell([&](ProfilingReport& report) {
+        report.progress = sweep.Progress();
+        report.message = std::format("Measuring {}.", sweep.points()[step->place.point].setup.Name());
+      });
+      if (const Result<> taken = sweep.Take(*step, *bench_); !taken.ok()) return taken;
+      if (const Result<> saved = journal.Save(sweep); !saved.ok()) return saved;
+    }
+    return {};
+  }
+
+  // A sweep that was cut short still gives the best that it has tested.
+  Result<Shape> Conclude(const Sweep& sweep, const Result<>& swept, const Result<Seconds>& cold_start) {
+    const SweepReport report(sweep, {});
+    spdlog::info("findings:\n{}", report.Text());
+    Result<Shape> shape = sweep.BestShape();
+    if (!shape.ok()) return swept.ok() ? shape.error() : swept.error();
+    summary_ = report.Summary();
+    if (sweep.points().size() < Grid().size())
+      summary_ += std::format(" There was time for {} of {} setups.", sweep.points().size(), Grid().size());
+    if (!swept.ok()) summary_ += std::format(" It stopped early: {}.", swept.error().message);
+    if (endpoint() == nullptr) return shape;
+    shape->startup = cold_start.ok() ? *cold_start : kAssumedColdStart;
+    if (!cold_start.ok()) {
+      summary_ +=
+          std::format(" No cold start was seen, so {} is assumed.", FormatDuration(kAssumedColdStart));
+    }
+    return shape;
+  }
+
+  JobFlags flags_;
+  Plan candidates_;
+  kube::Client client_;
+  net::EventLoop loop_;
+  std::mutex mutex_;
+  ProfilingReport report_;
+  std::optional<profiler::HttpBench> bench_;
+  std::string summary_;
+  bool terminated_ = false;
+};
+
+}  // namespace
+
+Result<> RunProfilingJob(const JobFlags& flags) {
+  Result<Plan> candidates = ParsePlan(Json::parse(flags.candidates, nullptr, /*allow_exceptions=*/false));
+  if (!candidates.ok()) return candidates.error();
+  if (candidates->groups.empty() && candidates->endpoints.empty()) return Fail("--candidates has none");
+  Result<kube::Config> config = kube::LoadConfig();
+  if (!config.ok()) return config.error();
+  return Job(flags, *std::move(candidates), *std::move(config)).Run();
+}
+
+}  // namespace spillway

@@ -1,0 +1,368 @@
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+#include "lib/report/progress.h"
+#include "lib/text/json_file.h"
+#include "lib/text/save_file.h"
+#include "lib/text/text_file.h"
+#include "lib/workload/samples.h"
+#include "profiler/bench/http_bench.h"
+#include "profiler/journal.h"
+#include "profiler/profile_file.h"
+#include "profiler/runs/actions.h"
+#include "profiler/sweep_report.h"
+
+namespace spillway {
+namespace {
+
+namespace fs = std::filesystem;
+using profiler::Journal;
+using profiler::Setup;
+using profiler::Sweep;
+
+Result<> CheckGrid(const std::vector<Setup>& grid, const MeasureFlags& flags) {
+  if (flags.command.empty()) {
+    const auto same_server = [&](const Setup& setup) {
+      return setup.resources == grid.front().resources && setup.parameters == grid.front().parameters;
+    };
+    if (std::ranges::all_of(grid, same_server)) return {};
+    return Fail(
+        "a running server has one set of resources and parameters; to try several, start it with --command");
+  }
+  for (const Setup& setup : grid) {
+    if (!setup.endpoint.empty()) return Fail("an endpoint is called at its URL, and takes no --command");
+    const double cores = Amount(setup.resources, "cpu");
+    if (cores != std::floor(cores) || cores > profiler::AvailableCores()) {
+      return Fail("a command can be held only to whole cores, {} at most here, and not to cpu={}",
+                  profiler::AvailableCores(), FormatQuantity(cores));
+    }
+  }
+  return {};
+}
+
+Result<> CheckOutputs(const Subject& subject, const MeasureFlags& flags) {
+  if (const Result<> writable = subject.CheckOutput(); !writable.ok()) return writable;
+  if (flags.subject.output == "-" && flags.json)
+    return Fail("--output - and -o json both write to standard output");
+  if (!flags.subject.output.empty() && flags.command.empty() && subject.flags.endpoint.empty()) {
+    if (const Result<Seconds> startup = subject.Startup(); !startup.ok()) return startup.error();
+  }
+  std::vector<std::string> paths = flags.reports;
+  for (const std::string& path : paths) {
+    if (!path.ends_with(".md") && !path.ends_with(".html"))
+      return Fail("--report {} must end in .md or .html", path);
+  }
+  paths.insert(paths.end(), {flags.journal, flags.save_answers});
+  for (const std::string& path : paths) {
+    if (const Result<> writable = path.empty() ? Result<>() : CheckWritable(path); !writable.ok())
+      return writable;
+  }
+  return {};
+}
+
+// Gives the flags the defaults that depend on the manifests and on each other.
+Result<> FillIn(MeasureFlags& flags, const Subject& subject) {
+  ServerFlags& server = flags.server;
+  if (server.samples.empty()) return Fail("give --samples FILE: real request bodies, one a line");
+  // A call to an endpoint costs money, so only one that the user names is called.
+  if (server.url.empty() && !flags.subject.endpoint.empty() && subject.endpoint)
+    server.url = subject.endpoint->url;
+  if (server.url.empty() && flags.command.empty())
+    return Fail("give a running server's --url, or a --command that starts one");
+  if (subject.endpoint && !subject.pool)
+    return Fail("give CapacityPool {} with -f too, for its networkDelay", subject.flags.pool);
+  if (server.model.empty() && subject.variant) server.model = subject.variant->model_name;
+  if (subject.service) {
+    if (server.protocol.empty()) server.protocol = subject.service->protocol;
+    if (!flags.objective) flags.objective = subject.service->slo.Usable();
+  }
+  if (!flags.likeness) {
+    flags.likeness =
+        server.protocol == "OpenAI" ? profiler::Answer::Likeness::kCosine : profiler::Answer::Likeness::kTop1;
+  }
+  const std::string& output = flags.subject.output;
+  const bool to_file =
+      !output.empty() && output != "-" && (!fs::exists(output) || fs::is_regular_file(output));
+  if (flags.journal.empty() && to_file) flags.journal = output + ".journal";
+  if (flags.journal.empty() && !flags.command.empty()) flags.journal = "spillway-profile.journal";
+  return {};
+}
+
+Result<profiler::Scorer> MakeScorer(const MeasureFlags& flags, size_t samples) {
+  profiler::Scorer scorer{.likeness = flags.likeness.value_or(profiler::Answer::Likeness::kTop1),
+                          .command = flags.score_command};
+  if (flags.labels.empty()) return scorer;
+  Result<TextFile> file =
+      TextFile::Open(flags.labels, {.line_mebibytes = 64, .file_mebibytes = kMaxSampleMebibytes});
+  if (!file.ok()) return file.error();
+  constexpr size_t kMaxValuesInAnswer = 2'000'000;
+  size_t lines = 0;
+  while (std::optional<Line> line = file->Next()) {
+    if (const Result<> checked = CheckJsonText(line->text, kMaxValuesInAnswer); !checked.ok())
+      return file->Fault(line->number, checked.error().message);
+    if (++lines <= samples) scorer.references.push_back(std::move(line->text));
+  }
+  if (!file->status().ok()) return file->status().error();
+  if (lines == samples) return scorer;
+  return file->Fault(std::format("has {} lines, but there are {} samples", lines, samples));
+}
+
+Result<std::vector<std::unique_ptr<profiler::Meter>>> OpenMeters(const MeasureFlags& flags,
+                                                                 const Setup& setup) {
+  const auto at_the_wall = [](const std::string& spec) { return spec.starts_with("spl:"); };
+  if (flags.meters.size() > 1 && std::ranges::any_of(flags.meters, at_the_wall)) {
+    return Fail("an spl meter reads the whole machine, so adding another would count power twice");
+  }
+  // This machine's own meters are tried unasked, if the server runs here.
+  std::vector<std::string> specs = flags.meters;
+  if (specs.empty() && !flags.command.empty())
+    specs.emplace_back(Amount(setup.resources, "nvidia.com/gpu") > 0 ? "nvidia-smi" : "rapl");
+  std::vector<std::unique_ptr<profiler::Meter>> meters;
+  for (const std::string& spec : specs) {
+    auto meter = profiler::OpenMeter(spec, flags.gpu);
+    if (!meter.ok() && !flags.meters.empty()) return meter.error();
+    if (meter.ok()) meters.push_back(*std::move(meter));
+  }
+  return meters;
+}
+
+// An endpoint at its own URL is called as the gateway would call it.
+net::Access AccessTo(const net::Url& url, const Subject& subject, const MeasureFlags& flags) {
+  if (subject.endpoint && subject.pool && flags.server.url == subject.endpoint->url) {
+    return {.provider = subject.pool->serverless.value().provider,
+            .url = flags.server.url,
+            .auth = subject.endpoint->auth};
+  }
+  return {.url = std::format("{}://{}{}{}{}", url.tls ? "https" : "http", url.Authority(), url.path,
+                             url.query.empty() ? "" : "?", url.query)};
+}
+
+Seconds NetworkDelay(const Subject& subject) {
+  return subject.pool && subject.pool->serverless ? subject.pool->serverless->network_delay : 0s;
+}
+
+Result<profiler::SweepSettings> MakeSweepSettings(const MeasureFlags& flags, const Subject& subject,
+                                                  const std::vector<Setup>& grid, bool can_merge) {
+  profiler::SweepSettings settings = flags.sweep;
+  std::vector<int>& sizes = settings.sizes;
+  const bool listed = !sizes.empty();
+  if (!can_merge && std::ranges::any_of(sizes, [](int size) { return size > 1; })) {
+    return Fail("the gateway could not merge requests like these samples, so the only batch size is 1");
+  }
+  if (!listed && can_merge) sizes = Profiling().batch_sizes;
+  sizes = profiler::SizesFromOne(sizes);
+
+  if (grid.size() == 1 || flags.exhaustive) {
+    settings.coverage = listed && grid.size() == 1 ? profiler::Coverage::kAll : profiler::Coverage::kInTime;
+  }
+  if (flags.objective) settings.objective = *flags.objective - NetworkDelay(subject);
+  settings.scores = !flags.labels.empty() || !flags.score_command.empty() ||
+                    grid.front().parameters != grid.back().parameters;
+  if (settings.min_quality && !settings.scores)
+    return Fail("--min-quality needs --labels, --score-command or a --parameter that varies");
+  settings.cost = [&subject](const Setup& setup, int size, Seconds time) {
+    return subject.Cost(setup, size, time);
+  };
+  return settings;
+}
+
+// Changes with anything that would change a reading. The objective, the margin and the least quality do not,
+// so a sweep may be resumed with others.
+std::string SweepIdentity(const MeasureFlags& flags, const profiler::SweepSettings& settings,
+                          const Subject& subject, const std::vector<Setup>& grid,
+                          const std::vector<std::string>& samples) {
+  Json identity = {flags.command,
+                   flags.server.url,
+                   flags.server.model,
+                   flags.server.path,
+                   flags.server.protocol,
+                   flags.tolerance,
+                   flags.labels,
+                   flags.score_command,
+                   flags.likeness,
+                   flags.meters,
+                   settings.sizes,
+                   samples,
+                   NetworkDelay(subject).count()};
+  for (const profiler::Effort& effort : {settings.ranging, settings.testing}) {
+    identity.push_back({effort.warm_up_calls, effort.calls, effort.time.count()});
+  }
+  for (const Setup& setup : grid) identity.push_back(setup.Name());
+  if (subject.variant)
+    identity.push_back({subject.variant->name, subject.variant->revision, subject.variant->template_hash});
+  return Fingerprint(identity);
+}
+
+std::string Describe(const Sweep& sweep, const profiler::Step& step) {
+  const std::string setup = sweep.points()[step.place.point].setup.Name();
+  if (step.phase == profiler::Phase::kScoring) return "scoring " + setup;
+  return std::format("batch {} of {}", sweep.settings().sizes[step.place.trial], setup);
+}
+
+Result<> RunSweep(Sweep& sweep, profiler::HttpBench& bench, net::EventLoop& loop, const Journal& journal) {
+  ProgressBar progress;
+  while (const std::optional<profiler::Step> step = sweep.Next()) {
+    const double done = sweep.Progress();
+    const std::string doing = Describe(sweep, *step);
+    net::Timer redraw(loop, [&] {
+      progress.Show(done, doing);
+      redraw.FireAfter(1s);
+    });
+    redraw.FireAfter(0s);
+    if (Result<> taken = sweep.Take(*step, bench); !taken.ok()) {
+      if (!journal.Exists()) return taken;
+      return Fail("{}; the same command resumes from {}", taken.error().message, journal.path);
+    }
+    if (const Result<> saved = journal.Save(sweep); !saved.ok()) return saved;
+  }
+  return {};
+}
+
+std::string DescribeQuality(const MeasureFlags& flags) {
+  if (!flags.score_command.empty()) return "the scoring command's number";
+  return std::format("agreement with {}, in percent{}",
+                     flags.labels.empty() ? "the first setup that ran" : flags.labels,
+                     flags.likeness == profiler::Answer::Likeness::kCosine ? " (cosine similarity)" : "");
+}
+
+Result<> Report(const Sweep& sweep, const Subject& subject, const MeasureFlags& flags) {
+  const std::string name = subject.variant ? std::format("{} {} on {}", subject.flags.service,
+                                                         subject.flags.variant, subject.flags.pool)
+                                           : flags.server.model;
+  const SweepReport report(sweep, {.title = name.empty() ? "Profile" : "Profile of " + name,
+                                   .has_prices = subject.HasPrices(),
+                                   .quality = DescribeQuality(flags)});
+  (flags.subject.output == "-" ? std::cerr : std::cout)
+      << (flags.json ? Dump(report.ToJson()) + '\n' : report.Text()) << std::flush;
+  for (const std::string& path : flags.reports) {
+    if (const Result<> saved = SaveFile(path, path.ends_with(".md") ? report.Markdown() : report.Html());
+        !saved.ok())
+      return saved;
+  }
+  return {};
+}
+
+Result<> SaveProfile(Shape shape, const Subject& subject, const std::vector<Setup>& grid,
+                     const MeasureFlags& flags) {
+  if (flags.subject.output.empty()) return {};
+  if (flags.command.empty() || flags.subject.startup) {
+    const Result<Seconds> startup = subject.Startup();
+    if (!startup.ok()) return startup.error();
+    shape.startup = *startup;
+  }
+  if (const Result<> saved = subject.Save({std::move(shape)}, grid); !saved.ok()) return saved;
+  if (!flags.json && flags.subject.output != "-") std::cout << "Wrote " << flags.subject.output << ".\n";
+  return {};
+}
+
+Result<> Conclude(const Sweep& sweep, profiler::HttpBench& bench, const Subject& subject,
+                  const std::vector<Setup>& grid, const MeasureFlags& flags, const Journal& journal) {
+  if (const Result<> reported = Report(sweep, subject, flags); !reported.ok()) return reported;
+  const Result<Shape> shape = sweep.BestShape();
+  if (!shape.ok()) {
+    journal.Discard();
+    return shape.error();
+  }
+  if (const Result<> saved = SaveProfile(*shape, subject, grid, flags); !saved.ok()) return saved;
+  journal.Discard();
+  if (flags.save_answers.empty()) return {};
+  const Result<profiler::Scorer::Replies> replies = bench.Replies(profiler::SetupOf(*shape));
+  return replies.ok() ? SaveFile(flags.save_answers, profiler::ToLines(*replies)) : replies.error();
+}
+
+Result<profiler::BenchSettings> MakeBenchSettings(const MeasureFlags& flags, const Subject& subject,
+                                                  const Setup& first, const ServerFlags::Address& address,
+                                                  size_t samples) {
+  Result<profiler::Scorer> scorer = MakeScorer(flags, samples);
+  if (!scorer.ok()) return scorer.error();
+  auto meters = OpenMeters(flags, first);
+  if (!meters.ok()) return meters.error();
+  return profiler::BenchSettings{.headers = flags.server.headers,
+                                 .ready_path = address.protocol->ReadyPath(flags.server.model),
+                                 .call_timeout = flags.server.timeout,
+                                 .ready_timeout = flags.ready_timeout,
+                                 .network_delay = NetworkDelay(subject),
+                                 .tolerance = flags.tolerance,
+                                 .scorer = *std::move(scorer),
+                                 .meters = *std::move(meters)};
+}
+
+// Samples are what clients send, so they name the service's model, which the server may call otherwise.
+Result<profiler::Batches> MakeBatches(const MeasureFlags& flags, const Subject& subject,
+                                      const ServerFlags::Address& address,
+                                      const std::vector<std::string>& samples) {
+  const std::string& model = flags.server.model;
+  const bool usual_path = address.path == address.protocol->InferencePath(model);
+  const std::string& client_model = subject.service && usual_path ? subject.service->model_name : model;
+  Result<profiler::Batches> batches = profiler::Batches::Make(
+      samples, {.protocol = address.protocol,
+                .path = usual_path ? address.protocol->InferencePath(client_model) : address.path,
+                .client_model = client_model,
+                .server_model = model});
+  if (!batches.ok()) return Fail("{}: {}", flags.server.samples, batches.error().message);
+  return batches;
+}
+
+// A function's cold start can be seen only before anything else has called it.
+Result<> LearnColdStart(Subject& subject, const Setup& setup, profiler::HttpBench& bench) {
+  if (setup.endpoint.empty() || subject.flags.output.empty() || subject.Startup().ok()) return {};
+  const Result<Seconds> cold_start = bench.ColdStart(setup);
+  if (!cold_start.ok()) return cold_start.error();
+  subject.flags.startup = *cold_start;
+  std::cerr << "One cold start took " << FormatDuration(*cold_start) << ".\n";
+  return {};
+}
+
+Result<> Measure(const MeasureFlags& flags, Subject& subject, const std::vector<Setup>& grid) {
+  const Result<ServerFlags::Address> address = flags.server.Resolve();
+  if (!address.ok()) return address.error();
+  const Result<std::vector<std::string>> samples = ReadSamples(flags.server.samples);
+  if (!samples.ok()) return samples.error();
+  Result<profiler::Batches> batches = MakeBatches(flags, subject, *address, *samples);
+  if (!batches.ok()) return batches.error();
+  Result<profiler::BenchSettings> bench_settings =
+      MakeBenchSettings(flags, subject, grid.front(), *address, samples->size());
+  if (!bench_settings.ok()) return bench_settings.error();
+  Result<profiler::SweepSettings> settings = MakeSweepSettings(flags, subject, grid, batches->CanMerge());
+  if (!settings.ok()) return settings.error();
+  for (const auto& meter : bench_settings->meters)
+    settings->testing.time = std::max(settings->testing.time, meter->ShortestRun());
+  settings->testing.time = flags.testing_time.value_or(settings->testing.time);
+
+  const Journal journal{.path = flags.journal,
+                        .identity = SweepIdentity(flags, *settings, subject, grid, *samples)};
+  Result<std::vector<profiler::GridPoint>> points = journal.Resume(grid, settings->sizes);
+  if (!points.ok()) return points.error();
+  if (journal.Exists()) std::cerr << "Resuming from " << journal.path << ".\n";
+  Sweep sweep(*settings, *std::move(points));
+
+  net::EventLoop loop;
+  profiler::HttpBench bench(loop,
+                            flags.command.empty()
+                                ? profiler::HostAt(AccessTo(address->url, subject, flags))
+                                : profiler::MakeLocalHost(flags.command, settings->sizes.back()),
+                            *std::move(batches), *std::move(bench_settings));
+  loop.OnTermination([&] { bench.Abort(Fail("interrupted")); });
+  net::Timer budget(loop,
+                    [&] { bench.Abort(Fail("the --budget of {} is spent", FormatDuration(flags.budget))); });
+  budget.FireAfter(flags.budget);
+  if (const Result<> learnt = LearnColdStart(subject, grid.front(), bench); !learnt.ok()) return learnt;
+  if (const Result<> swept = RunSweep(sweep, bench, loop, journal); !swept.ok()) return swept;
+  return Conclude(sweep, bench, subject, grid, flags, journal);
+}
+
+}  // namespace
+
+Result<> MeasureProfile(MeasureFlags flags) {
+  Result<Subject> subject = Subject::Find(flags.subject);
+  if (!subject.ok()) return subject.error();
+  if (const Result<> filled = FillIn(flags, *subject); !filled.ok()) return filled;
+  const Result<std::vector<Setup>> grid = subject->Grid(flags.concurrencies);
+  if (!grid.ok()) return grid.error();
+  if (const Result<> possible = CheckGrid(*grid, flags); !possible.ok()) return possible;
+  if (const Result<> writable = CheckOutputs(*subject, flags); !writable.ok()) return writable;
+  return Measure(flags, *subject, *grid);
+}
+
+}  // namespace spillway

@@ -1,0 +1,121 @@
+#include "simulator/output/timeline.h"
+
+#include <algorithm>
+#include <set>
+
+#include "lib/report/table.h"
+
+namespace spillway::simulator {
+namespace {
+
+using report::Style;
+
+constexpr double kMaxSpans = 400;
+
+report::Chart OverTime(std::string title, std::string unit) {
+  return {.title = std::move(title),
+          .x = {.title = "Time", .scale = report::Scale::kTime},
+          .y = {.title = std::move(unit)}};
+}
+
+}  // namespace
+
+Timeline::Timeline(const Scenario& scenario)
+    : scenario_(scenario),
+      width_(std::ceil(scenario.duration().count() / kMaxSpans)),
+      spans_(static_cast<size_t>(std::ceil(scenario.duration() / width_))),
+      services_(scenario.traces.size(), {.spans = std::vector<Span>(spans_)}) {}
+
+size_t Timeline::SpanOf(TimePoint time) const {
+  return std::min(spans_ - 1, static_cast<size_t>(std::max(0.0, time.time_since_epoch() / width_)));
+}
+
+void Timeline::OnNode(const Node& node) {
+  std::vector<double>& counts = nodes_.try_emplace(std::string(node.pool), spans_).first->second;
+  for (size_t span = SpanOf(node.ordered); span <= SpanOf(node.released); ++span) {
+    const TimePoint start(width_ * span);
+    const TimePoint end = std::min(start + width_, TimePoint(scenario_.duration()));
+    counts[span] += (std::min(node.released, end) - std::max(node.ordered, start)) / (end - start);
+  }
+}
+
+void Timeline::OnRequest(const Request& request) {
+  Service& service = services_[request.service];
+  Span& span = service.spans[SpanOf(request.arrived)];
+  ++span.requests;
+  span.spilled += request.spilled ? 1 : 0;
+  if (SpanOf(request.finished) != service.current) {
+    const double percentile = scenario_.manifests.services[request.service].slo.percentile;
+    if (service.latency.count() > 0)
+      service.spans[service.current].latency = service.latency.Percentile(percentile).count();
+    service.current = SpanOf(request.finished);
+    service.latency = {};
+  }
+  if (request.batch >= 0) service.latency.Add(request.finished - request.arrived);
+}
+
+void Timeline::OnPlan(size_t service, const Plan& plan, TimePoint now) {
+  Span& span = services_[service].spans[SpanOf(now)];
+  span.replanned = true;
+  span.planned.clear();
+  for (const Group& group : plan.groups) span.planned[group.variant + " replicas"] += group.replicas;
+  for (const Spill& spill : plan.endpoints) span.planned["warm functions"] += spill.warm;
+}
+
+report::Curve Timeline::CurveOf(std::string name, Style style,
+                                const std::function<double(size_t)>& value) const {
+  report::Curve curve{.name = std::move(name), .style = style};
+  for (size_t span = 0; span < spans_; ++span)
+    curve.dots.push_back({.x = (width_ * span).count(), .y = value(span)});
+  curve.dots.push_back({.x = scenario_.duration().count(), .y = curve.dots.back().y});
+  return curve;
+}
+
+report::Chart Timeline::Nodes() const {
+  report::Chart chart = OverTime("Nodes billed", "Nodes");
+  for (const auto& [pool, counts] : nodes_)
+    chart.curves.push_back(CurveOf(pool, Style::kArea, [&](size_t span) { return counts[span]; }));
+  if (nodes_.empty()) chart.curves.push_back(CurveOf("none", Style::kSteps, [](size_t) { return 0.0; }));
+  return chart;
+}
+
+std::vector<report::Chart> Timeline::ChartsOf(size_t service) const {
+  const Service& own = services_[service];
+  const std::vector<Span>& spans = own.spans;
+  const Objective& slo = scenario_.manifests.services[service].slo;
+  const auto seconds = [&](size_t span) {
+    return std::min(width_, scenario_.duration() - (width_ * span)).count();
+  };
+
+  report::Chart traffic = OverTime("Traffic, in means of " + ShowDuration(width_), "Requests a second");
+  traffic.curves = {
+      CurveOf("all", Style::kArea, [&](size_t span) { return spans[span].requests / seconds(span); }),
+      CurveOf("spilled", Style::kArea, [&](size_t span) { return spans[span].spilled / seconds(span); })};
+
+  report::Chart fleet = OverTime("Planned fleet", "Count");
+  std::set<std::string> kinds;
+  for (const Span& span : spans) {
+    for (const auto& [kind, count] : span.planned) kinds.insert(kind);
+  }
+  for (const std::string& kind : kinds) {
+    double count = 0;
+    fleet.curves.push_back(CurveOf(kind, Style::kSteps, [&](size_t span) {
+      if (spans[span].replanned)
+        count = spans[span].planned.contains(kind) ? spans[span].planned.at(kind) : 0;
+      return count;
+    }));
+  }
+
+  report::Chart latency = OverTime("Latency against the objective", "Milliseconds");
+  latency.y.scale = report::Scale::kLog;
+  const auto measured = [&](size_t span) {
+    return 1000 * (span == own.current && own.latency.count() > 0
+                       ? own.latency.Percentile(slo.percentile).count()
+                       : spans[span].latency);
+  };
+  latency.curves = {CurveOf(std::format("p{:g}", slo.percentile), Style::kSteps, measured),
+                    CurveOf("objective", Style::kDashed, [&](size_t) { return slo.latency / 1ms; })};
+  return {traffic, fleet, latency};
+}
+
+}  // namespace spillway::simulator

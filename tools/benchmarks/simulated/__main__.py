@@ -1,0 +1,46 @@
+"""Runs the simulated benchmarks, and rewrites their tables in docs/benchmarks.md."""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+
+from tools.benchmarks.page import publish
+from tools.benchmarks.simulated import planner
+from tools.benchmarks.simulated.levers import levers
+from tools.benchmarks.simulated.runs import ROOT, SCENARIOS, WORK, Run, read_runs
+
+
+def planning(_: dict[str, Run]) -> str:
+    program = ROOT / "build/benchmarks/planning/planning"
+    return subprocess.run([program], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+
+
+TABLES: dict[str, Callable[[dict[str, Run]], str]] = {
+    make.__name__: make
+    for make in (
+        planner.headline,
+        planner.baselines,
+        planner.rotations,
+        planner.unkind,
+        planner.spot,
+        levers,
+        planning,
+    )
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", choices=TABLES, help="default: all")
+    names = parser.parse_args().tables or TABLES
+    if not SCENARIOS.exists():
+        sys.exit(f"The benchmarks need the scenarios and traces in {SCENARIOS.parent}.")
+    WORK.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        text = TABLES[name](read_runs())
+        print(f"{name}\n\n{text}\n", flush=True)
+        publish(name, text)
+
+
+main()

@@ -1,1 +1,0 @@
-spillway_part(workload USES net)
