@@ -72,7 +72,7 @@ class Answer {
  public:
   explicit Answer(std::string start) : start_(std::move(start)) {}
 
-  void Offer(std::string_view word, std::string_view description = "") {
+  void NodeOffer(std::string_view word, std::string_view description = "") {
     if (!word.starts_with(start_)) return;
     text_ += std::format("{}{}{}\n", word, description.empty() ? "" : "\t", description);
   }
@@ -83,19 +83,19 @@ class Answer {
     if (type.find('|') == std::string::npos) return;
     for (const std::string_view word : SplitAt(type, '|')) {
       const bool is_placeholder = word.ends_with("NAME") || word == "DURATION";
-      if (!is_placeholder) Offer(word);
+      if (!is_placeholder) NodeOffer(word);
     }
   }
 
   void OfferIn(const CLI::App& command) {
     for (const CLI::App* subcommand : command.get_subcommands({}))
-      Offer(subcommand->get_name(), subcommand->get_description());
+      NodeOffer(subcommand->get_name(), subcommand->get_description());
     for (const CLI::Option* option : command.get_options()) {
       if (option->get_positional() && !start_.starts_with('-')) OfferValues(*option);
     }
     if (!text_.empty() || files_) return;
     for (const CLI::Option* option : command.get_options()) {
-      for (const std::string& name : option->get_lnames()) Offer("--" + name, option->get_description());
+      for (const std::string& name : option->get_lnames()) NodeOffer("--" + name, option->get_description());
     }
   }
 

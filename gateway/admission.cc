@@ -129,7 +129,7 @@ Result<> Admit(Exchange& exchange, const Routing& routing) {
   // Anyone can send one, so it must not be what starts a paid call.
   if (!routing.settings.api_keys.empty() && routing.routes.has_nodes && IsPreflight(request))
     exchange.identity.indivisible = true;
-  if (exchange.query->alone != protocols::Alone::kNot) return {};
+  if (exchange.query->merging != protocols::Merging::kPossible) return {};
   ExtendMergeKey(exchange);
   return exchange.responder.Reserve(2 *
                                     exchange.query->merge_key.size());  // The query has its text once more.
@@ -155,8 +155,8 @@ bool IsTooLongToMerge(const Exchange& exchange, const GatewaySettings& settings)
 
 Request Describe(const Exchange& exchange, const GatewaySettings& settings) {
   const protocols::Query& query = *exchange.query;
-  const bool merges =
-      exchange.repeatable && query.alone == protocols::Alone::kNot && !IsTooLongToMerge(exchange, settings);
+  const bool merges = exchange.repeatable && query.merging == protocols::Merging::kPossible &&
+                      !IsTooLongToMerge(exchange, settings);
   return {.id = exchange.id,
           .arrived = exchange.arrived,
           .rows = query.rows,

@@ -108,7 +108,7 @@ Result<> BackendCall::Compose() {
 net::Headers BackendCall::RequestHeaders(std::optional<size_t> json_length) const {
   const Exchange& first = First();
   // A body that was read is labelled as what it is, so that it fares the same merged or alone.
-  const bool labelled = first.query->alone != protocols::Alone::kOpaque;
+  const bool labelled = first.query->merging != protocols::Merging::kNotInProtocol;
   net::Headers headers = first.request.headers;
   headers.RemoveIf([&](const net::Headers::Field& field) {
     return (labelled && net::EqualsIgnoringCase(field.name, "Content-Type")) ||
@@ -128,7 +128,8 @@ bool BackendCall::OnHead(int status, const net::Headers& headers, bool sized) {
   Exchange& first = First();
   status_ = status;
   // A request that may be merged may also be hedged, and only a whole answer can win that race.
-  if (IsShared() || sized || !IsSuccess(status) || first.query->alone == protocols::Alone::kNot) return false;
+  if (IsShared() || sized || !IsSuccess(status) || first.query->merging == protocols::Merging::kPossible)
+    return false;
   if (first.query->NeedsWholeReply() || headers.Find(kJsonLengthHeader)) return false;
   if (first.abandoned) {
     Stop();
@@ -206,7 +207,7 @@ bool BackendCall::RetriesAsJson(int status) {
 // form.
 std::string BackendCall::EndpointsFault(const net::Response& response) const {
   const protocols::Query& query = *First().query;
-  if (!order_.destination->is_endpoint() || query.alone != protocols::Alone::kNot) return "";
+  if (!order_.destination->is_endpoint() || query.merging != protocols::Merging::kPossible) return "";
   const int status = response.status;
   if (IsSuccess(status))
     return query.CouldBeAnswer(ViewOf(response)) ? "" : "its answer is not the protocol's";

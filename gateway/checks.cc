@@ -26,7 +26,7 @@ void Checks::Follow(const BackendCall::Order& order, const BackendCall::Report& 
   const Exchange& first = *order.members[0];
   if (order.members.size() > 1 && report.outcome == Outcome::kRejected) on_change_();
   if (order.members.size() == 1 && report.outcome == Outcome::kAnswered && first.reply.status == 200 &&
-      first.query->alone == protocols::Alone::kNot && first.repeatable &&
+      first.query->merging == protocols::Merging::kPossible && first.repeatable &&
       order.destination->backend.batch_size > 1)
     CheckMerging(order);
 }

@@ -71,8 +71,9 @@ void Destinations::Add(const Routing& routing) {
       }
     }
   }
-  for (const Spill& spill : routing.routes.plan.endpoints)
-    Update(spill, {.provider = spill.provider, .url = spill.url, .auth = spill.auth}).tariff = spill.tariff;
+  for (const PlannedEndpoint& endpoint : routing.routes.plan.endpoints)
+    Update(endpoint, {.provider = endpoint.provider, .url = endpoint.url, .auth = endpoint.auth}).tariff =
+        endpoint.tariff;
 }
 
 Destination& Destinations::Update(const Backend& backend, const net::Access& access) {
@@ -103,7 +104,8 @@ void Destinations::KeepOnly(const Routes& routes) {
   }
   std::erase_if(by_name_, [&](const auto& entry) {
     return entry.second->replicas.empty() && routes.plan.FindGroup(entry.first) == nullptr &&
-           std::ranges::find(routes.plan.endpoints, entry.first, &Spill::name) == routes.plan.endpoints.end();
+           std::ranges::find(routes.plan.endpoints, entry.first, &PlannedEndpoint::name) ==
+               routes.plan.endpoints.end();
   });
 }
 

@@ -9,7 +9,7 @@
 namespace spillway::gateway {
 namespace {
 
-using protocols::Alone;
+using protocols::Merging;
 using protocols::Purpose;
 
 // A replica has this long to give metadata, before the request is queued like any other.
@@ -199,8 +199,9 @@ void Gateway::Submit(Exchange& exchange) {
   Request request = Describe(exchange, routing_.settings);
   const Routes& routes = routing_.routes;
   if (request.indivisible && !routes.has_nodes &&
-      std::ranges::none_of(routes.plan.endpoints,
-                           [](const Spill& spill) { return spill.auth.forward_credentials; })) {
+      std::ranges::none_of(routes.plan.endpoints, [](const PlannedEndpoint& endpoint) {
+        return endpoint.auth.forward_credentials;
+      })) {
     return Refuse(
         exchange,
         {.message =
@@ -320,9 +321,9 @@ void Gateway::Finish(RequestId id, Verdict verdict) {
 std::string_view Gateway::WhyAlone(const Exchange& exchange, const Backend& backend) const {
   const protocols::Query& query = *exchange.query;
   if (exchange.calls > 0) return "retry";
-  if (query.alone == Alone::kOpaque) return "protocol";
-  if (query.alone == Alone::kShape) return "shape";
-  if (query.alone == Alone::kStateful) return "stateful";
+  if (query.merging == Merging::kNotInProtocol) return "protocol";
+  if (query.merging == Merging::kNotWholeRows) return "shape";
+  if (query.merging == Merging::kStateful) return "stateful";
   const Destination& destination = *destinations_.Named(backend.name);
   if (backend.batch_size < destination.backend.batch_size || destinations_.BarMerging(query))
     return "answers";

@@ -179,22 +179,22 @@ class Builder {
     const std::vector<Shape> shapes = ShapesOf(variant, endpoint.pool, endpoint.name);
 
     const ServerlessPool& terms = *pool->serverless;
-    Spill spill{Describe(variant, endpoint.pool,
-                         shapes.empty() ? Shape{.startup = kAssumedStartup} : shapes[0],
-                         terms.network_delay)};
-    spill.name = variant.name + "/" + endpoint.name;
-    spill.concurrency = endpoint.concurrency;
-    spill.url = endpoint.url;
-    spill.provider = terms.provider;
-    spill.auth = endpoint.auth;
-    spill.max_payload_bytes = terms.max_payload_bytes;
-    spill.network_delay = terms.network_delay;
-    spill.idle_lifetime = terms.idle_lifetime;
-    spill.tariff = TariffOf(*pool, endpoint.resources);
+    PlannedEndpoint planned{Describe(variant, endpoint.pool,
+                                     shapes.empty() ? Shape{.startup = kAssumedStartup} : shapes[0],
+                                     terms.network_delay)};
+    planned.name = variant.name + "/" + endpoint.name;
+    planned.concurrency = endpoint.concurrency;
+    planned.url = endpoint.url;
+    planned.provider = terms.provider;
+    planned.auth = endpoint.auth;
+    planned.max_payload_bytes = terms.max_payload_bytes;
+    planned.network_delay = terms.network_delay;
+    planned.idle_lifetime = terms.idle_lifetime;
+    planned.tariff = TariffOf(*pool, endpoint.resources);
     for (Gap& gap : catalog_.gaps) {
-      if (gap.variant == variant.name && gap.endpoint == endpoint.name) gap.spill = spill;
+      if (gap.variant == variant.name && gap.endpoint == endpoint.name) gap.planned = planned;
     }
-    if (!shapes.empty() || is_best) catalog_.endpoints.push_back(std::move(spill));
+    if (!shapes.empty() || is_best) catalog_.endpoints.push_back(std::move(planned));
   }
 
   const InferenceService& service_;

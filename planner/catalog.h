@@ -38,7 +38,7 @@ struct Gap {
   std::string variant;
   std::string pool;
   std::string endpoint;
-  std::optional<Spill> spill;  // How to call the endpoint.
+  std::optional<PlannedEndpoint> planned;  // How to call the endpoint.
 };
 
 // All that a service could run. It changes only with the spec, the pools and the profiles.
@@ -46,7 +46,7 @@ struct Catalog {
   std::string revision;  // As in a Plan.
   std::vector<std::string> node_pools;
   std::vector<Option> options;
-  std::vector<Spill> endpoints;  // With no warm count or concurrency granted.
+  std::vector<PlannedEndpoint> endpoints;  // With no warm count or concurrency granted.
   std::vector<Rejection> rejections;
   std::vector<Gap> gaps;
 

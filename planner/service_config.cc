@@ -13,7 +13,7 @@ bool SameShape(const Group& a, const Group& b) {
 
 }  // namespace
 
-Fleet Brief::FleetOf(const std::vector<Group>& groups) const {
+Fleet ServiceConfig::FleetOf(const std::vector<Group>& groups) const {
   Fleet fleet;
   size_t used = 0;
   for (const Group& group : groups) {
@@ -29,7 +29,7 @@ Fleet Brief::FleetOf(const std::vector<Group>& groups) const {
   return fleet;
 }
 
-std::vector<Group> Brief::GroupsOf(const Fleet& fleet, const Menu& menu) const {
+std::vector<Group> ServiceConfig::GroupsOf(const Fleet& fleet, const Ratings& ratings) const {
   std::vector<Group> groups;
   double capacity = 0;
   for (const auto& [candidate, replicas] : fleet.parts) {
@@ -37,7 +37,7 @@ std::vector<Group> Brief::GroupsOf(const Fleet& fleet, const Menu& menu) const {
     Group& group = groups.emplace_back(catalog.options[candidate].group);
     group.share = replicas * Rate(group, service.slo.Usable()).capacity;
     group.replicas = replicas;
-    group.batch_size = menu.ratings[candidate].batch_size;
+    group.batch_size = ratings.options[candidate].batch_size;
     capacity += group.share;
   }
   for (Group& group : groups) group.share = std::round(100 * group.share / capacity) / 100;

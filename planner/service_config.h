@@ -8,7 +8,7 @@
 namespace spillway {
 
 // A service as it is declared, with its pools and all that it could run there.
-struct Brief {
+struct ServiceConfig {
   InferenceService service;
   CapacityPools pools;
   Catalog catalog;
@@ -17,7 +17,7 @@ struct Brief {
   [[nodiscard]] std::string key() const { return service.ns + "/" + service.name; }
   // The groups that are still options, perhaps with a new template.
   [[nodiscard]] Fleet FleetOf(const std::vector<Group>& groups) const;
-  [[nodiscard]] std::vector<Group> GroupsOf(const Fleet& fleet, const Menu& menu) const;
+  [[nodiscard]] std::vector<Group> GroupsOf(const Fleet& fleet, const Ratings& ratings) const;
 };
 
 }  // namespace spillway

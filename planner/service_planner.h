@@ -14,7 +14,7 @@ namespace spillway {
 
 struct Decision {
   Plan plan;
-  Outlook outlook;
+  SloFinding slo_finding;
   Observed observed;
   bool needs_room = false;        // Whether a rollout is stuck on a full pool or at the cost limit.
   bool stalled = false;           // Whether a group is cut to one replica, since none has become Ready.
@@ -33,7 +33,7 @@ class ServicePlanner {
   // Continues from what a status has. All of it is empty for a new service.
   explicit ServicePlanner(Plan running = {}, Spending spending = {}, Recommendation so_far = {})
       : plan_(std::move(running)),
-        experience_{.history = History(std::move(spending))},
+        evidence_{.reports = GatewayReports(std::move(spending))},
         adviser_(std::move(so_far)) {}
 
   // Call before the first decision, and whenever any of these changes.
@@ -50,45 +50,46 @@ class ServicePlanner {
   [[nodiscard]] int64_t since() const { return since_; }
   // How often to decide.
   [[nodiscard]] Seconds interval() const;
-  [[nodiscard]] const Brief& brief() const { return brief_; }
-  [[nodiscard]] const Catalog& catalog() const { return brief_.catalog; }
+  [[nodiscard]] const ServiceConfig& config() const { return config_; }
+  [[nodiscard]] const Catalog& catalog() const { return config_.catalog; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
-  [[nodiscard]] const Spending& spending() const { return experience_.history.spending(); }
+  [[nodiscard]] const Spending& spending() const { return evidence_.reports.spending(); }
 
  private:
   [[nodiscard]] double CapacityOf(const Group& group) const;
   [[nodiscard]] double CapacityOf(const Plan& plan) const;
-  [[nodiscard]] const RateHistogram& traffic() const { return experience_.demand[shadows_.leader()]; }
+  [[nodiscard]] const RateHistogram& traffic() const { return evidence_.demand[papers_.leader()]; }
   [[nodiscard]] Seconds window() const;
 
   void ForgiveExcess(TimePoint now);
   void Pace(TimePoint now);
-  void Learn(const Statistics& statistics, Question& question);
-  void KeepFleet(const Question& question);
-  void Confirm(Question& question, const Market& market, const Fleet& before);
+  void Learn(const Statistics& statistics, SearchInput& input);
+  void KeepFleet(const SearchInput& input);
+  void Confirm(SearchInput& input, const Market& market, const Fleet& before);
 
-  [[nodiscard]] Decision Manage(const Question& question, const Observation& observation,
+  [[nodiscard]] Decision Manage(const SearchInput& input, const Observation& observation,
                                 const Market& market, bool has_learnt, TimePoint now) const;
   [[nodiscard]] int AilingIn(const std::string& group, const Observation& observation) const;
-  [[nodiscard]] Fleet WithStandIns(const Problem& problem, const Observation& observation) const;
-  Decision Hold(const Question& question, const Observation& observation, const Market& market);
-  Decision Recommend(const Question& question, const Observation& observation, TimePoint now);
+  [[nodiscard]] Fleet WithStandIns(const CostModel& model, const Observation& observation) const;
+  Decision Hold(const SearchInput& input, const Observation& observation, const Market& market);
+  Decision Recommend(const SearchInput& input, const Observation& observation, TimePoint now);
 
-  [[nodiscard]] std::vector<Spill> PlanEndpoints(const Menu& menu, const std::vector<Group>& serving) const;
-  void KeepLastEndpoints(std::vector<Spill>& endpoints) const;
+  [[nodiscard]] std::vector<PlannedEndpoint> PlanEndpoints(const Ratings& ratings,
+                                                           const std::vector<Group>& serving) const;
+  void KeepLastEndpoints(std::vector<PlannedEndpoint>& endpoints) const;
   [[nodiscard]] std::vector<Group> Roll(std::vector<Group> target, const ReadyReplicas& ready,
                                         int unavailable) const;
 
-  double Book(Plan& plan, const Question& question, const Observation& observation, Market& market,
+  double Book(Plan& plan, const SearchInput& input, const Observation& observation, Market& market,
               TimePoint now);
-  [[nodiscard]] Symptoms Examine(const Problem& problem, const Observation& observation,
+  [[nodiscard]] Symptoms Examine(const CostModel& model, const Observation& observation,
                                  const Observed& observed) const;
 
-  Brief brief_;
+  ServiceConfig config_;
   Plan plan_;
-  Experience experience_;
+  Evidence evidence_;
   WarmPool warm_pool_;
-  Shadows shadows_;
+  PaperFleets papers_;
   Adviser adviser_;
   std::optional<NodeBill> node_bill_;  // From the first decision on.
   int64_t since_ = 0;

@@ -11,7 +11,7 @@ void SimulatedBackends::Start(size_t service, const Call& call, TimePoint now) {
   const Backend& backend = *call.backend;
   Observer::Batch batch{.service = service,
                         .backend = &backend,
-                        .serverless = call.spill != nullptr,
+                        .serverless = call.endpoint != nullptr,
                         .rows = call.rows,
                         .sent = now};
   Interference::Fate fate{.running = Draw(backend, std::max(call.rows, 1))};
@@ -22,8 +22,8 @@ void SimulatedBackends::Start(size_t service, const Call& call, TimePoint now) {
                 .call = call.id,
                 .outcome = fate.outcome,
                 .accuracy = backend.accuracy};
-  if (call.spill != nullptr) {
-    SimulatedFunction& function = FunctionOf(service, *call.spill);
+  if (call.endpoint != nullptr) {
+    SimulatedFunction& function = FunctionOf(service, *call.endpoint);
     const std::optional<SimulatedFunction::Invocation> invocation = function.Invoke(fate.running, now);
     if (!invocation) return TurnAway(service, call, Outcome::kThrottled, now);
     batch.cold = invocation->cold;
@@ -44,7 +44,7 @@ void SimulatedBackends::Start(size_t service, const Call& call, TimePoint now) {
 }
 
 void SimulatedBackends::TurnAway(size_t service, const Call& call, Outcome outcome, TimePoint now) {
-  const Seconds delay = call.spill == nullptr ? 0s : call.spill->network_delay;
+  const Seconds delay = call.endpoint == nullptr ? 0s : call.endpoint->network_delay;
   endings_.push({.time = now + delay + 1ms, .service = service, .call = call.id, .outcome = outcome});
 }
 
@@ -69,18 +69,18 @@ Seconds SimulatedBackends::Draw(const Backend& backend, int rows) {
   return median * std::exp(latency.Sigma() * radius * std::cos(2 * std::numbers::pi * uniform()));
 }
 
-SimulatedFunction& SimulatedBackends::FunctionOf(size_t service, const Spill& spill) {
-  if (const auto known = functions_[service].find(spill.name); known != functions_[service].end())
+SimulatedFunction& SimulatedBackends::FunctionOf(size_t service, const PlannedEndpoint& endpoint) {
+  if (const auto known = functions_[service].find(endpoint.name); known != functions_[service].end())
     return known->second;
   // The truth is in the resources, whatever a policy's plan believes.
   const Manifests& manifests = scenario_.manifests;
   const Catalog catalog = BuildCatalog(manifests.services[service], manifests.pools, manifests.profiles);
-  const auto truth = std::ranges::find(catalog.endpoints, spill.name, &Spill::name);
-  const int limit = manifests.pools.at(spill.pool).serverless.value().max_concurrency;
+  const auto truth = std::ranges::find(catalog.endpoints, endpoint.name, &PlannedEndpoint::name);
+  const int limit = manifests.pools.at(endpoint.pool).serverless.value().max_concurrency;
   return functions_[service]
-      .try_emplace(spill.name, truth == catalog.endpoints.end() ? spill : *truth,
+      .try_emplace(endpoint.name, truth == catalog.endpoints.end() ? endpoint : *truth,
                    scenario_.hardships.throttle.value_or(limit),
-                   room_by_pool_.try_emplace(spill.pool, limit).first->second)
+                   room_by_pool_.try_emplace(endpoint.pool, limit).first->second)
       .first->second;
 }
 

@@ -38,7 +38,7 @@ class SimulatedBackends {
  private:
   void TurnAway(size_t service, const Call& call, Outcome outcome, TimePoint now);
   Seconds Draw(const Backend& backend, int rows);
-  SimulatedFunction& FunctionOf(size_t service, const Spill& spill);
+  SimulatedFunction& FunctionOf(size_t service, const PlannedEndpoint& endpoint);
 
   const Scenario& scenario_;
   Observer& observer_;

@@ -39,18 +39,18 @@ class BaselinePolicy final : public Policy {
     Plan plan{.node_cost_per_hour = item_.PricePerHour(scaler_.replicas())};
     if (scaler_.replicas() > 0) plan.groups.emplace_back(item_.option.group).replicas = scaler_.replicas();
     if (!endpoint_) return plan;
-    Spill& spill = plan.endpoints.emplace_back(endpoint_->spill);
+    PlannedEndpoint& planned = plan.endpoints.emplace_back(endpoint_->planned);
     if (setting_.keeps_warm()) {
       const double overflow = peak_ - (scaler_.replicas() * item_.capacity);
-      spill.warm = std::max(2, static_cast<int>(std::ceil(2.5 * overflow / endpoint_->rating.capacity)));
+      planned.warm = std::max(2, static_cast<int>(std::ceil(2.5 * overflow / endpoint_->rating.capacity)));
     } else {
-      spill.startup = 0s;  // It spills with no thought of cold starts.
+      planned.startup = 0s;  // It spills with no thought of cold starts.
     }
     return plan;
   }
 
   Stock::Item item_;
-  std::optional<Menu::Endpoint> endpoint_;
+  std::optional<Ratings::Endpoint> endpoint_;
   Setting setting_;
   Scaler scaler_;
   double peak_ = 0;
@@ -62,28 +62,29 @@ Stock::Stock(const Scenario& scenario, size_t service) {
   const Manifests& manifests = scenario.manifests;
   const InferenceService& spec = manifests.services[service];
   const Catalog catalog = BuildCatalog(spec, manifests.pools, manifests.profiles);
-  History history{Spending()};
-  history.Note({.bytes_per_row = scenario.request_bytes, .mergeable = spec.protocol == "Http" ? 0.0 : 1.0},
+  GatewayReports reports{Spending()};
+  reports.Note({.bytes_per_row = scenario.request_bytes, .mergeable = spec.protocol == "Http" ? 0.0 : 1.0},
                {});
-  const Menu menu(spec, catalog, history);
+  const Ratings ratings(spec, catalog, reports);
   const double enough = spec.accuracy.mean.value_or(-kUnlimited);
 
   for (size_t i = 0; i < catalog.options.size(); ++i) {
     const Option& option = catalog.options[i];
     const NodePool& pool = manifests.pools.at(option.group.pool).nodes.value();
-    if (menu.candidates[i].capacity == 0 || option.group.accuracy < enough) continue;
+    if (ratings.candidates[i].capacity == 0 || option.group.accuracy < enough) continue;
     items.push_back({.option = option,
-                     .capacity = menu.candidates[i].capacity,
-                     .patience = spec.slo.latency - menu.ratings[i].turn,
+                     .capacity = ratings.candidates[i].capacity,
+                     .patience = spec.slo.latency - ratings.options[i].batch_time,
                      .node_price_per_hour = pool.price_per_hour,
                      .most = std::min(spec.limits.max_replicas, pool.max * option.per_node)});
   }
-  const auto cheapest = std::ranges::find_if(menu.endpoints, [&](const Menu::Endpoint& each) {
-    return each.usable && each.spill.accuracy >= enough;
+  const auto cheapest = std::ranges::find_if(ratings.endpoints, [&](const Ratings::Endpoint& each) {
+    return each.usable && each.planned.accuracy >= enough;
   });
-  if (cheapest == menu.endpoints.end()) return;
+  if (cheapest == ratings.endpoints.end()) return;
   endpoint = *cheapest;
-  endpoint->spill.max_instances = manifests.pools.at(cheapest->spill.pool).serverless.value().max_concurrency;
+  endpoint->planned.max_instances =
+      manifests.pools.at(cheapest->planned.pool).serverless.value().max_concurrency;
 }
 
 std::unique_ptr<Policy> MakeBaselinePolicy(const Stock& stock, const Setting& setting) {

@@ -26,7 +26,7 @@ class Stock {
 
   // Those that are in time, and accurate enough to serve every request.
   std::vector<Item> items;
-  std::optional<Menu::Endpoint> endpoint;  // The cheapest such.
+  std::optional<Ratings::Endpoint> endpoint;  // The cheapest such.
 };
 
 std::unique_ptr<Policy> MakeBaselinePolicy(const Stock& stock, const Setting& setting);

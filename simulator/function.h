@@ -26,7 +26,7 @@ class SimulatedFunction {
   };
 
   // `pool_room` counts the instances that the pool has left, and is shared with its other endpoints.
-  SimulatedFunction(Spill terms, int limit, int& pool_room)
+  SimulatedFunction(PlannedEndpoint terms, int limit, int& pool_room)
       : terms_(std::move(terms)), limit_(limit), pool_room_(pool_room) {}
 
   // Gives nothing if the call is throttled.
@@ -36,7 +36,7 @@ class SimulatedFunction {
  private:
   Instance& Wake(TimePoint now);
 
-  Spill terms_;
+  PlannedEndpoint terms_;
   int limit_;
   int& pool_room_;
   int busy_ = 0;

@@ -19,8 +19,8 @@ Seconds SimulatedService::Prepare() {
   for (Arrivals preview = world_.scenario.Replay(index_); preview.Next() < kStart + span;) ++requests;
   Adopt(policy_->Start(requests / span.count(), world_.market, kStart + kEpoch));
   Seconds warming{};
-  for (const Spill& spill : plan_.endpoints)
-    warming = std::max(warming, spill.startup + spill.network_delay + 2 * spec_.slo.latency);
+  for (const PlannedEndpoint& endpoint : plan_.endpoints)
+    warming = std::max(warming, endpoint.startup + endpoint.network_delay + 2 * spec_.slo.latency);
   return std::min<Seconds>(warming, kEpoch / 2);
 }
 

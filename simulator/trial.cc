@@ -21,7 +21,7 @@ class ProgressObserver final : public Observer {
 };
 
 std::string Describe(const Setting& setting, const Stock& stock) {
-  if (setting.baseline == Baseline::kServerless) return stock.endpoint.value().spill.name;
+  if (setting.baseline == Baseline::kServerless) return stock.endpoint.value().planned.name;
   const Group& group = stock.items[setting.option].option.group;
   std::string text;
   if (stock.items.size() > 1)

@@ -127,8 +127,8 @@ ProfilingTask ProfilingPass::TaskOf(const Run& run, const Gap& gap) const {
   Allowance left = Left();
   if (NodePrice(run) > 0) left.time = std::min(left.time, Seconds(left.cost / NodePrice(run)));
   ProfilingTask task{.id = run.id, .deadline = TimeOf(run.started) + left.time, .max_cost = left.cost};
-  if (gap.spill) {
-    task.candidates.endpoints = {*gap.spill};
+  if (gap.planned) {
+    task.candidates.endpoints = {*gap.planned};
   } else {
     task.candidates.groups = Candidates(service_, *service_.profiling, *service_.FindVariant(gap.variant),
                                         gap.pool, *pools_.at(gap.pool).nodes);
@@ -173,7 +173,7 @@ Result<> ProfilingPass::Serve(Run& run, const Pods& pods, const GatewayTemplate&
   const Gap* gap = GapOf(run);
   if (gap == nullptr) return DeleteJob(run);
   const ProfilingTask task = TaskOf(run, *gap);
-  if (!gap->spill && task.candidates.groups.empty()) {
+  if (!gap->planned && task.candidates.groups.empty()) {
     return Finish(run, false,
                   "No candidate fits a node; lower spec.profiling.cores or the template's requests.");
   }
@@ -263,7 +263,7 @@ bool ProfilingPass::HasProfile(const Variant& variant) const {
 std::optional<Variant> ProfilingPass::Predecessor(size_t index, const Json& earlier) const {
   const Variant& variant = service_.variants[index];
   const bool waits = std::ranges::any_of(gaps_, [&](const Gap& gap) {
-    return gap.variant == variant.name && (IsAwaited(gap) || (!gap.spill && !HasProfile(variant)));
+    return gap.variant == variant.name && (IsAwaited(gap) || (!gap.planned && !HasProfile(variant)));
   });
   if (!waits || variant.pools.empty()) return std::nullopt;
   Json source = object_.source;

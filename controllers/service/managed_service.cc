@@ -44,9 +44,9 @@ Result<kube::Requeue> ManagedService::Reconcile(const ServiceObject& object, Tim
   } catch (const Json::type_error& error) {
     // The CRD leaves most of a pod template unchecked. The plan that was just made will not run.
     Market::Turn turn = context_.market.TakeTurn();
-    const Brief& brief = planner_.brief();
-    context_.market.Record(brief.key(), ClaimsOf(brief.service, object.plan, brief.pools),
-                           context_.cluster.PriorityOf(brief.service));
+    const ServiceConfig& config = planner_.config();
+    context_.market.Record(config.key(), ClaimsOf(config.service, object.plan, config.pools),
+                           context_.cluster.PriorityOf(config.service));
     turn.unlock();
     return Refuse(object, std::format("A pod template has a field of the wrong type: {}", error.what()), now);
   }
@@ -63,7 +63,7 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   MemoryKills kills(status_.written());
   const Pods pods = context_.cluster.own_pods.Indexed(kube::Key(subject_.ns, subject_.name));
   Configure(profiling.Admit(), pods, kills);
-  const Brief& brief = planner_.brief();
+  const ServiceConfig& config = planner_.config();
 
   const TimePoint asked = kube::SteadyNow();
   Result<Observation> observation =
@@ -79,11 +79,11 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   const TimePoint advanced = kube::SteadyNow();
   profiling.Advance(pods, context_.gateway);
   Charge(advanced);
-  for (const std::string& news : kills.Note(brief.service, decision.plan, pods))
+  for (const std::string& news : kills.Note(config.service, decision.plan, pods))
     context_.events.Record(subject_, {.warning = true, .reason = "OutOfMemory", .note = news}, now);
 
   std::vector<StatusWriter::Finding> findings =
-      Diagnose(brief, decision, *observation, pods, context_.cluster.GroupsOf(brief.key()), applied);
+      Diagnose(config, decision, *observation, pods, context_.cluster.GroupsOf(config.key()), applied);
   profiling.Amend(findings);
   Json fields = Report(decision, *observation, kills, now);
   fields.update(
@@ -94,7 +94,7 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   // A child that cannot be applied is in the status, and is tried again at the next pass like any other.
   if (const Result<> pruned = keeper_.Prune(decision.plan.groups); !pruned.ok()) return pruned.error();
   if (const Result<> released = care_.Release(pods, *observation); !released.ok()) return released.error();
-  if (brief.service.mode == Mode::kManage) {
+  if (config.service.mode == Mode::kManage) {
     if (const Result<> replaced = care_.Replace(decision.plan, pods, *observation, now); !replaced.ok())
       return replaced.error();
   }
@@ -107,15 +107,15 @@ void ManagedService::Charge(TimePoint began) {
 }
 
 void ManagedService::Configure(InferenceService service, const Pods& pods, const MemoryKills& kills) {
-  const Brief& brief = planner_.brief();
-  SizeFromPods(service, brief, pods);
+  const ServiceConfig& config = planner_.config();
+  SizeFromPods(service, config, pods);
   const CapacityPools pools = context_.cluster.PoolsFor(service, planner_.plan());
   auto profiles = context_.cluster.profiles.Indexed(kube::Key(service.ns, service.name));
-  if (brief.service == service && brief.pools == pools && profiles_ == profiles &&
+  if (config.service == service && config.pools == pools && profiles_ == profiles &&
       memory_kills_ == kills.Status())
     return;
 
-  if (!brief.service.variants.empty()) reported_at_.reset();
+  if (!config.service.variants.empty()) reported_at_.reset();
   applied_for_.reset();
   profiles_ = std::move(profiles);
   memory_kills_ = kills.Status();
@@ -133,12 +133,12 @@ Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods) {
   std::vector<std::string> groups;
   groups.reserve(plan.groups.size());
   for (const Group& group : plan.groups) groups.push_back(group.name);
-  std::set<std::string> accounts = AccountsOf(planner_.brief().service, pods);
+  std::set<std::string> accounts = AccountsOf(planner_.config().service, pods);
   if (applied_for_ == std::pair(groups, accounts) && keeper_.intact()) return {};
 
-  const auto& [service, pools, catalog] = planner_.brief();
+  const auto& [service, pools, catalog] = planner_.config();
   std::vector<Child> children = GatewayChildren(service, pools, context_.gateway, accounts);
-  std::ranges::move(ReplicaChildren(planner_.brief(), plan), std::back_inserter(children));
+  std::ranges::move(ReplicaChildren(planner_.config(), plan), std::back_inserter(children));
   applied_for_.emplace(std::move(groups), std::move(accounts));
   return keeper_.Apply(std::move(children));
 }
@@ -146,7 +146,7 @@ Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods) {
 // The figures go with a new plan, and are otherwise looked at once a minute.
 Json ManagedService::Report(const Decision& decision, const Observation& observation,
                             const MemoryKills& kills, TimePoint now) {
-  const InferenceService& service = planner_.brief().service;
+  const InferenceService& service = planner_.config().service;
   const Json& before = status_.written();
   Json fields = {{"url", UrlOf(service)}};
   if (decision.plan != published_) fields["plan"] = ToJson(decision.plan);
@@ -177,7 +177,7 @@ Result<> ManagedService::Publish(const ServiceObject& object, Json fields,
   const Spending& spending = planner_.spending();
   const bool has_spending =
       (has_figures && (spending.LastHour(now) > 0 || recorded_ != Spending())) ||
-      IsWorthRecording(recorded_, spending, planner_.brief().service.limits.max_cost_per_hour, now);
+      IsWorthRecording(recorded_, spending, planner_.config().service.limits.max_cost_per_hour, now);
   if (has_spending) fields["spending"] = ToJson(spending);
   if (Result<> written = status_.Write(object, std::move(fields), findings, now); !written.ok())
     return written;

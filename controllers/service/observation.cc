@@ -45,12 +45,12 @@ std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
 }
 
 // Reads the user's own Deployment, while it is wanted or still in the plan.
-Result<> ObserveTarget(kube::Client& client, const InferenceService& service, const Plan& plan,
-                       Observation& observation) {
+Result<> ObserveUserDeployment(kube::Client& client, const InferenceService& service, const Plan& plan,
+                               Observation& observation) {
   const Group* planned = plan.FindTarget();
   const bool recommending = service.mode == Mode::kRecommend;
   if (!recommending && planned == nullptr) return {};
-  Target target{.name = recommending ? service.target : planned->target};
+  ObservedDeployment target{.name = recommending ? service.target : planned->target};
   const Result<Json> deployment = client.Get(kube::kDeployments.Path(service.ns, target.name));
   if (!deployment.ok()) return deployment.error().code == kube::kNotFound ? Result<>() : deployment.error();
 
@@ -61,9 +61,9 @@ Result<> ObserveTarget(kube::Client& client, const InferenceService& service, co
   if (Result<Resources> requests = PodRequests(At(*deployment, "/spec/template/spec")); requests.ok())
     target.requests = *std::move(requests);
   target.replicas = static_cast<int>(NumberAt(*deployment, "/spec/replicas"));
-  observation.ready[recommending ? TargetName(service.variants.front().name) : planned->name] =
+  observation.ready[recommending ? UserGroupName(service.variants.front().name) : planned->name] =
       static_cast<int>(NumberAt(*deployment, "/status/readyReplicas"));
-  observation.target = std::move(target);
+  observation.user_deployment = std::move(target);
   return {};
 }
 
@@ -93,10 +93,10 @@ Result<Json> AskPod(const std::string& address, const std::string& path) {
 
 Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const ServicePlanner& planner,
                             const Pods& pods, bool all_applied) {
-  const Brief& brief = planner.brief();
+  const ServiceConfig& config = planner.config();
   Observation observation{.statistics = AskGateways(pods, planner.since()),
-                          .priority = cluster.PriorityOf(brief.service)};
-  const Children deployments = cluster.GroupsOf(brief.key());
+                          .priority = cluster.PriorityOf(config.service)};
+  const Children deployments = cluster.GroupsOf(config.key());
   for (const Group& group : planner.plan().groups) {
     const auto deployment = std::ranges::find(deployments, group.name, &ChildObject::group);
     const bool refused = deployment == deployments.end() ? !all_applied : !(*deployment)->refusal.empty();
@@ -109,15 +109,15 @@ Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const 
     if (pod->ready) ++observation.ready[pod->group];
     if (observation.refused.contains(pod->group)) ++observation.refused[pod->group];
   }
-  for (const std::string& name : brief.catalog.node_pools) {
+  for (const std::string& name : config.catalog.node_pools) {
     if (const auto pool = cluster.pools.Find(name))
       observation.packed_nodes[name] = static_cast<int>(NumberAt(pool->status, "/desiredNodes"));
   }
-  const Result<> read = ObserveTarget(client, brief.service, planner.plan(), observation);
+  const Result<> read = ObserveUserDeployment(client, config.service, planner.plan(), observation);
   return read.ok() ? Result(std::move(observation)) : read.error();
 }
 
-void SizeFromPods(InferenceService& service, const Brief& known, const Pods& pods) {
+void SizeFromPods(InferenceService& service, const ServiceConfig& known, const Pods& pods) {
   for (Variant& variant : service.variants) {
     const Variant* before = known.service.FindVariant(variant.name);
     if (before == nullptr || before->template_hash != variant.template_hash ||

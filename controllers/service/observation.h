@@ -17,6 +17,6 @@ Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const 
 
 // Counts whatever admission adds to a variant's pods, such as a mesh's proxy, among its sidecars. `known` is
 // what was made of the service before.
-void SizeFromPods(InferenceService& service, const Brief& known, const Pods& pods);
+void SizeFromPods(InferenceService& service, const ServiceConfig& known, const Pods& pods);
 
 }  // namespace spillway

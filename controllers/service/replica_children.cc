@@ -109,14 +109,14 @@ Child GroupDeployment(const InferenceService& service, const Variant& variant, c
         {{"selector", {{"matchLabels", selector}}}, {"revisionHistoryLimit", 0}, {"template", pod}}}});
 }
 
-std::vector<Child> ReplicaChildren(const Brief& brief, const Plan& plan) {
-  const InferenceService& service = brief.service;
+std::vector<Child> ReplicaChildren(const ServiceConfig& config, const Plan& plan) {
+  const InferenceService& service = config.service;
   std::vector<Child> children = {HeadlessService(service, plan)};
   for (const Group& planned : plan.groups) {
-    const Option* option = brief.catalog.Find(planned.name);
+    const Option* option = config.catalog.Find(planned.name);
     if (option == nullptr) continue;
     children.push_back(GroupDeployment(service, *service.FindVariant(planned.variant), option->group,
-                                       brief.pools.at(planned.pool).nodes.value()));
+                                       config.pools.at(planned.pool).nodes.value()));
   }
   return children;
 }

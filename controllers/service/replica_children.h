@@ -12,6 +12,6 @@ Child GroupDeployment(const InferenceService& service, const Variant& variant, c
 
 // The replicas' headless Service, and the Deployments of the plan's groups. A group that is no longer an
 // option is left out, and keeps the Deployment that it has.
-std::vector<Child> ReplicaChildren(const Brief& brief, const Plan& plan);
+std::vector<Child> ReplicaChildren(const ServiceConfig& config, const Plan& plan);
 
 }  // namespace spillway

@@ -6,14 +6,14 @@ namespace {
 using Cause = Rejection::Cause;
 using Finding = StatusWriter::Finding;
 
-Finding Readiness(const Brief& brief, const Decision& decision, const Observation& observation,
+Finding Readiness(const ServiceConfig& config, const Decision& decision, const Observation& observation,
                   const Pods& pods, const Result<>& applied) {
-  const Catalog& catalog = brief.catalog;
+  const Catalog& catalog = config.catalog;
   const Plan& plan = decision.plan;
-  if (brief.service.mode == Mode::kRecommend && !observation.target) {
+  if (config.service.mode == Mode::kRecommend && !observation.user_deployment) {
     return Fails(
         "Ready", "TargetMissing",
-        std::format("Deployment {} does not exist; check spec.recommend.targetRef.", brief.service.target));
+        std::format("Deployment {} does not exist; check spec.recommend.targetRef.", config.service.target));
   }
   for (const auto& [cause, reason] : {std::pair{Cause::kPoolMissing, "PoolMissing"},
                                       {Cause::kWrongPool, "WrongPool"},
@@ -35,9 +35,9 @@ Finding Readiness(const Brief& brief, const Decision& decision, const Observatio
   if (!decision.unreadable_secret.empty())
     return Fails("Ready", "SecretUnreadable", decision.unreadable_secret);
   if (plan.endpoints.empty() && plan.groups.empty()) {
-    const Outlook& outlook = decision.outlook;
-    if (outlook.meeting == false) return Fails("Ready", outlook.reason, outlook.message);
-    if (brief.service.limits.min_replicas == 0) return Holds("Ready", "Idle");
+    const SloFinding& slo_finding = decision.slo_finding;
+    if (slo_finding.meeting == false) return Fails("Ready", slo_finding.reason, slo_finding.message);
+    if (config.service.limits.min_replicas == 0) return Holds("Ready", "Idle");
   }
   if (plan.endpoints.empty() && std::ranges::none_of(plan.groups, [&](const Group& group) {
         return ReadyIn(observation.ready, group) > 0;
@@ -88,24 +88,25 @@ Finding Progress(Mode mode, const Decision& decision, const Observation& observa
                                 : std::format("Rolling out {}.", rollout));
 }
 
-Finding Evidence(const Catalog& catalog) {
+Finding ProfileFinding(const Catalog& catalog) {
   std::string why = catalog.Explain(Cause::kUnprofiled);
   return why.empty() ? Holds("Profiled", "Measured") : Awaits("Profiled", "ProfileMissing", std::move(why));
 }
 
 }  // namespace
 
-std::vector<Finding> Diagnose(const Brief& brief, const Decision& decision, const Observation& observation,
-                              const Pods& pods, const Children& deployments, const Result<>& applied) {
-  const Outlook& outlook = decision.outlook;
-  return {Readiness(brief, decision, observation, pods, applied),
-          Progress(brief.service.mode, decision, observation, deployments),
+std::vector<Finding> Diagnose(const ServiceConfig& config, const Decision& decision,
+                              const Observation& observation, const Pods& pods, const Children& deployments,
+                              const Result<>& applied) {
+  const SloFinding& slo_finding = decision.slo_finding;
+  return {Readiness(config, decision, observation, pods, applied),
+          Progress(config.service.mode, decision, observation, deployments),
           {.condition = {.type = "MeetingSLO",
-                         .status = outlook.meeting,
-                         .reason = outlook.reason,
-                         .message = outlook.message},
-           .warn = outlook.meeting == false},
-          Evidence(brief.catalog)};
+                         .status = slo_finding.meeting,
+                         .reason = slo_finding.reason,
+                         .message = slo_finding.message},
+           .warn = slo_finding.meeting == false},
+          ProfileFinding(config.catalog)};
 }
 
 }  // namespace spillway

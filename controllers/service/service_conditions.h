@@ -7,7 +7,7 @@ namespace spillway {
 
 // A service's four conditions. `deployments` are its groups', and `applied` is how applying its children
 // went.
-std::vector<StatusWriter::Finding> Diagnose(const Brief& brief, const Decision& decision,
+std::vector<StatusWriter::Finding> Diagnose(const ServiceConfig& config, const Decision& decision,
                                             const Observation& observation, const Pods& pods,
                                             const Children& deployments, const Result<>& applied);
 

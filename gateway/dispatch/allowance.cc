@@ -41,22 +41,23 @@ bool Allowance::Permits(const Lane& lane, const Ticket& ticket, size_t ahead, do
   const double accuracy = lane.backend().accuracy;
   if ((bounds_ && accuracy < bounds_->floor.value_or(accuracy)) || !ledger_.Allows(accuracy, ahead + 1))
     return false;
-  const Spill* spill = lane.spill();
-  if (spill != nullptr && (ticket.bulk || ticket.needs_replica || ticket.bytes > spill->max_payload_bytes ||
-                           !MaySpill(ticket, *spill)))
+  const PlannedEndpoint* endpoint = lane.endpoint();
+  if (endpoint != nullptr && (ticket.bulk || ticket.needs_replica ||
+                              ticket.bytes > endpoint->max_payload_bytes || !MaySpill(ticket, *endpoint)))
     return false;
   return Affordable(lane, bytes + ticket.bytes) >= 1;
 }
 
-bool Allowance::MaySpill(const Request& request, const Spill& spill) const {
-  return request.sequence == 0 && (!request.indivisible || spill.auth.forward_credentials) &&
+bool Allowance::MaySpill(const Request& request, const PlannedEndpoint& endpoint) const {
+  return request.sequence == 0 && (!request.indivisible || endpoint.auth.forward_credentials) &&
          callers_.Vouches(request.caller);
 }
 
 bool Allowance::IsBoundToNodes(const Request& request) const {
-  const std::vector<Spill>& endpoints = routes_.plan.endpoints;
-  return !endpoints.empty() &&
-         std::ranges::none_of(endpoints, [&](const Spill& spill) { return MaySpill(request, spill); });
+  const std::vector<PlannedEndpoint>& endpoints = routes_.plan.endpoints;
+  return !endpoints.empty() && std::ranges::none_of(endpoints, [&](const PlannedEndpoint& endpoint) {
+    return MaySpill(request, endpoint);
+  });
 }
 
 double Allowance::Affordable(const Lane& lane, double bytes) const {
@@ -69,12 +70,13 @@ bool Allowance::Closes(const Lane& lane, double bytes) const {
 }
 
 Seconds Allowance::LeastHold(const Lane& lane) const {
-  const Spill* spill = lane.spill();
-  return spill == nullptr ? 0s : spill->startup + spill->network_delay + routes_.slo.latency + kNotice;
+  const PlannedEndpoint* endpoint = lane.endpoint();
+  return endpoint == nullptr ? 0s
+                             : endpoint->startup + endpoint->network_delay + routes_.slo.latency + kNotice;
 }
 
 Seconds Allowance::HoldFor(const Lane& lane) const {
-  const Seconds whole = routes_.Timeout(lane.spill());
+  const Seconds whole = routes_.Timeout(lane.endpoint());
   const double price = lane.Price(whole, 0);
   const double share = kShareForOneCall * (spend_.Left() - held_);
   return price == 0 || price <= share ? whole : std::max(LeastHold(lane), whole * share / price);

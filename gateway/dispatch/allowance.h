@@ -24,8 +24,8 @@ class Allowance {
   // Whether `lane` may take `ticket` after `ahead` others, in a call that has `bytes` without it.
   [[nodiscard]] bool Permits(const Lane& lane, const Ticket& ticket, size_t ahead = 0,
                              double bytes = 0) const;
-  // Whether the request itself lets `spill` take it.
-  [[nodiscard]] bool MaySpill(const Request& request, const Spill& spill) const;
+  // Whether the request itself lets `endpoint` take it.
+  [[nodiscard]] bool MaySpill(const Request& request, const PlannedEndpoint& endpoint) const;
   // Whether the plan has endpoints, and it lets none of them.
   [[nodiscard]] bool IsBoundToNodes(const Request& request) const;
   // How many calls of `bytes` to `lane` there is money for at once.

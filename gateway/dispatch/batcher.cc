@@ -19,7 +19,7 @@ bool Batcher::GatherForIdle(Lane& lane, TimePoint now) {
   };
   while (!lane.queue.empty() && must_leave(lane.queue[0])) placement_.unplaced.Push(lane.queue.Take(0));
   Queue& late = placement_.late;
-  const bool on_nodes = lane.spill() == nullptr;
+  const bool on_nodes = lane.endpoint() == nullptr;
   if (!late.empty()) ShedHurried(lane, now);
   if (on_nodes && GatherBound(lane, now)) return true;
   if (!lane.queue.empty()) return !WaitsToFill(lane, now) && GatherFrom(lane, lane.queue, now);
@@ -50,8 +50,8 @@ bool Batcher::GatherForCold(const Lane& lane, TimePoint now) {
 // Takes the first ticket after `from` that `lane` may serve, and as many others as fit with none made late.
 bool Batcher::GatherFrom(const Lane& lane, Queue& queue, TimePoint now, size_t from) {
   const bool timed = &queue != &placement_.late && &queue != &placement_.bulk;
-  const double max_bytes = std::min(routes_.max_batch_bytes,
-                                    lane.spill() == nullptr ? kUnlimited : lane.spill()->max_payload_bytes);
+  const double max_bytes = std::min(
+      routes_.max_batch_bytes, lane.endpoint() == nullptr ? kUnlimited : lane.endpoint()->max_payload_bytes);
   int rows = 0;
   int max_rows = lane.backend().batch_size;
   double bytes = 0;
@@ -93,7 +93,7 @@ bool Batcher::GatherBound(const Lane& lane, TimePoint now) {
 bool Batcher::TakeOver(const Lane& lane, TimePoint now) {
   return std::ranges::any_of(placement_.lanes, [&](const std::shared_ptr<Lane>& other) {
     if (other->queue.empty()) return false;
-    if (other->spill() == nullptr && other->backend().accuracy > lane.backend().accuracy) return false;
+    if (other->endpoint() == nullptr && other->backend().accuracy > lane.backend().accuracy) return false;
     const Ticket& first = other->queue[0];
     return lane.Forecast(first, 0, now) <= first.deadline && GatherFrom(lane, other->queue, now);
   });
@@ -114,9 +114,10 @@ void Batcher::ShedHurried(Lane& lane, TimePoint now) {
 // Where each call is billed and a full one costs less for each row, requests spend their slack waiting for
 // company.
 bool Batcher::WaitsToFill(Lane& lane, TimePoint now) {
-  const Spill* spill = lane.spill();
+  const PlannedEndpoint* endpoint = lane.endpoint();
   const int full = lane.backend().batch_size;
-  if (spill == nullptr || full == 1 || spill->tariff.per_instance || !placement_.late.empty()) return false;
+  if (endpoint == nullptr || full == 1 || endpoint->tariff.per_instance || !placement_.late.empty())
+    return false;
   const Ticket& first = lane.queue[0];
   const TimePoint last_call = first.deadline - lane.timing.Worst(full) - (0.05 * routes_.slo.latency);
   const bool saves = lane.Price(lane.timing.Mean(full), 0) < 0.9 * full * lane.Price(lane.timing.Mean(1), 0);

@@ -103,8 +103,8 @@ bool Dispatcher::KeepsWaiting(CallId call, bool is_alive, TimePoint now) {
   Flight& flight = flights_[call];
   const bool is_awaited = std::ranges::count(flight.members, false, &Ticket::cancelled) > 0;
   const Seconds age = now - flight.lease.started;
-  if (const Spill* spill = flight.lane->spill()) {
-    return spill->provider == "AwsLambda"
+  if (const PlannedEndpoint* endpoint = flight.lane->endpoint()) {
+    return endpoint->provider == "AwsLambda"
                ? age < kLongestLambdaCall
                : is_awaited && (is_alive || (!retries_.CouldMove(flight, now) && age < kLongestSilence));
   }
@@ -198,7 +198,7 @@ std::set<std::string> Dispatcher::ReplicasInUse() const {
 int Dispatcher::warm() const {
   int instances = 0;
   for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
-    if (lane->spill() == nullptr) continue;
+    if (lane->endpoint() == nullptr) continue;
     instances += (lane->idle() + lane->busy() - lane->starting()) / lane->backend().concurrency;
   }
   return instances;
@@ -247,10 +247,10 @@ void Dispatcher::Launch(const std::shared_ptr<Lane>& lane, std::optional<CallId>
   allowance_.Open(flight);
   // Only a request that may be merged has a whole answer that another replica could give instead.
   const bool is_trial = flight.lease.trial && flight.members[0].merge_key != 0;
-  const Seconds timeout = routes_.Timeout(lane->spill());
+  const Seconds timeout = routes_.Timeout(lane->endpoint());
   sink_.Send({.id = call,
               .backend = &lane->backend(),
-              .spill = lane->spill(),
+              .endpoint = lane->endpoint(),
               .address = flight.lease.replica ? std::string_view(flight.lease.replica->address) : "",
               .members = flight.members,
               .rows = flight.members.empty() ? 0 : flight.lease.rows,
@@ -289,7 +289,7 @@ void Dispatcher::Conclude(const Ticket& ticket, const Flight& flight, Outcome ou
     const auto count = [](bool applies) { return applies ? 1.0 : 0.0; };
     meter_.Finished(latency, {.finished = 1,
                               .missed = count(!answered || latency > routes_.slo.latency),
-                              .spilled = count(lane.spill() != nullptr),
+                              .spilled = count(lane.endpoint() != nullptr),
                               .errors = count(IsFailure(outcome)),
                               .rejected = count(rejected)});
   }

@@ -15,9 +15,9 @@ namespace spillway {
 struct Call {
   CallId id = 0;  // Small, and reused once the call is complete.
   const Backend* backend = nullptr;
-  const Spill* spill = nullptr;     // Set if the back end is an endpoint.
-  std::string_view address;         // The replica's, otherwise.
-  std::span<const Ticket> members;  // Empty for a call that only keeps an instance warm.
+  const PlannedEndpoint* endpoint = nullptr;  // Set if the back end is an endpoint.
+  std::string_view address;                   // The replica's, otherwise.
+  std::span<const Ticket> members;            // Empty for a call that only keeps an instance warm.
   int rows = 0;
   bool cold = false;  // Whether an instance is expected to start for it.
   // Each time that this has passed, ask Dispatcher::KeepsWaiting, and complete the call as failed if it says

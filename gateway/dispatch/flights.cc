@@ -43,11 +43,11 @@ CallId Flights::Add(const std::shared_ptr<Lane>& lane, std::vector<Ticket>& memb
 // and so is safe to run twice.
 void Flights::Watch(CallId call, TimePoint now) {
   Flight& flight = flights_[call];
-  const Spill* spill = flight.lane->spill();
-  if (spill == nullptr || flight.lease.cold || flight.members.empty() || flight.members[0].merge_key == 0)
+  const PlannedEndpoint* endpoint = flight.lane->endpoint();
+  if (endpoint == nullptr || flight.lease.cold || flight.members.empty() || flight.members[0].merge_key == 0)
     return;
   const Seconds worst = flight.lane->timing.Worst(flight.lease.rows);
-  if (spill->startup <= worst) return;
+  if (endpoint->startup <= worst) return;
   flight.hedge_at = now + (kLooksCold * worst);
   watched_.push_back(call);
 }

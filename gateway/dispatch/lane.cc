@@ -29,7 +29,7 @@ void Lane::Release(const Lease& lease, Outcome outcome, TimePoint now) {
   due_.erase(std::ranges::lower_bound(due_, lease.due));
   const Seconds took = now - lease.started;
   const bool was_cold =
-      spill() != nullptr &&
+      endpoint() != nullptr &&
       (lease.cold || (backend().startup > 0s && took > timing.Worst(lease.rows) + (backend().startup / 2)));
   constexpr double kCallsRemembered = 32;
   if (IsFailure(outcome) || errors_ > 1e-6)

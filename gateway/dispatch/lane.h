@@ -53,7 +53,7 @@ struct Replica : std::enable_shared_from_this<Replica> {
 };
 
 // One back end: its slots, each of which runs one call at a time, and the requests that wait for them.
-// ReplicaLane and FunctionLane say where slots come from.
+// ReplicaLane and EndpointLane say where slots come from.
 class Lane {
  public:
   // A slot in use.
@@ -61,7 +61,7 @@ class Lane {
     std::shared_ptr<Replica> replica;  // On nodes.
     TimePoint started;
     TimePoint due;
-    Seconds shared_until{};  // What FunctionLane had billed each call in flight, when it started.
+    Seconds shared_until{};  // What EndpointLane had billed each call in flight, when it started.
     int rows = 0;
     bool cold = false;
     bool warm_up = false;  // It carries no request, and so runs no inference.
@@ -75,7 +75,7 @@ class Lane {
   virtual ~Lane() = default;
 
   [[nodiscard]] virtual const Backend& backend() const = 0;
-  [[nodiscard]] virtual const Spill* spill() const { return nullptr; }
+  [[nodiscard]] virtual const PlannedEndpoint* endpoint() const { return nullptr; }
   [[nodiscard]] virtual int idle() const = 0;
   // What a call that takes `duration` from the gateway's side costs, with an instance to itself.
   [[nodiscard]] virtual double Price(Seconds duration, double bytes) const = 0;

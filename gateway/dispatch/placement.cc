@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "gateway/dispatch/function_lane.h"
+#include "gateway/dispatch/endpoint_lane.h"
 
 namespace spillway {
 namespace {
@@ -29,9 +29,9 @@ void Placement::Update(TimePoint now) {
   }
   std::ranges::stable_sort(groups, std::greater{}, [](const auto& lane) { return lane->backend().accuracy; });
   std::vector<std::shared_ptr<Lane>> next(groups.begin(), groups.end());
-  for (const Spill& spill : routes_.plan.endpoints) {
-    const auto lane = FindOrMake<FunctionLane>(lanes, spill.name);
-    lane->Update(spill);
+  for (const PlannedEndpoint& endpoint : routes_.plan.endpoints) {
+    const auto lane = FindOrMake<EndpointLane>(lanes, endpoint.name);
+    lane->Update(endpoint);
     next.push_back(lane);
   }
 

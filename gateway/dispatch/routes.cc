@@ -9,15 +9,15 @@ bool Routes::Serves(const Group& group) const {
   return ready != replicas.end() && !ready->second.empty();
 }
 
-Seconds Routes::Timeout(const Spill* spill) const {
-  return std::max<Seconds>(30s, 10 * slo.latency) + (spill == nullptr ? 0s : 2 * spill->startup);
+Seconds Routes::Timeout(const PlannedEndpoint* endpoint) const {
+  return std::max<Seconds>(30s, 10 * slo.latency) + (endpoint == nullptr ? 0s : 2 * endpoint->startup);
 }
 
 Routes RoutesOf(const InferenceService& service, Plan plan) {
   // The plan follows an edit only once the operator has seen it, and not at all while it is held.
-  std::erase_if(plan.endpoints, [&](const Spill& spill) {
+  std::erase_if(plan.endpoints, [&](const PlannedEndpoint& endpoint) {
     return std::ranges::none_of(service.variants, [&](const Variant& variant) {
-      return std::ranges::count(variant.endpoints, spill.url, &Endpoint::url) > 0;
+      return std::ranges::count(variant.endpoints, endpoint.url, &Endpoint::url) > 0;
     });
   });
   const bool has_nodes =

@@ -32,8 +32,9 @@ struct Routes {
 
   // Whether the group has a Ready replica.
   [[nodiscard]] bool Serves(const Group& group) const;
-  // How long a call to `spill`, or to a replica if that is null, may take before it is suspected of hanging.
-  [[nodiscard]] Seconds Timeout(const Spill* spill = nullptr) const;
+  // How long a call to `endpoint`, or to a replica if that is null, may take before it is suspected of
+  // hanging.
+  [[nodiscard]] Seconds Timeout(const PlannedEndpoint* endpoint = nullptr) const;
 };
 
 // The routes of a service that runs `plan`, with no replicas yet. They have only endpoints that it lists.

@@ -66,40 +66,40 @@ Json WriteGroup(const Group& group) {
   return json;
 }
 
-Spill ReadSpill(Fields& fields) {
-  Spill spill;
-  Read(fields, spill);
-  fields.Require("url", spill.url);
-  fields.Read("warm", spill.warm);
-  fields.Read("maxInstances", spill.max_instances);
-  fields.Quantity("maxPayload", spill.max_payload_bytes);
-  fields.Read("networkDelay", spill.network_delay);
-  fields.Read("idleLifetime", spill.idle_lifetime);
-  fields.Read("pricePerSecond", spill.tariff.per_second);
-  fields.Read("pricePerCall", spill.tariff.per_call);
-  fields.Read("pricePerGBTransferred", spill.tariff.per_gb);
-  fields.Read("billingIncrement", spill.tariff.increment, kPositiveTime);
-  fields.Read("perInstance", spill.tariff.per_instance);
-  fields.Read("provider", spill.provider);
-  fields.Object("auth", [&](Fields& auth) { spill.auth = ReadEndpointAuth(auth); });
-  return spill;
+PlannedEndpoint ReadEndpoint(Fields& fields) {
+  PlannedEndpoint endpoint;
+  Read(fields, endpoint);
+  fields.Require("url", endpoint.url);
+  fields.Read("warm", endpoint.warm);
+  fields.Read("maxInstances", endpoint.max_instances);
+  fields.Quantity("maxPayload", endpoint.max_payload_bytes);
+  fields.Read("networkDelay", endpoint.network_delay);
+  fields.Read("idleLifetime", endpoint.idle_lifetime);
+  fields.Read("pricePerSecond", endpoint.tariff.per_second);
+  fields.Read("pricePerCall", endpoint.tariff.per_call);
+  fields.Read("pricePerGBTransferred", endpoint.tariff.per_gb);
+  fields.Read("billingIncrement", endpoint.tariff.increment, kPositiveTime);
+  fields.Read("perInstance", endpoint.tariff.per_instance);
+  fields.Read("provider", endpoint.provider);
+  fields.Object("auth", [&](Fields& auth) { endpoint.auth = ReadEndpointAuth(auth); });
+  return endpoint;
 }
 
-Json WriteSpill(const Spill& spill) {
-  Json json = Write(spill);
-  json.update({{"url", spill.url},
-               {"warm", spill.warm},
-               {"maxInstances", spill.max_instances},
-               {"maxPayload", FormatQuantity(spill.max_payload_bytes)},
-               {"networkDelay", FormatDuration(spill.network_delay)},
-               {"idleLifetime", FormatDuration(spill.idle_lifetime)},
-               {"pricePerSecond", spill.tariff.per_second},
-               {"pricePerCall", spill.tariff.per_call},
-               {"pricePerGBTransferred", spill.tariff.per_gb},
-               {"billingIncrement", FormatDuration(spill.tariff.increment)},
-               {"perInstance", spill.tariff.per_instance},
-               {"provider", spill.provider},
-               {"auth", ToJson(spill.auth)}});
+Json WriteEndpoint(const PlannedEndpoint& endpoint) {
+  Json json = Write(endpoint);
+  json.update({{"url", endpoint.url},
+               {"warm", endpoint.warm},
+               {"maxInstances", endpoint.max_instances},
+               {"maxPayload", FormatQuantity(endpoint.max_payload_bytes)},
+               {"networkDelay", FormatDuration(endpoint.network_delay)},
+               {"idleLifetime", FormatDuration(endpoint.idle_lifetime)},
+               {"pricePerSecond", endpoint.tariff.per_second},
+               {"pricePerCall", endpoint.tariff.per_call},
+               {"pricePerGBTransferred", endpoint.tariff.per_gb},
+               {"billingIncrement", FormatDuration(endpoint.tariff.increment)},
+               {"perInstance", endpoint.tariff.per_instance},
+               {"provider", endpoint.provider},
+               {"auth", ToJson(endpoint.auth)}});
   return json;
 }
 
@@ -174,7 +174,7 @@ std::string Plan::Summary() const {
                     group.retiring ? " retiring" : ""));
   }
   int warm = 0;
-  for (const Spill& spill : endpoints) warm += spill.warm;
+  for (const PlannedEndpoint& endpoint : endpoints) warm += endpoint.warm;
   if (!endpoints.empty()) add(std::format("{} warm", warm));
   return summary.empty() ? "nothing" : summary;
 }
@@ -193,7 +193,7 @@ Result<Plan> ParsePlan(const Json& plan) {
       ReadKinds(open, "kinds", read.kinds);
     });
     fields.Each("groups", [&](Fields& group) { parsed.groups.push_back(ReadGroup(group)); });
-    fields.Each("endpoints", [&](Fields& spill) { parsed.endpoints.push_back(ReadSpill(spill)); });
+    fields.Each("endpoints", [&](Fields& endpoint) { parsed.endpoints.push_back(ReadEndpoint(endpoint)); });
   });
   if (!read.ok()) return read.error();
   return parsed;
@@ -207,7 +207,7 @@ Json ToJson(const Plan& plan) {
   json["nodeCosts"] = WriteNodeCosts(plan.node_costs);
   if (plan.open) json["open"] = {{"revision", plan.open->revision}, {"kinds", ToJson(plan.open->kinds)}};
   for (const Group& group : plan.groups) json["groups"].push_back(WriteGroup(group));
-  for (const Spill& spill : plan.endpoints) json["endpoints"].push_back(WriteSpill(spill));
+  for (const PlannedEndpoint& endpoint : plan.endpoints) json["endpoints"].push_back(WriteEndpoint(endpoint));
   return json;
 }
 

@@ -67,7 +67,7 @@ struct Group : Backend {
 };
 
 // A serverless endpoint that may take what would be late on nodes.
-struct Spill : Backend {
+struct PlannedEndpoint : Backend {
   std::string url;
   int warm = 0;           // Instances to keep warm.
   int max_instances = 0;  // This service's part of the pool's concurrency.
@@ -78,7 +78,7 @@ struct Spill : Backend {
   std::string provider = "Http";
   EndpointAuth auth;
 
-  bool operator==(const Spill&) const = default;
+  bool operator==(const PlannedEndpoint&) const = default;
 };
 
 // The kinds of request that replicas answer for anyone, and that may therefore spill whoever sends them. A
@@ -103,7 +103,7 @@ struct Plan {
   NodeCosts node_costs;
   std::optional<OpenKinds> open;  // Absent in a plan that was stored before replicas were asked.
   std::vector<Group> groups;
-  std::vector<Spill> endpoints;  // Cheapest first.
+  std::vector<PlannedEndpoint> endpoints;  // Cheapest first.
 
   [[nodiscard]] const Group* FindGroup(std::string_view name) const;
   // The group that stands for the user's own Deployment, or null.

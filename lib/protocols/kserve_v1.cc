@@ -58,7 +58,8 @@ class Prediction final : public Query {
     });
     if (!read.ok() || lists == 0) return read;  // Columnar `inputs` need not share a dimension.
     rows = std::max(count_, 1);
-    alone = lists == 1 && count_ > 0 && !ragged_ && has_all_fields ? Alone::kNot : Alone::kShape;
+    merging =
+        lists == 1 && count_ > 0 && !ragged_ && has_all_fields ? Merging::kPossible : Merging::kNotWholeRows;
     // Whole numbers would turn into floats beside a fraction, and large ones would lose digits.
     merge_key = std::format("{} {:x} {} {}", request.target, structure_, has_fractions_, fields_);
     return {};

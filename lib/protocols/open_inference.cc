@@ -102,9 +102,9 @@ class Inference final : public Query {
   Inference(std::string_view request_target, TensorMessage request) : request_(std::move(request)) {
     model_field = "model_name";
     sequence = StepOf(request_);
-    alone = WhyAlone();
-    repeatable = alone != Alone::kStateful;
-    if (alone != Alone::kNot) return;
+    merging = CheckMerging();
+    repeatable = merging != Merging::kStateful;
+    if (merging != Merging::kPossible) return;
     rows = static_cast<int>(request_.tensors[0].rows.value_or(1));
     merge_key.reserve(kEnvelopeBytes);
     merge_key.append(request_target).append(" ").append(request_.fields);
@@ -227,19 +227,19 @@ class Inference final : public Query {
     return field;
   }
 
-  [[nodiscard]] Alone WhyAlone() const {
+  [[nodiscard]] Merging CheckMerging() const {
     const auto is_shared = [](std::string_view json) { return Mentions(json, "\"shared_memory_region\""); };
     if (sequence || is_shared(request_.fields) ||
         std::ranges::any_of(request_.tensors, is_shared, &Tensor::parameters)) {
-      return Alone::kStateful;
+      return Merging::kStateful;
     }
     const auto has_the_rows = [&](const Tensor& input) {
       return input.rows > 0U && input.rows == request_.tensors[0].rows && input.row_elements > 0;
     };
     const bool has_good_id = request_.id.empty() || request_.id.starts_with('"') || request_.id == "null";
     return request_.regular && has_good_id && std::ranges::all_of(request_.tensors, has_the_rows)
-               ? Alone::kNot
-               : Alone::kShape;
+               ? Merging::kPossible
+               : Merging::kNotWholeRows;
   }
 
   TensorMessage request_;

@@ -125,14 +125,14 @@ class Embeddings final : public Completion {
 
   // Input is a text, texts, the tokens of one text, or those of several.
   void ReadInput() {
-    alone = Alone::kShape;
+    merging = Merging::kNotWholeRows;
     if (lists_ != 1 || !has_all_options_ || (input_[0] != '"' && input_[0] != '[')) return;
     const std::string_view inside = Inside(input_);
     if (inside.empty()) return;
     const bool is_list = input_[0] == '[' && (inside[0] == '"' || inside[0] == '[');
     items_ = is_list ? inside : input_;
     if (!CountItems()) return;
-    alone = Alone::kNot;
+    merging = Merging::kPossible;
     merge_key.append(" ").append(items_, 0, 1).append(options_);
   }
 

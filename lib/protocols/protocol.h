@@ -42,12 +42,12 @@ struct Translation {
 
 enum class Purpose : uint8_t { kInference, kMetadata, kLiveness, kReadiness };
 
-// Why a request cannot share a call with others.
-enum class Alone : uint8_t {
-  kNot,       // It can.
-  kOpaque,    // The protocol has no way to merge this kind of request.
-  kShape,     // Its inputs are not whole rows, or not as many as it says.
-  kStateful,  // It belongs to a sequence, or names shared memory.
+// Whether a request can share a call with others, and if not, why.
+enum class Merging : uint8_t {
+  kPossible,
+  kNotInProtocol,  // The protocol has no way to merge this kind of request.
+  kNotWholeRows,   // Its inputs are not whole rows, or not as many as it says.
+  kStateful,       // It belongs to a sequence, or names shared memory.
 };
 
 // A reply to a shared call, divided.
@@ -110,7 +110,7 @@ class Query {
   Purpose purpose = Purpose::kInference;
   bool repeatable = false;  // Whether the protocol says that it has no effect but its answer.
   std::optional<SequenceStep> sequence;
-  Alone alone = Alone::kOpaque;
+  Merging merging = Merging::kNotInProtocol;
   int rows = 1;
   size_t longest_row = 0;  // In bytes, for inputs of uneven length such as texts; otherwise zero.
   std::string merge_key;   // Requests may merge only if these are equal.

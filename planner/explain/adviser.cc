@@ -10,47 +10,48 @@ namespace spillway {
 namespace {
 
 // So many that the gateways queue nothing, and pass requests on as a Service would.
-constexpr int kTargetConcurrency = 1000;
+constexpr int kUserPodConcurrency = 1000;
 
 // The target's pods on the first variant's first pool, by the rule that bills Spillway's own.
-double TargetCost(const Question& question, const Target& target) {
-  const Brief& brief = question.brief;
-  const auto pool = brief.pools.find(brief.service.variants.front().pools.front());
-  if (pool == brief.pools.end() || !pool->second.nodes) return 0;
+double UserDeploymentCost(const SearchInput& input, const ObservedDeployment& target) {
+  const ServiceConfig& config = input.config;
+  const auto pool = config.pools.find(config.service.variants.front().pools.front());
+  if (pool == config.pools.end() || !pool->second.nodes) return 0;
   const NodePool& nodes = *pool->second.nodes;
-  const auto listed = std::ranges::find(brief.catalog.node_pools, pool->first);
-  const Offer offer = listed == brief.catalog.node_pools.end()
-                          ? Offer{.price_per_hour = nodes.price_per_hour}
-                          : question.problem.offers[listed - brief.catalog.node_pools.begin()];
+  const auto listed = std::ranges::find(config.catalog.node_pools, pool->first);
+  const NodeOffer offer = listed == config.catalog.node_pools.end()
+                              ? NodeOffer{.price_per_hour = nodes.price_per_hour}
+                              : input.model.offers[listed - config.catalog.node_pools.begin()];
   const int per_node = target.requests.empty() ? 1 : CountThatFit(target.requests, nodes.allocatable);
   return offer.Bill(static_cast<double>(target.replicas) / std::max(1, per_node));
 }
 
 // What the user's own pods do without: gateways, and calls that keep functions warm.
-double Overhead(const Brief& brief, const Plan& paper) {
-  double per_hour = GatewayCostPerHour(brief.service, brief.pools);
-  for (const Spill& spill : paper.endpoints) {
-    per_hour += spill.warm * spill.concurrency * spill.tariff.Price(LatencyAt(spill.batches, 1).Mean(), 0) *
-                (1h / (0.8 * spill.idle_lifetime));
+double Overhead(const ServiceConfig& config, const Plan& paper) {
+  double per_hour = GatewayCostPerHour(config.service, config.pools);
+  for (const PlannedEndpoint& endpoint : paper.endpoints) {
+    per_hour += endpoint.warm * endpoint.concurrency *
+                endpoint.tariff.Price(LatencyAt(endpoint.batches, 1).Mean(), 0) *
+                (1h / (0.8 * endpoint.idle_lifetime));
   }
   return per_hour;
 }
 
 }  // namespace
 
-const Recommendation& Adviser::Advise(const Question& question, const Fleet& fleet, const Plan& paper,
+const Recommendation& Adviser::Advise(const SearchInput& input, const Fleet& fleet, const Plan& paper,
                                       const RateHistogram& traffic, const Observation& observation,
                                       TimePoint now) {
-  const Problem& problem = question.problem;
-  const double overhead = Overhead(question.brief, paper);
+  const CostModel& model = input.model;
+  const double overhead = Overhead(input.config, paper);
   so_far_.summary = paper.Summary();
-  so_far_.cost_per_hour = problem.Bill(fleet, traffic) + overhead;
-  so_far_.target_cost_per_hour = TargetCost(question, observation.target.value());
+  so_far_.cost_per_hour = model.Bill(fleet, traffic) + overhead;
+  so_far_.target_cost_per_hour = UserDeploymentCost(input, observation.user_deployment.value());
 
-  const double capacity = problem.Capacity(fleet);
+  const double capacity = model.Capacity(fleet);
   Seconds lead{};
   for (const auto& [candidate, replicas] : fleet.parts) {
-    if (replicas > 0) lead = std::max(lead, problem.candidates[candidate].lead);
+    if (replicas > 0) lead = std::max(lead, model.candidates[candidate].lead);
   }
   if (capacity <= started_ || now - ordered_ >= lead) {
     started_ = capacity;
@@ -64,19 +65,19 @@ const Recommendation& Adviser::Advise(const Question& question, const Fleet& fle
   for (auto second = statistics->seconds.rbegin(); second < statistics->seconds.rbegin() + count; ++second) {
     so_far_.watched += 1s;
     so_far_.cost +=
-        (problem.NodeBill(fleet) + overhead + problem.SpillPrice(second->rows - started_)) / kSecondsPerHour;
+        (model.NodeBill(fleet) + overhead + model.SpillPrice(second->rows - started_)) / kSecondsPerHour;
     so_far_.target_cost += so_far_.target_cost_per_hour / kSecondsPerHour;
   }
   return so_far_;
 }
 
-Group TargetGroup(const InferenceService& service, const Target& target) {
+Group TargetGroup(const InferenceService& service, const ObservedDeployment& target) {
   const Variant& variant = service.variants.front();
-  Group group{{.name = TargetName(variant.name),
+  Group group{{.name = UserGroupName(variant.name),
                .variant = variant.name,
                .model_name = variant.model_name,
                .accuracy = variant.accuracy,
-               .concurrency = kTargetConcurrency}};
+               .concurrency = kUserPodConcurrency}};
   group.port = variant.port;
   group.replicas = std::max(1, target.replicas);  // So that what it replaces waits for a Ready pod.
   group.share = 1;

@@ -22,7 +22,7 @@ class Adviser {
   explicit Adviser(Recommendation so_far = {}) : so_far_(std::move(so_far)) {}
 
   // `paper` is `fleet` with its endpoints, chosen for `traffic`. `observation` must have a target.
-  const Recommendation& Advise(const Question& question, const Fleet& fleet, const Plan& paper,
+  const Recommendation& Advise(const SearchInput& input, const Fleet& fleet, const Plan& paper,
                                const RateHistogram& traffic, const Observation& observation, TimePoint now);
 
  private:
@@ -33,6 +33,6 @@ class Adviser {
 };
 
 // The group that stands for the user's Deployment in a plan.
-Group TargetGroup(const InferenceService& service, const Target& target);
+Group TargetGroup(const InferenceService& service, const ObservedDeployment& target);
 
 }  // namespace spillway

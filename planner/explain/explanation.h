@@ -31,10 +31,10 @@ struct Explanation {
 };
 
 // Poses the question for a brief, with what the objective needs.
-using Pose = std::function<Question(const Brief&)>;
+using InputFor = std::function<SearchInput(const ServiceConfig&)>;
 
-// Compares `fleet` with others for `traffic`, under `brief` and under looser ones.
-Explanation Explain(const Brief& brief, const std::vector<ModelProfile>& profiles, const Pose& pose,
-                    const Fleet& fleet, const RateHistogram& traffic);
+// Compares `fleet` with others for `traffic`, under `config` and under looser ones.
+Explanation Explain(const ServiceConfig& config, const std::vector<ModelProfile>& profiles,
+                    const InputFor& input_for, const Fleet& fleet, const RateHistogram& traffic);
 
 }  // namespace spillway

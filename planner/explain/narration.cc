@@ -26,12 +26,12 @@ std::string ReasonFor(const Plan& next, const Plan& before, const Grounds& groun
   return grounds.capacity_after > grounds.capacity_before ? "ScaledUp" : "ScaledDown";
 }
 
-Outlook Missing(std::string reason, std::string message) {
+SloFinding Missing(std::string reason, std::string message) {
   return {.meeting = false, .reason = std::move(reason), .message = std::move(message)};
 }
 
 // For a service whose misses are mostly not late answers. Nothing otherwise.
-std::optional<Outlook> BlameAnswers(const Symptoms& symptoms) {
+std::optional<SloFinding> BlameAnswers(const Symptoms& symptoms) {
   const Observed& observed = symptoms.observed;
   const double late = 1 - observed.in_time - observed.errors - observed.rejected;
   if (observed.errors >= std::max(late, observed.rejected)) {
@@ -66,28 +66,28 @@ std::string DescribeRollout(const Plan& plan, const Plan& before) {
 }
 
 std::string DescribeUnreadableSecret(const InferenceService& service, const Plan& plan,
-                                     const History& history) {
-  if (history.latest().keys_unreadable) {
+                                     const GatewayReports& reports) {
+  if (reports.latest().keys_unreadable) {
     return std::format(
         "The gateways find no key in Secret {}, and refuse every request. Create it, or mend "
         "spec.gateway.apiKeys.",
         service.gateway.api_keys);
   }
-  for (const Spill& spill : plan.endpoints) {
-    if (!spill.auth.header || !history.TroubleOf(spill).secret_unreadable) continue;
+  for (const PlannedEndpoint& endpoint : plan.endpoints) {
+    if (!endpoint.auth.header || !reports.TroubleOf(endpoint).secret_unreadable) continue;
     return std::format(
         "The gateways cannot read key {} of Secret {}, so endpoint {} gets no calls. Create it, or mend that "
         "endpoint's auth.header.",
-        spill.auth.header->key, spill.auth.header->secret, spill.name);
+        endpoint.auth.header->key, endpoint.auth.header->secret, endpoint.name);
   }
   return "";
 }
 
-std::string DescribeFailing(const Plan& plan, const History& history) {
+std::string DescribeFailing(const Plan& plan, const GatewayReports& reports) {
   double most = 0;
   std::string text;
   const auto consider = [&](const Backend& backend, const std::string& subject) {
-    const double errors = history.TroubleOf(backend).errors;
+    const double errors = reports.TroubleOf(backend).errors;
     if (errors > std::exchange(most, std::max(most, errors))) text = subject;
   };
   for (const Group& group : plan.groups) {
@@ -96,8 +96,8 @@ std::string DescribeFailing(const Plan& plan, const History& history) {
                                       group.revision, group.variant)
                         : std::format("Your Deployment {} fails them.", group.target));
   }
-  for (const Spill& spill : plan.endpoints)
-    consider(spill, std::format("Endpoint {} fails most; the gateways' logs say how.", spill.name));
+  for (const PlannedEndpoint& endpoint : plan.endpoints)
+    consider(endpoint, std::format("Endpoint {} fails most; the gateways' logs say how.", endpoint.name));
   return text;
 }
 
@@ -129,26 +129,26 @@ void Narrate(Plan& next, const Plan& before, const Grounds& grounds) {
                               next.endpoints.empty() ? "be late" : "spill");
 }
 
-Outlook Assess(const InferenceService& service, const Catalog& catalog, const Menu& menu,
-               const Symptoms& symptoms) {
+SloFinding Assess(const InferenceService& service, const Catalog& catalog, const Ratings& ratings,
+                  const Symptoms& symptoms) {
   const Objective& slo = service.slo;
   if (std::string why = catalog.Explain(Rejection::Cause::kOutOfReach); !why.empty())
     return Missing("ObjectiveUnreachable", std::move(why));
   if (catalog.options.empty() && catalog.endpoints.empty()) {
     return {.reason = "NothingToRun", .message = "No variant has a pool or an endpoint that it can use."};
   }
-  if (menu.quickest() == Seconds(kUnlimited)) {
+  if (ratings.quickest() == Seconds(kUnlimited)) {
     return Missing("ObjectiveUnreachable",
                    "No variant that reaches spec.accuracy.mean can run. " + catalog.Explain());
   }
-  if (!menu.reachable() && service.mode != Mode::kRecommend) {
+  if (!ratings.reachable() && service.mode != Mode::kRecommend) {
     return Missing(
         "ObjectiveUnreachable",
         std::format(
             "The quickest configuration needs {:.0f}ms even when idle, and the objective is {}. Raise "
             "spec.slo.latency to {:.0f}ms or more, or add a faster variant or shape.",
-            menu.quickest() / 1ms, FormatDuration(slo.latency),
-            std::ceil(menu.quickest() / 1ms * (slo.latency / slo.Usable()))));
+            ratings.quickest() / 1ms, FormatDuration(slo.latency),
+            std::ceil(ratings.quickest() / 1ms * (slo.latency / slo.Usable()))));
   }
   if (!symptoms.has_statistics) {
     return {.reason = "NoStatistics",
@@ -156,7 +156,7 @@ Outlook Assess(const InferenceService& service, const Catalog& catalog, const Me
   }
   if (1 - symptoms.observed.in_time <= slo.MissBudget()) return {.meeting = true, .reason = "InTime"};
   if (!symptoms.unreadable_secret.empty()) return Missing("SecretUnreadable", symptoms.unreadable_secret);
-  if (std::optional<Outlook> outlook = BlameAnswers(symptoms)) return *std::move(outlook);
+  if (std::optional<SloFinding> slo_finding = BlameAnswers(symptoms)) return *std::move(slo_finding);
   if (service.mode == Mode::kRecommend)
     return Missing("TargetLate", "Your own Deployment answers too many requests late.");
   if (service.mode == Mode::kHold)

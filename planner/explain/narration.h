@@ -29,11 +29,11 @@ std::string DescribeRollout(const Plan& plan, const Plan& before);
 
 // These two are as in Symptoms.
 std::string DescribeUnreadableSecret(const InferenceService& service, const Plan& plan,
-                                     const History& history);
-std::string DescribeFailing(const Plan& plan, const History& history);
+                                     const GatewayReports& reports);
+std::string DescribeFailing(const Plan& plan, const GatewayReports& reports);
 
 // Whether the objective is being kept, in the form of a condition.
-struct Outlook {
+struct SloFinding {
   std::optional<bool> meeting;
   std::string reason;
   std::string message;
@@ -51,7 +51,7 @@ struct Symptoms {
   bool starting = false;
 };
 
-Outlook Assess(const InferenceService& service, const Catalog& catalog, const Menu& menu,
-               const Symptoms& symptoms);
+SloFinding Assess(const InferenceService& service, const Catalog& catalog, const Ratings& ratings,
+                  const Symptoms& symptoms);
 
 }  // namespace spillway

@@ -11,7 +11,7 @@
 namespace spillway {
 
 // The user's own Deployment, which serves in mode Recommend.
-struct Target {
+struct ObservedDeployment {
   std::string name;
   std::string selector;
   Resources requests;  // For each pod.
@@ -25,15 +25,15 @@ struct Observation {
   int priority = 0;                         // Of the service's pods.
   std::map<std::string, int> packed_nodes;  // How many each pool needs for all services, where that is known.
   std::map<std::string, int> refused;  // The pods that a group has, if the cluster will not let it have more.
-  std::optional<Target> target;
+  std::optional<ObservedDeployment> user_deployment;
   // By group: the replicas on working nodes that have been not Ready for longer than a restart takes.
   std::map<std::string, int> unready;
   std::optional<std::set<std::string>> gateways;  // The names of their pods.
 };
 
 // What all observations so far have shown.
-struct Experience {
-  History history;
+struct Evidence {
+  GatewayReports reports;
   Demand demand{1s, 1s};
   Deliveries deliveries;
   Stalls stalls;

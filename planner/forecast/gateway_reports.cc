@@ -16,7 +16,7 @@ void Follow(double& held, double measured, double tolerance) {
 
 }  // namespace
 
-void History::Recent::Add(const Traffic& traffic) {
+void GatewayReports::Recent::Add(const Traffic& traffic) {
   const double kept = 1 - (1s / memory);
   sum *= kept;
   seconds *= kept;
@@ -24,7 +24,7 @@ void History::Recent::Add(const Traffic& traffic) {
   ++seconds;
 }
 
-void History::Note(const Statistics& statistics, const Plan& plan) {
+void GatewayReports::Note(const Statistics& statistics, const Plan& plan) {
   for (next_second_ = std::max(next_second_, statistics.first_second); next_second_ < statistics.end();
        ++next_second_) {
     const Traffic& second = statistics.seconds[next_second_ - statistics.first_second];
@@ -58,18 +58,18 @@ void History::Note(const Statistics& statistics, const Plan& plan) {
   Forget(plan);
 }
 
-void History::SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now) {
+void GatewayReports::SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now) {
   if (pods) spending_.CloseAllBut(*pods, now);
   spending_.Expire(now);
 }
 
-Trouble History::TroubleOf(const Backend& backend) const {
+Trouble GatewayReports::TroubleOf(const Backend& backend) const {
   const auto found = latest_.troubles.find(backend.name);
   return found == latest_.troubles.end() ? Trouble() : found->second;
 }
 
 // Each trial costs a node, so one that is soon dropped again waits twice as long for the next.
-void History::Renew(const std::string& key, Learnt& learnt) const {
+void GatewayReports::Renew(const std::string& key, Learnt& learnt) const {
   const auto trial = on_trial_.find(key);
   learnt.second = next_second_;
   learnt.memory = trial == on_trial_.end() ? kSecondsRemembered
@@ -77,7 +77,7 @@ void History::Renew(const std::string& key, Learnt& learnt) const {
 }
 
 // What was dropped for being slow gets no calls that could clear it, so in time it is given another chance.
-void History::Forget(const Plan& plan) {
+void GatewayReports::Forget(const Plan& plan) {
   std::erase_if(on_trial_,
                 [&](const auto& entry) { return next_second_ - entry.second.second > kSecondsRemembered; });
   const auto put_on_trial = [&](const auto& entry) {
@@ -90,18 +90,18 @@ void History::Forget(const Plan& plan) {
   std::erase_if(by_pool_, put_on_trial);
 }
 
-Correction History::CorrectionOf(const Backend& backend) const {
+Correction GatewayReports::CorrectionOf(const Backend& backend) const {
   if (const auto own = corrections_.find(backend.name); own != corrections_.end()) return own->second;
   const auto& known = backend.batches.empty() ? corrections_ : by_pool_;
-  const auto like = known.find(backend.batches.empty() ? TargetName(backend.variant) : backend.pool);
+  const auto like = known.find(backend.batches.empty() ? UserGroupName(backend.variant) : backend.pool);
   return like == known.end() ? Correction{} : Correction(like->second);
 }
 
-double History::rows_per_request() const {
+double GatewayReports::rows_per_request() const {
   return minutes_.sum.finished < 1 ? 1 : std::max(1.0, std::round(minutes_.sum.rows / minutes_.sum.finished));
 }
 
-Observed History::Summarize(TimePoint now) const {
+Observed GatewayReports::Summarize(TimePoint now) const {
   Observed observed{.latency = latest_.latency, .calls_cost_last_hour = spending_.LastHour(now)};
   if (minute_.seconds > 0) {
     observed.requests_per_second = minute_.sum.finished / minute_.seconds;

@@ -22,13 +22,13 @@ struct Observed {
 };
 
 // The name of the group that stands for the user's own pods of `variant`.
-inline std::string TargetName(std::string_view variant) { return std::format("{}-target", variant); }
+inline std::string UserGroupName(std::string_view variant) { return std::format("{}-target", variant); }
 
 // What the gateways have reported, other than the demand.
-class History {
+class GatewayReports {
  public:
   // `spending` is as an earlier operator left it.
-  explicit History(Spending spending) : spending_(std::move(spending)) {}
+  explicit GatewayReports(Spending spending) : spending_(std::move(spending)) {}
 
   // Skips the seconds that it has had. `plan` says what the corrections' names stand for.
   void Note(const Statistics& statistics, const Plan& plan);
@@ -41,7 +41,7 @@ class History {
   // Whether anything is known of its speed, from a profile or from traffic.
   [[nodiscard]] bool Knows(const Backend& backend) const {
     return !backend.batches.empty() || corrections_.contains(backend.name) ||
-           corrections_.contains(TargetName(backend.variant));
+           corrections_.contains(UserGroupName(backend.variant));
   }
   [[nodiscard]] Observed Summarize(TimePoint now) const;
 

@@ -18,16 +18,16 @@ Claims ClaimsOf(const InferenceService& service, const Plan& plan, const Capacit
     claims[group.pool].nodes += nodes;
     claims[group.pool].retiring += group.retiring ? nodes : 0;
   }
-  for (const Spill& spill : plan.endpoints) {
-    claims[spill.pool].instances += spill.max_instances;
-    claims[spill.pool].need += NeedOf(spill);
+  for (const PlannedEndpoint& endpoint : plan.endpoints) {
+    claims[endpoint.pool].instances += endpoint.max_instances;
+    claims[endpoint.pool].need += NeedOf(endpoint);
   }
   return claims;
 }
 
 // A power of two, so that it seldom changes.
-int NeedOf(const Spill& spill) {
-  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(spill.warm, 4))));
+int NeedOf(const PlannedEndpoint& endpoint) {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(endpoint.warm, 4))));
 }
 
 std::vector<Group> ReadyPart(std::vector<Group> groups, const ReadyReplicas& ready) {

@@ -11,7 +11,7 @@ namespace spillway {
 Claims ClaimsOf(const InferenceService& service, const Plan& plan, const CapacityPools& pools);
 
 // An endpoint's weight when a pool's concurrency is shared out.
-int NeedOf(const Spill& spill);
+int NeedOf(const PlannedEndpoint& endpoint);
 
 // `groups`, each with only its Ready replicas.
 std::vector<Group> ReadyPart(std::vector<Group> groups, const ReadyReplicas& ready);

@@ -14,7 +14,7 @@ double SpareOf(double nodes) { return std::max(0.0, WholeNodes(nodes) - nodes); 
 
 }  // namespace
 
-double Offer::Price(double nodes) const {
+double NodeOffer::Price(double nodes) const {
   const double added = std::max(prepaid, WholeNodes(others + nodes)) - std::max(prepaid, WholeNodes(others));
   const double in_proportion = std::max(kAllButFree, 1 - (1.0 / services));
   // Nobody is kept from room that leaves a whole prepaid node spare.
@@ -23,7 +23,7 @@ double Offer::Price(double nodes) const {
          (std::lerp(added, nodes - uncontested, in_proportion) + (kAllButFree * uncontested));
 }
 
-double Offer::Bill(double nodes, double packed) const {
+double NodeOffer::Bill(double nodes, double packed) const {
   if (as_if_alone || others == 0 || nodes == 0) return price_per_hour * WholeNodes(nodes);
   const double all = others + nodes;
   const double whole = std::min(WholeNodes(all), packed);
@@ -74,8 +74,8 @@ Market::Total Market::Others(const std::string& pool, const std::string& service
   return total.services == 0 ? Total{} : total;
 }
 
-Offer Market::OfferOf(const std::string& pool, const NodePool& nodes, const std::string& service,
-                      int priority) const {
+NodeOffer Market::OfferOf(const std::string& pool, const NodePool& nodes, const std::string& service,
+                          int priority) const {
   const Total others = Others(pool, service);
   double above = 0;
   double peers = 0;

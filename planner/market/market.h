@@ -9,7 +9,7 @@
 namespace spillway {
 
 // A node pool as one service finds it. Amounts are in nodes, and may be fractions.
-struct Offer {
+struct NodeOffer {
   double price_per_hour = 0;
   double others = 0;        // What the other services have claimed.
   double others_spare = 0;  // The room that they would leave, each on nodes of its own.
@@ -53,8 +53,8 @@ class Market {
   // Replaces all of a service's claims. An empty set withdraws it.
   void Record(const std::string& service, Claims claims, int priority = 0);
 
-  [[nodiscard]] Offer OfferOf(const std::string& pool, const NodePool& nodes, const std::string& service,
-                              int priority = 0) const;
+  [[nodiscard]] NodeOffer OfferOf(const std::string& pool, const NodePool& nodes, const std::string& service,
+                                  int priority = 0) const;
   // The service's part of a serverless pool's concurrency: in proportion to need, and never more than is
   // left.
   [[nodiscard]] int Grant(const std::string& pool, int concurrency, const std::string& service,

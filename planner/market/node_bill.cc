@@ -16,18 +16,18 @@ Seconds DrainOf(const InferenceService& service) {
 
 }  // namespace
 
-Seconds LongestRelease(const Brief& brief) {
+Seconds LongestRelease(const ServiceConfig& config) {
   Seconds longest{};
-  for (const auto& [name, pool] : brief.pools) {
+  for (const auto& [name, pool] : config.pools) {
     if (pool.nodes)
-      longest = std::max({longest, DrainOf(brief.service) + pool.nodes->linger, pool.nodes->minimum_billed});
+      longest = std::max({longest, DrainOf(config.service) + pool.nodes->linger, pool.nodes->minimum_billed});
   }
   return longest;
 }
 
-NodeBill::NodeBill(double total, const PoolBills& planned, const Brief& brief, TimePoint now)
-    : inherited_{.per_hour = std::max(0.0, total - Sum(planned)), .until = now + LongestRelease(brief)} {
-  Record(planned, brief, now);
+NodeBill::NodeBill(double total, const PoolBills& planned, const ServiceConfig& config, TimePoint now)
+    : inherited_{.per_hour = std::max(0.0, total - Sum(planned)), .until = now + LongestRelease(config)} {
+  Record(planned, config, now);
 }
 
 double NodeBill::With(const PoolBills& planned, TimePoint now) const {
@@ -41,8 +41,8 @@ double NodeBill::With(const PoolBills& planned, TimePoint now) const {
   return Sum(billed) + inherited_.At(now);
 }
 
-void NodeBill::Record(const PoolBills& planned, const Brief& brief, TimePoint now) {
-  const CapacityPools& pools = brief.pools;
+void NodeBill::Record(const PoolBills& planned, const ServiceConfig& config, TimePoint now) {
+  const CapacityPools& pools = config.pools;
   for (const auto& [name, bill] : planned) pools_.try_emplace(name);
   for (auto& [name, pool] : pools_) {
     const auto has_lapsed = [&](const Owed& owed) { return owed.until <= now; };
@@ -53,7 +53,7 @@ void NodeBill::Record(const PoolBills& planned, const Brief& brief, TimePoint no
     const auto terms = pools.find(name);
     if (pool.planned >= before || terms == pools.end() || !terms->second.nodes) continue;
     const NodePool& nodes = *terms->second.nodes;
-    pool.earlier.push_back({.per_hour = before, .until = now + DrainOf(brief.service) + nodes.linger});
+    pool.earlier.push_back({.per_hour = before, .until = now + DrainOf(config.service) + nodes.linger});
     pool.minimums.push_back(
         {.per_hour = before - pool.planned, .until = pool.raised_at + nodes.minimum_billed});
   }

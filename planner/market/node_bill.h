@@ -10,18 +10,18 @@
 namespace spillway {
 
 // The longest that a node of the service's may be billed after a plan gives it up.
-Seconds LongestRelease(const Brief& brief);
+Seconds LongestRelease(const ServiceConfig& config);
 
 // A service's hourly bill for nodes. One that a plan gives up is still billed until it has drained, lingered
 // and had its minimum.
 class NodeBill {
  public:
   // Continues from a plan that was billed `total`, of which `planned` is for its own replicas.
-  NodeBill(double total, const PoolBills& planned, const Brief& brief, TimePoint now);
+  NodeBill(double total, const PoolBills& planned, const ServiceConfig& config, TimePoint now);
 
   // What the bill would be if the plan changed now to one of `planned`.
   [[nodiscard]] double With(const PoolBills& planned, TimePoint now) const;
-  void Record(const PoolBills& planned, const Brief& brief, TimePoint now);
+  void Record(const PoolBills& planned, const ServiceConfig& config, TimePoint now);
 
  private:
   struct Owed {

@@ -22,10 +22,10 @@ void DropEmpty(std::vector<Group>& groups) {
 }  // namespace
 
 bool Transition::MakeRoom(std::vector<Group>& groups) const {
-  const auto is_too_dear = [&] { return Sum(BillsOf(Started(groups))) > question_.money_left + kRounding; };
+  const auto is_too_dear = [&] { return Sum(BillsOf(Started(groups))) > input_.money_left + kRounding; };
   for (Group* old = StandIn(groups); old != nullptr && is_too_dear(); old = StandIn(groups)) --old->replicas;
   // An endpoint can stand in for the old replica that must stop first.
-  const bool may_stop = question_.brief.service.max_unavailable > 0 || !question_.problem.outlets.empty();
+  const bool may_stop = input_.config.service.max_unavailable > 0 || !input_.model.endpoints.empty();
   Group* obstacle = Obstacle(groups);
   for (; obstacle != nullptr && may_stop; obstacle = Obstacle(groups)) --obstacle->replicas;
   DropEmpty(groups);
@@ -33,7 +33,7 @@ bool Transition::MakeRoom(std::vector<Group>& groups) const {
 }
 
 void Transition::CutToLimit(std::vector<Group>& groups) const {
-  while (Sum(BillsOf(groups)) > question_.money_left + kRounding) {
+  while (Sum(BillsOf(groups)) > input_.money_left + kRounding) {
     // Giving up the user's own pods would free nothing.
     const auto rank = [](const Group& group) {
       return std::tuple(group.target.empty() && group.replicas > 0, group.retiring, group.replicas);
@@ -50,7 +50,7 @@ void Transition::Ration(std::vector<Group>& groups, const NodeBill& bill, TimePo
   if (std::ranges::none_of(groups, is_new)) return;
   const std::vector<Group> wanted = std::exchange(groups, Started(groups));
   // Nodes that are billed in any case may be used again.
-  const double most = std::max(question_.problem.limits.max_cost_per_hour, bill.With(BillsOf(groups), now));
+  const double most = std::max(input_.model.limits.max_cost_per_hour, bill.With(BillsOf(groups), now));
   for (size_t i = 0; i < groups.size(); ++i) {
     const auto fits = [&](int replicas) {
       groups[i].replicas = replicas;
@@ -65,13 +65,13 @@ void Transition::Ration(std::vector<Group>& groups, const NodeBill& bill, TimePo
 }
 
 PoolBills Transition::BillsOf(std::vector<Group> groups) const {
-  const Brief& brief = question_.brief;
-  return market_.Bills(brief.key(), ClaimsOf(brief.service, {.groups = std::move(groups)}, brief.pools),
-                       brief.pools, {});
+  const ServiceConfig& config = input_.config;
+  return market_.Bills(config.key(), ClaimsOf(config.service, {.groups = std::move(groups)}, config.pools),
+                       config.pools, {});
 }
 
 bool Transition::Affords(const std::vector<Group>& groups) const {
-  return Sum(BillsOf(groups)) <= question_.problem.limits.max_cost_per_hour + kRounding;
+  return Sum(BillsOf(groups)) <= input_.model.limits.max_cost_per_hour + kRounding;
 }
 
 std::vector<Group> Transition::Started(std::vector<Group> groups) const {
@@ -101,15 +101,14 @@ Group* Transition::Obstacle(std::vector<Group>& groups) const {
 }
 
 bool Transition::LacksRoom(const Group& wanted, const std::vector<Group>& groups) const {
-  const Brief& brief = question_.brief;
-  const Option& option = *brief.catalog.Find(wanted.name);
+  const ServiceConfig& config = input_.config;
+  const Option& option = *config.catalog.Find(wanted.name);
   Plan placed{.groups = groups};
   for (Group& group : placed.groups) {
     if (!group.retiring) group.replicas = ReadyIn(observation_.ready, group);
   }
-  Claims held = ClaimsOf(brief.service, placed, brief.pools);
-  return held[wanted.pool].nodes + (1.0 / option.per_node) >
-         question_.problem.offers[option.pool].room + 1e-6;
+  Claims held = ClaimsOf(config.service, placed, config.pools);
+  return held[wanted.pool].nodes + (1.0 / option.per_node) > input_.model.offers[option.pool].room + 1e-6;
 }
 
 bool Transition::LacksMoney(const Group& wanted, const std::vector<Group>& groups) const {

@@ -11,9 +11,9 @@ namespace spillway {
 // that stand in for the target's take both. Its arguments must outlive it, and so must the market's turn.
 class Transition {
  public:
-  Transition(const Question& question, const std::vector<Group>& running, const std::vector<Group>& target,
+  Transition(const SearchInput& input, const std::vector<Group>& running, const std::vector<Group>& target,
              const Observation& observation, const Market& market)
-      : question_(question), running_(running), target_(target), observation_(observation), market_(market) {}
+      : input_(input), running_(running), target_(target), observation_(observation), market_(market) {}
 
   // Gives up the stand-ins that the cost limit cannot keep and, if the service allows it, as few others as
   // let a new replica start. Returns whether one can, or none is needed.
@@ -35,7 +35,7 @@ class Transition {
   [[nodiscard]] bool LacksRoom(const Group& wanted, const std::vector<Group>& groups) const;
   [[nodiscard]] bool LacksMoney(const Group& wanted, const std::vector<Group>& groups) const;
 
-  const Question& question_;
+  const SearchInput& input_;
   const std::vector<Group>& running_;
   const std::vector<Group>& target_;
   const Observation& observation_;

@@ -16,11 +16,11 @@ constexpr double kOutranks = 1e9;
 // The nodes that some replicas take in each pool. Two fleets have at most four pools between them.
 class Footprint {
  public:
-  explicit Footprint(const Problem& problem) : problem_(problem) {}
+  explicit Footprint(const CostModel& model) : model_(model) {}
 
   void Add(size_t candidate, int replicas) {
     if (replicas <= 0) return;
-    const Candidate& kind = problem_.candidates[candidate];
+    const Candidate& kind = model_.candidates[candidate];
     size_t slot = 0;
     while (slot < used_ && uses_[slot].pool != kind.pool) ++slot;
     if (slot == used_) uses_[used_++].pool = kind.pool;
@@ -32,25 +32,25 @@ class Footprint {
 
   [[nodiscard]] double Price() const {
     double price = 0;
-    for (size_t i = 0; i < used_; ++i) price += problem_.offers[uses_[i].pool].Price(uses_[i].nodes);
+    for (size_t i = 0; i < used_; ++i) price += model_.offers[uses_[i].pool].Price(uses_[i].nodes);
     return price;
   }
 
   [[nodiscard]] double Bill() const {
     double bill = 0;
-    for (size_t i = 0; i < used_; ++i) bill += problem_.offers[uses_[i].pool].Bill(uses_[i].nodes);
+    for (size_t i = 0; i < used_; ++i) bill += model_.offers[uses_[i].pool].Bill(uses_[i].nodes);
     return bill;
   }
 
   [[nodiscard]] double Overspend() const {
-    return std::max(0.0, Bill() - problem_.limits.max_cost_per_hour - 1e-9);
+    return std::max(0.0, Bill() - model_.limits.max_cost_per_hour - 1e-9);
   }
 
   // How far this is past the pools' sizes and the cost limit.
   [[nodiscard]] double Excess() const {
     double excess = Overspend();
     for (size_t i = 0; i < used_; ++i)
-      excess += std::max(0.0, uses_[i].nodes - problem_.offers[uses_[i].pool].room - 1e-6);
+      excess += std::max(0.0, uses_[i].nodes - model_.offers[uses_[i].pool].room - 1e-6);
     return kOutranks * excess;
   }
 
@@ -60,7 +60,7 @@ class Footprint {
     double nodes = 0;
   };
 
-  const Problem& problem_;
+  const CostModel& model_;
   std::array<Use, 4> uses_;
   size_t used_ = 0;
 };
@@ -85,11 +85,10 @@ class Stack {
   double height_ = 0;
 };
 
-std::array<Fleet::Part, 2> ByAccuracy(const Problem& problem, const Fleet& fleet) {
+std::array<Fleet::Part, 2> ByAccuracy(const CostModel& model, const Fleet& fleet) {
   const auto& [first, second] = fleet.parts;
-  const bool swap =
-      first.replicas > 0 && second.replicas > 0 &&
-      problem.candidates[second.candidate].accuracy > problem.candidates[first.candidate].accuracy;
+  const bool swap = first.replicas > 0 && second.replicas > 0 &&
+                    model.candidates[second.candidate].accuracy > model.candidates[first.candidate].accuracy;
   return swap ? std::array{second, first} : fleet.parts;
 }
 
@@ -99,19 +98,19 @@ double Reserve(const Candidate& kind, double capacity, double rows_per_request) 
   // Counts by the second already show the bunching that a queue of a quarter of a second has to absorb.
   const double with_queue =
       2 * rows_per_request * std::max(0.0, (1 / std::max(kind.patience.count(), 1e-6)) - 4);
-  const double without_queue = 2.5 * std::sqrt(capacity * rows_per_request / kind.turn.count());
+  const double without_queue = 2.5 * std::sqrt(capacity * rows_per_request / kind.batch_time.count());
   return std::min({with_queue, without_queue, 0.9 * capacity});
 }
 
 // While new replicas start, they and all the present ones must have room, and are paid for. So is the time
 // that their nodes will linger once they are empty.
-void AddStartups(const Problem& problem, const Fleet& fleet, const Fleet& current, Seconds horizon,
+void AddStartups(const CostModel& model, const Fleet& fleet, const Fleet& current, Seconds horizon,
                  Score& score) {
   const auto added = [&](const Fleet::Part& part) {
     return part.replicas - current.ReplicasOf(part.candidate);
   };
   if (added(fleet.parts[0]) <= 0 && added(fleet.parts[1]) <= 0) return;
-  Footprint before(problem);
+  Footprint before(model);
   before.Add(current);
   Footprint during = before;
   Seconds lead{};
@@ -119,8 +118,8 @@ void AddStartups(const Problem& problem, const Fleet& fleet, const Fleet& curren
   for (const Fleet::Part& part : fleet.parts) {
     if (added(part) <= 0) continue;
     during.Add(part.candidate, added(part));
-    const Candidate& kind = problem.candidates[part.candidate];
-    const Offer& offer = problem.offers[kind.pool];
+    const Candidate& kind = model.candidates[part.candidate];
+    const NodeOffer& offer = model.offers[kind.pool];
     churn += kChurn * offer.price_per_hour * added(part) / kind.per_node;
     lead = std::max(lead, kind.lead + offer.linger);
   }
@@ -136,7 +135,7 @@ int Fleet::ReplicasOf(size_t candidate) const {
          (parts[1].candidate == candidate ? parts[1].replicas : 0);
 }
 
-double Problem::Capacity(const Fleet& fleet) const {
+double CostModel::Capacity(const Fleet& fleet) const {
   Stack stack(mean_accuracy);
   double capacity = 0;
   for (const auto& [candidate, replicas] : ByAccuracy(*this, fleet)) {
@@ -146,29 +145,29 @@ double Problem::Capacity(const Fleet& fleet) const {
   return capacity;
 }
 
-double Problem::NodePrice(const Fleet& fleet) const {
+double CostModel::NodePrice(const Fleet& fleet) const {
   Footprint footprint(*this);
   footprint.Add(fleet);
   return footprint.Price();
 }
 
-double Problem::NodeBill(const Fleet& fleet) const {
+double CostModel::NodeBill(const Fleet& fleet) const {
   Footprint footprint(*this);
   footprint.Add(fleet);
   return footprint.Bill();
 }
 
-bool Problem::Affords(const Fleet& fleet) const {
+bool CostModel::Affords(const Fleet& fleet) const {
   Footprint footprint(*this);
   footprint.Add(fleet);
   return footprint.Overspend() == 0;
 }
 
-double Problem::Bill(const Fleet& fleet, const RateHistogram& traffic) const {
-  return NodeBill(fleet) + Evaluate(fleet, fleet, traffic, 1s).spill;
+double CostModel::Bill(const Fleet& fleet, const RateHistogram& traffic) const {
+  return NodeBill(fleet) + Evaluate(fleet, fleet, traffic, 1s).spill_cost;
 }
 
-Seconds Problem::MinimumBilled(const Fleet& fleet) const {
+Seconds CostModel::MinimumBilled(const Fleet& fleet) const {
   Seconds longest{};
   for (const auto& [candidate, replicas] : fleet.parts) {
     if (replicas > 0) longest = std::max(longest, offers[candidates[candidate].pool].minimum_billed);
@@ -176,19 +175,19 @@ Seconds Problem::MinimumBilled(const Fleet& fleet) const {
   return longest;
 }
 
-double Problem::SpillPrice(double rate) const {
+double CostModel::SpillPrice(double rate) const {
   double price = 0;
-  for (const Outlet& outlet : outlets) {
-    if (outlet.accuracy < mean_accuracy.value_or(outlet.accuracy)) continue;
-    const double taken = std::clamp(rate, 0.0, outlet.capacity);
-    price += taken * outlet.price_per_row * kSecondsPerHour;
+  for (const EndpointOffer& endpoint : endpoints) {
+    if (endpoint.accuracy < mean_accuracy.value_or(endpoint.accuracy)) continue;
+    const double taken = std::clamp(rate, 0.0, endpoint.capacity);
+    price += taken * endpoint.price_per_row * kSecondsPerHour;
     rate -= taken;
   }
   return price;
 }
 
-Score Problem::Evaluate(const Fleet& fleet, const Fleet& current, const RateHistogram& traffic,
-                        Seconds horizon) const {
+Score CostModel::Evaluate(const Fleet& fleet, const Fleet& current, const RateHistogram& traffic,
+                          Seconds horizon) const {
   Footprint footprint(*this);
   footprint.Add(fleet);
   Score score{.violation = footprint.Excess() + std::max(0, fleet.replicas() - limits.max_replicas) +
@@ -206,7 +205,7 @@ Score Problem::Evaluate(const Fleet& fleet, const Fleet& current, const RateHist
     const double served = left - traffic.Over(height);
     left -= served;
     score.cost += served * price_per_row * kSecondsPerHour;
-    score.spill += served * price_per_row * kSecondsPerHour;
+    score.spill_cost += served * price_per_row * kSecondsPerHour;
     if (served > 0) score.cost += accuracy_worth * (best_accuracy - accuracy) * served / mean_rate;
   };
   double reserve = 0;
@@ -222,7 +221,8 @@ Score Problem::Evaluate(const Fleet& fleet, const Fleet& current, const RateHist
     score.cost += 0.1 * accuracy_worth * (best_accuracy - kind.accuracy) * replicas / fleet.replicas();
   }
   score.shortfall = std::max(0.0, required_on_nodes - height - 1e-6);
-  for (const Outlet& outlet : outlets) serve(outlet.capacity, outlet.accuracy, outlet.price_per_row);
+  for (const EndpointOffer& endpoint : endpoints)
+    serve(endpoint.capacity, endpoint.accuracy, endpoint.price_per_row);
   score.shortfall += std::max(0.0, required - (height - on_spot - reserve));
   return score;
 }

@@ -13,17 +13,17 @@ namespace spillway {
 
 // An option as it stands now, in the numbers that decide.
 struct Candidate {
-  size_t pool = 0;  // In Problem::offers.
+  size_t pool = 0;  // In CostModel::offers.
   int per_node = 1;
   double capacity = 0;  // Rows a second for each replica; zero if it may not be used.
   double accuracy = 0;
   Seconds lead{};
-  Seconds turn{};      // Of a full batch.
-  Seconds patience{};  // How long a request can wait for it.
+  Seconds batch_time{};  // Of a full batch.
+  Seconds patience{};    // How long a request can wait for it.
 };
 
 // An endpoint, likewise.
-struct Outlet {
+struct EndpointOffer {
   double capacity = 0;
   double accuracy = 0;
   double price_per_row = 0;
@@ -46,19 +46,19 @@ struct Fleet {
 
 // How good a fleet is. Less is better, and each member outranks all that follow it.
 struct Score {
-  double violation = 0;  // Of the service's limits and the pools' sizes.
-  double shortfall = 0;  // Capacity that the objective needs and does not have.
-  double cost = 0;       // Dollars an hour.
-  double spill = 0;      // The part of that which is for calls.
+  double violation = 0;   // Of the service's limits and the pools' sizes.
+  double shortfall = 0;   // Capacity that the objective needs and does not have.
+  double cost = 0;        // Dollars an hour.
+  double spill_cost = 0;  // The part of that which is for calls.
 
   auto operator<=>(const Score&) const = default;
 };
 
 // All that bears on the choice of a fleet, but for the traffic.
-struct Problem {
+struct CostModel {
   std::vector<Candidate> candidates;
-  std::vector<Offer> offers;
-  std::vector<Outlet> outlets;  // Cheapest first.
+  std::vector<NodeOffer> offers;
+  std::vector<EndpointOffer> endpoints;  // Cheapest first.
   std::optional<double> mean_accuracy;
   double best_accuracy = 0;
   double accuracy_worth =

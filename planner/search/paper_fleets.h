@@ -11,24 +11,24 @@ namespace spillway {
 // No one look-back window suits all traffic: a surge that lasts rewards a short one, and bursts that are over
 // before a node can start reward a long one. So each of the demand's windows runs a fleet of its own on
 // paper, and the real fleet follows whichever has had the lowest bill.
-class Shadows {
+class PaperFleets {
  public:
   // Starts every shadow from `fleet`, with nothing billed.
   void Reset(const Fleet& fleet);
   // Gives the leader this fleet instead of its own.
-  void Override(const Fleet& fleet) { shadows_[leader_].fleet = fleet; }
+  void Override(const Fleet& fleet) { papers_[leader_].fleet = fleet; }
   // Carries the shadows over to a new list of candidates.
   void Translate(const std::function<Fleet(const Fleet&)>& translate);
 
   // Bills each shadow for the seconds that have passed at `rates`, and lets it choose again.
-  void Step(Problem problem, const Demand& demand, const std::vector<double>& rates, TimePoint now);
+  void Step(CostModel model, const Demand& demand, const std::vector<double>& rates, TimePoint now);
 
-  [[nodiscard]] const Fleet& fleet() const { return shadows_[leader_].fleet; }
+  [[nodiscard]] const Fleet& fleet() const { return papers_[leader_].fleet; }
   // The window that is being followed.
   [[nodiscard]] size_t leader() const { return leader_; }
 
  private:
-  struct Shadow {
+  struct PaperFleet {
     Fleet fleet;
     double bill = 0;
     TimePoint paid_until;  // Giving up a node before this saves nothing.
@@ -36,7 +36,7 @@ class Shadows {
         smaller;  // Capacities that it had, and until when they limit it.
   };
 
-  std::array<Shadow, Demand::kWindows> shadows_;
+  std::array<PaperFleet, Demand::kWindows> papers_;
   size_t steps_ = 0;
   size_t leader_ = Demand::kOneStartup;
 };

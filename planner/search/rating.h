@@ -8,9 +8,9 @@ namespace spillway {
 // What one replica or instance can do within an objective.
 struct Rating {
   int batch_size = 1;
-  double capacity = 0;  // Rows a second.
-  Seconds turn{};       // The mean time of a full batch.
-  Seconds worst{};      // Its p99.
+  double capacity = 0;   // Rows a second.
+  Seconds batch_time{};  // The mean time of a full batch.
+  Seconds p99{};         // Its p99.
 };
 
 // Rates `backend` at the batch size, up to its own, that gives the most rows a second while a request that

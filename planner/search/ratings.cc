@@ -6,53 +6,53 @@ namespace spillway {
 namespace {
 
 // Calls are seldom full, so a request is priced as if it went alone.
-double PricePerRow(const Spill& spill, const History& history) {
-  const double rows = history.rows_per_request();
+double PricePerRow(const PlannedEndpoint& planned, const GatewayReports& reports) {
+  const double rows = reports.rows_per_request();
   const Seconds running =
-      LatencyAt(spill.batches, static_cast<int>(rows)).Mean() * history.CorrectionOf(spill).slowdown;
-  const double fixed = spill.tariff.Price(0s, rows * history.bytes_per_row());
-  const double timed = spill.tariff.Price(running, 0) - spill.tariff.Price(0s, 0);
+      LatencyAt(planned.batches, static_cast<int>(rows)).Mean() * reports.CorrectionOf(planned).slowdown;
+  const double fixed = planned.tariff.Price(0s, rows * reports.bytes_per_row());
+  const double timed = planned.tariff.Price(running, 0) - planned.tariff.Price(0s, 0);
   // An instance that is billed for its time is shared by as many calls as the spill has lately had in flight.
-  const double sharers = std::clamp(history.spilled_per_second() * running.count(), 1.0,
-                                    spill.tariff.per_instance ? spill.concurrency : 1.0);
+  const double sharers = std::clamp(reports.spilled_per_second() * running.count(), 1.0,
+                                    planned.tariff.per_instance ? planned.concurrency : 1.0);
   return (fixed + (timed / sharers)) / rows;
 }
 
 }  // namespace
 
-Menu::Menu(const InferenceService& service, const Catalog& catalog, const History& history)
+Ratings::Ratings(const InferenceService& service, const Catalog& catalog, const GatewayReports& reports)
     : usable_(service.slo.Usable()) {
   const auto rate = [&](const Backend& backend, Seconds delay) {
     const Rating rating =
-        Rate(backend, usable_, history.CorrectionOf(backend), delay, history.MergeableAt(backend));
+        Rate(backend, usable_, reports.CorrectionOf(backend), delay, reports.MergeableAt(backend));
     if (backend.accuracy >= service.accuracy.mean.value_or(backend.accuracy))
-      quickest_ = std::min(quickest_, rating.worst);
+      quickest_ = std::min(quickest_, rating.p99);
     return rating;
   };
-  for (const Option& option : catalog.options) ratings.push_back(rate(option.group, 0s));
-  for (const Spill& spill : catalog.endpoints) {
-    const Rating rating = rate(spill, spill.network_delay);
-    endpoints.push_back({.spill = spill,
+  for (const Option& option : catalog.options) options.push_back(rate(option.group, 0s));
+  for (const PlannedEndpoint& planned : catalog.endpoints) {
+    const Rating rating = rate(planned, planned.network_delay);
+    endpoints.push_back({.planned = planned,
                          .rating = rating,
-                         .price_per_row = PricePerRow(spill, history),
-                         .ceiling = history.CorrectionOf(spill).ceiling});
-    endpoints.back().spill.batch_size = rating.batch_size;
+                         .price_per_row = PricePerRow(planned, reports),
+                         .ceiling = reports.CorrectionOf(planned).ceiling});
+    endpoints.back().planned.batch_size = rating.batch_size;
   }
   std::ranges::stable_sort(endpoints, {}, &Endpoint::price_per_row);
 
   // Among the late, a little later does not matter, and leaves the search a choice.
   const Seconds limit = reachable() ? usable_ : 1.5 * quickest_;
-  for (Endpoint& endpoint : endpoints) endpoint.usable = endpoint.rating.worst <= limit;
-  for (size_t i = 0; i < ratings.size(); ++i) {
+  for (Endpoint& endpoint : endpoints) endpoint.usable = endpoint.rating.p99 <= limit;
+  for (size_t i = 0; i < options.size(); ++i) {
     const Option& option = catalog.options[i];
-    const Rating& rating = ratings[i];
+    const Rating& rating = options[i];
     candidates.push_back({.pool = option.pool,
                           .per_node = option.per_node,
-                          .capacity = rating.worst <= limit ? rating.capacity : 0,
+                          .capacity = rating.p99 <= limit ? rating.capacity : 0,
                           .accuracy = option.group.accuracy,
                           .lead = option.lead,
-                          .turn = rating.turn,
-                          .patience = reachable() ? usable_ - rating.worst : 4 * rating.turn});
+                          .batch_time = rating.batch_time,
+                          .patience = reachable() ? usable_ - rating.p99 : 4 * rating.batch_time});
   }
 }
 

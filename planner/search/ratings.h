@@ -10,10 +10,10 @@
 namespace spillway {
 
 // The catalog as things stand: each back end rated by its profile and by what traffic has shown.
-class Menu {
+class Ratings {
  public:
   struct Endpoint {
-    Spill spill;
+    PlannedEndpoint planned;
     Rating rating;
     double price_per_row = 0;
     std::optional<int> ceiling;
@@ -21,18 +21,18 @@ class Menu {
 
     // Rows a second, with all the instances that it may have.
     [[nodiscard]] double Capacity() const {
-      return std::min(spill.max_instances, ceiling.value_or(spill.max_instances)) * rating.capacity;
+      return std::min(planned.max_instances, ceiling.value_or(planned.max_instances)) * rating.capacity;
     }
   };
 
   // Only what is in time is usable. If nothing is, the least late are.
-  Menu(const InferenceService& service, const Catalog& catalog, const History& history);
+  Ratings(const InferenceService& service, const Catalog& catalog, const GatewayReports& reports);
 
   [[nodiscard]] bool reachable() const { return quickest_ <= usable_; }
   // The p99 of the quickest back end that is accurate enough, with no queue before it.
   [[nodiscard]] Seconds quickest() const { return quickest_; }
 
-  std::vector<Rating> ratings;        // By option.
+  std::vector<Rating> options;        // By option.
   std::vector<Candidate> candidates;  // Likewise.
   std::vector<Endpoint> endpoints;    // Cheapest first.
 

@@ -40,39 +40,39 @@ Scored Minimise(int most, int per_node, int slack, const auto& at) {
 
 class Search {
  public:
-  Search(const Problem& problem, const Fleet& current, const RateHistogram& traffic, Seconds horizon)
-      : problem_(problem), current_(current), traffic_(traffic), horizon_(horizon) {}
+  Search(const CostModel& model, const Fleet& current, const RateHistogram& traffic, Seconds horizon)
+      : model_(model), current_(current), traffic_(traffic), horizon_(horizon) {}
 
   [[nodiscard]] Scored Try(const Fleet& fleet) const {
-    return {.score = problem_.Evaluate(fleet, current_, traffic_, horizon_), .fleet = fleet};
+    return {.score = model_.Evaluate(fleet, current_, traffic_, horizon_), .fleet = fleet};
   }
 
   // The best count of `kind` to go with `partner`.
   [[nodiscard]] Scored Beside(Fleet::Part partner, size_t kind) const {
-    return Minimise(Most(kind), problem_.candidates[kind].per_node, 0, [&](int count) {
+    return Minimise(Most(kind), model_.candidates[kind].per_node, 0, [&](int count) {
       return Try({.parts = {partner, {.candidate = kind, .replicas = count}}});
     });
   }
 
   [[nodiscard]] Scored Pair(size_t a, size_t b) const {
-    if (problem_.candidates[a].capacity < problem_.candidates[b].capacity) std::swap(a, b);
-    return Minimise(Most(a), problem_.candidates[a].per_node, 2,
+    if (model_.candidates[a].capacity < model_.candidates[b].capacity) std::swap(a, b);
+    return Minimise(Most(a), model_.candidates[a].per_node, 2,
                     [&](int count) { return Beside({.candidate = a, .replicas = count}, b); });
   }
 
  private:
   // More replicas than this could do nothing.
   [[nodiscard]] int Most(size_t kind) const {
-    const Candidate& candidate = problem_.candidates[kind];
-    const double rate = std::max({traffic_.Highest(), problem_.required, problem_.required_on_nodes});
+    const Candidate& candidate = model_.candidates[kind];
+    const double rate = std::max({traffic_.Highest(), model_.required, model_.required_on_nodes});
     const double replicas = rate / candidate.capacity;
-    const double with_reserve = std::ceil(replicas + (4 * std::sqrt(replicas * problem_.rows_per_request)) +
-                                          (8 * problem_.rows_per_request));
+    const double with_reserve = std::ceil(replicas + (4 * std::sqrt(replicas * model_.rows_per_request)) +
+                                          (8 * model_.rows_per_request));
     return static_cast<int>(
-        std::clamp<double>(with_reserve, problem_.limits.min_replicas, problem_.limits.max_replicas));
+        std::clamp<double>(with_reserve, model_.limits.min_replicas, model_.limits.max_replicas));
   }
 
-  const Problem& problem_;
+  const CostModel& model_;
   const Fleet& current_;
   const RateHistogram& traffic_;
   Seconds horizon_;
@@ -104,15 +104,15 @@ void AddOnce(std::vector<size_t>& list, size_t candidate) {
 
 }  // namespace
 
-std::vector<size_t> Shortlist(const Problem& problem, const RateHistogram& recent,
+std::vector<size_t> Shortlist(const CostModel& model, const RateHistogram& recent,
                               const RateHistogram& usual) {
-  std::vector<size_t> contenders = Undominated(problem.candidates);
+  std::vector<size_t> contenders = Undominated(model.candidates);
   if (contenders.size() <= kBestAlone + 1) return contenders;
 
   std::vector<size_t> shortlist = {contenders.front()};  // The most accurate.
   for (const RateHistogram* traffic : {&recent, &usual}) {
     const Fleet nothing;
-    const Search search(problem, nothing, *traffic, Seconds(kUnlimited));
+    const Search search(model, nothing, *traffic, Seconds(kUnlimited));
     std::vector<std::pair<Score, size_t>> ranking;
     for (const size_t kind : contenders) {
       const Scored best = search.Beside({}, kind);
@@ -125,17 +125,17 @@ std::vector<size_t> Shortlist(const Problem& problem, const RateHistogram& recen
 
   std::map<std::pair<size_t, bool>, size_t> thriftiest;
   for (const size_t kind : contenders) {
-    const Candidate& candidate = problem.candidates[kind];
-    const bool earns_credit = candidate.accuracy >= problem.mean_accuracy.value_or(candidate.accuracy);
+    const Candidate& candidate = model.candidates[kind];
+    const bool earns_credit = candidate.accuracy >= model.mean_accuracy.value_or(candidate.accuracy);
     size_t& holder = thriftiest.try_emplace({candidate.pool, earns_credit}, kind).first->second;
-    const Candidate& rival = problem.candidates[holder];
+    const Candidate& rival = model.candidates[holder];
     if (candidate.capacity * candidate.per_node > rival.capacity * rival.per_node) holder = kind;
   }
   // A fleet has two parts, so a few pools are choice enough.
   std::vector<std::tuple<bool, double, size_t>> partners;
   for (const auto& [where, kind] : thriftiest) {
-    const Candidate& candidate = problem.candidates[kind];
-    const Offer& offer = problem.offers[candidate.pool];
+    const Candidate& candidate = model.candidates[kind];
+    const NodeOffer& offer = model.offers[candidate.pool];
     if (offer.room > 0) {
       partners.emplace_back(where.second, offer.price_per_hour / (candidate.capacity * candidate.per_node),
                             kind);
@@ -149,14 +149,14 @@ std::vector<size_t> Shortlist(const Problem& problem, const RateHistogram& recen
   return shortlist;
 }
 
-Fleet BestFleet(const Problem& problem, std::vector<size_t> shortlist, const Fleet& current,
+Fleet BestFleet(const CostModel& model, std::vector<size_t> shortlist, const Fleet& current,
                 const RateHistogram& traffic, Seconds horizon, Effort effort) {
-  const Search search(problem, current, traffic, horizon);
+  const Search search(model, current, traffic, horizon);
   Fleet usable;
   std::vector<size_t> anchors;
   for (size_t i = 0; i < current.parts.size(); ++i) {
     const Fleet::Part& part = current.parts[i];
-    if (part.replicas == 0 || problem.candidates[part.candidate].capacity == 0) continue;
+    if (part.replicas == 0 || model.candidates[part.candidate].capacity == 0) continue;
     usable.parts[i] = part;
     AddOnce(shortlist, part.candidate);
     AddOnce(anchors, part.candidate);

@@ -8,14 +8,14 @@ namespace spillway {
 
 // The few candidates worth a full search: the best on their own for either kind of traffic, and the
 // thriftiest of each pool and accuracy, which make the best partners.
-std::vector<size_t> Shortlist(const Problem& problem, const RateHistogram& recent,
+std::vector<size_t> Shortlist(const CostModel& model, const RateHistogram& recent,
                               const RateHistogram& usual);
 
 // A quick search tries only single kinds, and a change of one count in the current fleet.
 enum class Effort : uint8_t { kQuick, kThorough };
 
 // The fleet with the best score, of those made from `shortlist` and from `current`. A tie keeps `current`.
-Fleet BestFleet(const Problem& problem, std::vector<size_t> shortlist, const Fleet& current,
+Fleet BestFleet(const CostModel& model, std::vector<size_t> shortlist, const Fleet& current,
                 const RateHistogram& traffic, Seconds horizon, Effort effort = Effort::kThorough);
 
 }  // namespace spillway

@@ -7,33 +7,33 @@ namespace spillway {
 
 // One decision, ready to be searched: a brief in the light of experience and of what the market has left.
 // Its arguments must outlive it.
-class Question {
+class SearchInput {
  public:
   // Takes a turn at `market`. `running` is the plan until now.
-  Question(const Brief& given, const Experience& experience, const Plan& running,
-           const Observation& observation, const Market& market, TimePoint now);
+  SearchInput(const ServiceConfig& given, const Evidence& evidence, const Plan& running,
+              const Observation& observation, const Market& market, TimePoint now);
 
   // Brings the offers and the endpoints' concurrency up to date. The caller has the market's turn.
   void Quote(const Market& market);
   // Sets the capacity that the objective needs, from the demand as it now stands.
   void Require();
 
-  const Brief& brief;
-  Menu menu;
-  Problem problem;
+  const ServiceConfig& config;
+  Ratings ratings;
+  CostModel model;
   double money_left =
       0;  // The highest hourly bill for nodes that the cost limit allows. The problem's may be less.
 
  private:
   void GrantConcurrency(const Market& market);
   void LeaveMoneyForCalls();
-  void AddOutlets();
+  void AddEndpoints();
   void AvoidStalls();
   void PriceAccuracy();
   void KeepWhatIsUnknown();
   void KeepOneReplica();
 
-  const Experience& experience_;
+  const Evidence& evidence_;
   const Plan& running_;
   const Observation& observation_;
   TimePoint now_;

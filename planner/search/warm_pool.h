@@ -14,8 +14,8 @@ class WarmPool {
 
   // The endpoints for the plan, with their warm counts. Nodes can now take `capacity` rows a second, and
   // `lasting` of that is not on spot nodes.
-  [[nodiscard]] std::vector<Spill> Plan(const InferenceService& service, const Menu& menu, double capacity,
-                                        double lasting) const;
+  [[nodiscard]] std::vector<PlannedEndpoint> Plan(const InferenceService& service, const Ratings& ratings,
+                                                  double capacity, double lasting) const;
 
  private:
   double peak_ = 0;

@@ -29,7 +29,7 @@ Result<Batches> Batches::Make(std::vector<std::string> bodies, Route route) {
     auto query = data.route.protocol->Read({.target = data.route.path, .body = {.bytes = body}},
                                            data.route.client_model);
     if (!query.ok()) return Fail("sample {}: {}", number, query.error().message);
-    if ((*query)->alone == protocols::Alone::kNot && (*query)->rows != 1) {
+    if ((*query)->merging == protocols::Merging::kPossible && (*query)->rows != 1) {
       return Fail(
           "sample {} has {} rows; give each row a line of its own, and the profiler makes the batches",
           number, (*query)->rows);
@@ -39,8 +39,9 @@ Result<Batches> Batches::Make(std::vector<std::string> bodies, Route route) {
   }
   std::ranges::stable_sort(batches.all_, {}, [&](size_t sample) { return batches.InputBytes(sample); });
   batches.all_ = Spread(batches.all_);
-  std::ranges::copy_if(batches.all_, std::back_inserter(batches.mergeable_),
-                       [&](size_t sample) { return data.queries[sample]->alone == protocols::Alone::kNot; });
+  std::ranges::copy_if(batches.all_, std::back_inserter(batches.mergeable_), [&](size_t sample) {
+    return data.queries[sample]->merging == protocols::Merging::kPossible;
+  });
   return batches;
 }
 

@@ -88,13 +88,14 @@ class Job {
     change(report_);
   }
 
-  [[nodiscard]] const Spill* endpoint() const {
+  [[nodiscard]] const PlannedEndpoint* endpoint() const {
     return candidates_.endpoints.empty() ? nullptr : &candidates_.endpoints.front();
   }
 
   [[nodiscard]] std::vector<Setup> Grid() const {
-    if (const Spill* spill = endpoint())
-      return {{.endpoint = spill->name.substr(spill->name.find('/') + 1), .concurrency = spill->concurrency}};
+    if (const PlannedEndpoint* planned = endpoint())
+      return {{.endpoint = planned->name.substr(planned->name.find('/') + 1),
+               .concurrency = planned->concurrency}};
     std::vector<Setup> grid(candidates_.groups.size());
     std::ranges::transform(candidates_.groups, grid.begin(), [](const Group& group) {
       return Setup{.resources = group.resources, .concurrency = group.concurrency};
@@ -105,9 +106,9 @@ class Job {
   [[nodiscard]] profiler::SweepSettings Settings(bool can_merge) const {
     profiler::SweepSettings settings = flags_.sweep;
     settings.sizes = profiler::SizesFromOne(can_merge ? settings.sizes : std::vector<int>());
-    if (const Spill* spill = endpoint()) settings.objective -= spill->network_delay;
+    if (const PlannedEndpoint* planned = endpoint()) settings.objective -= planned->network_delay;
     settings.cost = [this](const Setup& setup, int size, Seconds time) {
-      if (const Spill* spill = endpoint()) return spill->tariff.Price(time, 0) / size;
+      if (const PlannedEndpoint* planned = endpoint()) return planned->tariff.Price(time, 0) / size;
       const double share = std::ranges::find(candidates_.groups, setup.resources, &Group::resources)->share;
       return share * time.count() / (size * setup.concurrency);
     };
@@ -116,8 +117,8 @@ class Job {
   }
 
   std::unique_ptr<profiler::Host> MakeHost() {
-    if (const Spill* spill = endpoint()) {
-      return profiler::HostAt({.provider = spill->provider, .url = spill->url, .auth = spill->auth});
+    if (const PlannedEndpoint* planned = endpoint()) {
+      return profiler::HostAt({.provider = planned->provider, .url = planned->url, .auth = planned->auth});
     }
     return MakePodHost(client_, flags_.ns, flags_.group, candidates_.groups,
                        [this](const std::string& candidate, const std::string& trial) {
@@ -129,10 +130,10 @@ class Job {
   }
 
   void Charge(Seconds time, size_t bytes) {
-    const Spill* spill = endpoint();
-    if (spill == nullptr) return;
+    const PlannedEndpoint* planned = endpoint();
+    if (planned == nullptr) return;
     Tell([&](ProfilingReport& report) {
-      report.calls_cost += spill->tariff.Price(time, static_cast<double>(bytes));
+      report.calls_cost += planned->tariff.Price(time, static_cast<double>(bytes));
       if (report.calls_cost >= flags_.max_cost)
         bench_->Abort(Fail("the money is spent; raise spec.profiling.budget.cost"));
     });

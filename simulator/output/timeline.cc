@@ -59,7 +59,7 @@ void Timeline::OnPlan(size_t service, const Plan& plan, TimePoint now) {
   span.replanned = true;
   span.planned.clear();
   for (const Group& group : plan.groups) span.planned[group.variant + " replicas"] += group.replicas;
-  for (const Spill& spill : plan.endpoints) span.planned["warm functions"] += spill.warm;
+  for (const PlannedEndpoint& endpoint : plan.endpoints) span.planned["warm functions"] += endpoint.warm;
 }
 
 report::Curve Timeline::CurveOf(std::string name, Style style,

@@ -287,7 +287,7 @@ TEST(DispatcherTest, AFailedHedgeLeavesTheRequestToItsFirstCall) {
 TEST(DispatcherTest, FillsBatchesOnlyTowardAnEndpointThatBillsEachCall) {
   for (const bool per_instance : {false, true}) {
     Harness h;
-    Spill function = Function(40ms, 8);
+    PlannedEndpoint function = Function(40ms, 8);
     function.batch_size = 4;
     function.batches.push_back({4, 60ms, 60ms});
     function.tariff.per_instance = per_instance;
@@ -305,7 +305,7 @@ TEST(DispatcherTest, FillsBatchesOnlyTowardAnEndpointThatBillsEachCall) {
 TEST(DispatcherTest, OverlappingCallsShareThePriceOfAnInstance) {
   const auto cost_of = [](bool per_instance) {
     Harness h;
-    Spill function = Function(100ms, 1);
+    PlannedEndpoint function = Function(100ms, 1);
     function.concurrency = 8;
     function.tariff = {.per_second = 1, .per_instance = per_instance};
     h.Add(function);
@@ -368,7 +368,7 @@ TEST(DispatcherTest, TransferToNodesCountsTowardTheLimit) {
 TEST(DispatcherTest, NoMoreCallsAreInFlightThanCouldBePaidForIfAllHung) {
   Harness h;
   h.routes.max_cost_per_hour = 1;
-  Spill function = Function(10ms, 50);
+  PlannedEndpoint function = Function(10ms, 50);
   function.warm = 100;
   function.tariff = {.per_second = 0.01};
   h.routes.plan.endpoints = {function};

@@ -13,14 +13,14 @@ inline Group Nodes(const std::string& name, Seconds each, double accuracy = 0) {
   return {Backend{.name = name, .variant = name, .accuracy = accuracy, .batches = {{1, each, each}}}};
 }
 
-inline Spill Function(Seconds each, int warm) {
-  Spill spill{Backend{.name = "function", .batches = {{1, each, each}}, .startup = 3s}};
-  spill.warm = warm;
-  spill.max_instances = 100;
-  spill.max_payload_bytes = 1000;
-  spill.idle_lifetime = 100s;
-  spill.tariff.per_call = 0.001;
-  return spill;
+inline PlannedEndpoint Function(Seconds each, int warm) {
+  PlannedEndpoint endpoint{Backend{.name = "function", .batches = {{1, each, each}}, .startup = 3s}};
+  endpoint.warm = warm;
+  endpoint.max_instances = 100;
+  endpoint.max_payload_bytes = 1000;
+  endpoint.idle_lifetime = 100s;
+  endpoint.tariff.per_call = 0.001;
+  return endpoint;
 }
 
 // A dispatcher whose calls take the time that the plan says, unless a test says otherwise.
@@ -48,8 +48,8 @@ class Harness : public Dispatcher::Sink {
     Route();
   }
   // Also waits for its instances to be warm.
-  void Add(const Spill& spill) {
-    routes.plan.endpoints.push_back(spill);
+  void Add(const PlannedEndpoint& endpoint) {
+    routes.plan.endpoints.push_back(endpoint);
     Route();
     Run(5s);
     sent.clear();

@@ -76,7 +76,7 @@ TEST(RetriesTest, ASlowCallIsLeftToFinishWhileItsClientWaits) {
 
 TEST(RetriesTest, ALambdaCallIsFollowedToItsEndSinceItIsBilledToIt) {
   Harness h;
-  Spill function = Function(20ms, 2);
+  PlannedEndpoint function = Function(20ms, 2);
   function.provider = "AwsLambda";
   h.Add(function);
   h.slowdown = [](const Sent&) { return 1e5; };

@@ -344,15 +344,15 @@ TEST_F(GatewayTest, CredentialsReachAnEndpointOnlyIfTheServiceSaysSo) {
 TEST_F(GatewayTest, WarmsAnEndpointWithNoOnesData) {
   const ModelServer function(loop_);
   Routing routing = OneGroup({replica_.address()});
-  Spill& spill = AddEndpoint(routing, function);
-  spill.warm = 1;
+  PlannedEndpoint& endpoint = AddEndpoint(routing, function);
+  endpoint.warm = 1;
   Start(routing);
   Until([&] { return function.seen.size() == 1; });
   EXPECT_EQ(function.seen[0].target, "/v2/models/small/ready");
 
   Fetch(Row(5, {{"X-Tenant", "t"}, {"Spillway-Warm-Up", "1"}}));
   EXPECT_EQ(replica_.seen.at(0).headers.Find("Spillway-Warm-Up"), std::nullopt);
-  spill.warm = 2;
+  endpoint.warm = 2;
   gateway_->Route(routing);
   Until([&] { return function.seen.size() >= 2; });
   EXPECT_EQ(function.seen[1].method + function.seen[1].target + function.seen[1].body,
@@ -362,10 +362,10 @@ TEST_F(GatewayTest, WarmsAnEndpointWithNoOnesData) {
 
 TEST_F(GatewayTest, AHedgeAnswersForACallThatLooksCold) {
   Routing routing = OneGroup({});
-  Spill& spill = AddEndpoint(routing, replica_);
-  spill.warm = 2;
-  spill.batches = {{1, 10ms, 10ms}};
-  spill.startup = 5s;
+  PlannedEndpoint& endpoint = AddEndpoint(routing, replica_);
+  endpoint.warm = 2;
+  endpoint.batches = {{1, 10ms, 10ms}};
+  endpoint.startup = 5s;
   Start(routing);
   Until([&] { return gateway_->levels().warm_instances == 2; });
 

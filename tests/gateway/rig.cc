@@ -124,16 +124,16 @@ Routing OneGroup(std::vector<std::string> addresses, const protocols::Protocol& 
   return routing;
 }
 
-Spill& AddEndpoint(Routing& routing, const ModelServer& function) {
-  Spill& spill = routing.routes.plan.endpoints.emplace_back();
-  spill.name = spill.variant = "int8";
-  spill.model_name = "small";
-  spill.batches = {{.size = 1, .p50 = 1ms, .p99 = 2ms}};
-  spill.url = "http://" + function.address();
-  spill.max_instances = 4;
-  spill.max_payload_bytes = 1000;
-  spill.idle_lifetime = 1h;
-  return spill;
+PlannedEndpoint& AddEndpoint(Routing& routing, const ModelServer& function) {
+  PlannedEndpoint& endpoint = routing.routes.plan.endpoints.emplace_back();
+  endpoint.name = endpoint.variant = "int8";
+  endpoint.model_name = "small";
+  endpoint.batches = {{.size = 1, .p50 = 1ms, .p99 = 2ms}};
+  endpoint.url = "http://" + function.address();
+  endpoint.max_instances = 4;
+  endpoint.max_payload_bytes = 1000;
+  endpoint.idle_lifetime = 1h;
+  return endpoint;
 }
 
 RunningGateway& GatewayTest::Start(Routing routing, net::ServerOptions options,

@@ -102,7 +102,7 @@ class ModelServer {
 Routing OneGroup(std::vector<std::string> addresses,
                  const protocols::Protocol& protocol = protocols::OpenInference());
 // Adds an endpoint of the variant "int8", whose server calls the model "small".
-Spill& AddEndpoint(Routing& routing, const ModelServer& function);
+PlannedEndpoint& AddEndpoint(Routing& routing, const ModelServer& function);
 
 // An answer that is yet to come.
 struct Pending {

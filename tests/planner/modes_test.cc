@@ -7,7 +7,8 @@ class ModesTest : public ServicePlannerTest {
  protected:
   void Recommend(int replicas) {
     service().mode = Mode::kRecommend;
-    target_ = {.name = "old", .selector = "app in (old)", .requests = {{"cpu", 2}}, .replicas = replicas};
+    user_deployment_ = {
+        .name = "old", .selector = "app in (old)", .requests = {{"cpu", 2}}, .replicas = replicas};
   }
 };
 
@@ -75,7 +76,7 @@ TEST_F(ModesTest, RecommendTakesTheSpeedOfAnUnprofiledVariantFromTheTarget) {
   Recommend(10);
   const auto summary = [&] { return Run(100).recommendation.value_or(Recommendation()).summary; };
   EXPECT_THAT(summary(), testing::StartsWith("10 x heavy"));
-  corrections_[TargetName("heavy")].slowdown = 45ms / kUnprofiled.p50;
+  corrections_[UserGroupName("heavy")].slowdown = 45ms / kUnprofiled.p50;
   EXPECT_THAT(summary(), testing::StartsWith("5 x heavy"));
 }
 
@@ -90,7 +91,7 @@ TEST_F(ModesTest, EachSideServesUntilTheOtherIsReady) {
   EXPECT_EQ(Fleet(100, 10s), "4 x heavy");
 
   delivering_ = false;
-  ready_.erase(TargetName("heavy"));
+  ready_.erase(UserGroupName("heavy"));
   Recommend(0);
   EXPECT_EQ(Fleet(100, 1min), "1 x your old, 4 x heavy retiring");
   delivering_ = true;

@@ -10,7 +10,7 @@ namespace {
 constexpr int kMostReplicas = 10;
 
 struct Case {
-  Problem problem;
+  CostModel model;
   RateHistogram traffic{100s};
   Fleet current;
 };
@@ -21,39 +21,38 @@ Case RandomCase(unsigned seed) {
     return std::lerp(low, high, static_cast<double>(random() % 1000) / 1000);
   };
   Case made;
-  Problem& problem = made.problem;
-  problem.limits.max_replicas = kMostReplicas;
+  CostModel& model = made.model;
+  model.limits.max_replicas = kMostReplicas;
   for (int pool = 0; pool < 2; ++pool) {
-    problem.offers.push_back({.price_per_hour = between(0.05, 0.4), .room = std::floor(between(2, 12))});
+    model.offers.push_back({.price_per_hour = between(0.05, 0.4), .room = std::floor(between(2, 12))});
   }
   for (size_t kind = 0; kind < 2 + (random() % 5); ++kind) {
-    problem.candidates.push_back({.pool = random() % 2,
-                                  .per_node = 1 << (random() % 3),
-                                  .capacity = between(5, 60),
-                                  .accuracy = kind == 0 ? 80 : between(70, 80),
-                                  .lead = 100s,
-                                  .turn = 50ms,
-                                  .patience = 250ms});
+    model.candidates.push_back({.pool = random() % 2,
+                                .per_node = 1 << (random() % 3),
+                                .capacity = between(5, 60),
+                                .accuracy = kind == 0 ? 80 : between(70, 80),
+                                .lead = 100s,
+                                .batch_time = 50ms,
+                                .patience = 250ms});
   }
-  if (random() % 4 == 0) problem.mean_accuracy = 76;
+  if (random() % 4 == 0) model.mean_accuracy = 76;
   if (random() % 4 > 0)
-    problem.outlets.push_back({.capacity = 1e4, .accuracy = 80, .price_per_row = between(1e-6, 6e-6)});
+    model.endpoints.push_back({.capacity = 1e4, .accuracy = 80, .price_per_row = between(1e-6, 6e-6)});
   const double mean = between(5, 100);
   for (int second = 0; second < 100; ++second) made.traffic.Add(mean * between(0.3, 1.7));
   made.traffic.Total();
-  problem.required = made.traffic.CapacityFor(0.005);
+  model.required = made.traffic.CapacityFor(0.005);
   made.current.parts[0].replicas = static_cast<int>(random() % 3);
   return made;
 }
 
 Score BestByEnumeration(const Case& c, Seconds horizon) {
   Score best{.violation = kUnlimited};
-  for (size_t a = 0; a < c.problem.candidates.size(); ++a) {
+  for (size_t a = 0; a < c.model.candidates.size(); ++a) {
     for (size_t b = 0; b < a; ++b) {
       for (int of_a = 0; of_a <= kMostReplicas; ++of_a) {
         for (int of_b = 0; of_a + of_b <= kMostReplicas; ++of_b) {
-          best =
-              std::min(best, c.problem.Evaluate({{{{a, of_a}, {b, of_b}}}}, c.current, c.traffic, horizon));
+          best = std::min(best, c.model.Evaluate({{{{a, of_a}, {b, of_b}}}}, c.current, c.traffic, horizon));
         }
       }
     }
@@ -68,8 +67,8 @@ TEST(SearchTest, AgreesWithExhaustiveEnumeration) {
     SCOPED_TRACE(seed);
     const Case c = RandomCase(seed);
     const Fleet fleet =
-        BestFleet(c.problem, Shortlist(c.problem, c.traffic, c.traffic), c.current, c.traffic, 1000s);
-    const Score found = c.problem.Evaluate(fleet, c.current, c.traffic, 1000s);
+        BestFleet(c.model, Shortlist(c.model, c.traffic, c.traffic), c.current, c.traffic, 1000s);
+    const Score found = c.model.Evaluate(fleet, c.current, c.traffic, 1000s);
     const Score best = BestByEnumeration(c, 1000s);
     EXPECT_EQ(found.violation, 0);
     EXPECT_NEAR(found.shortfall, best.shortfall, 1e-6);

@@ -54,7 +54,7 @@ TEST_F(ServicePlannerTest, TriesAgainWhatItDroppedForBeingSlow) {
 TEST_F(ServicePlannerTest, HoldsTheFleetWithoutStatistics) {
   Run(100);
   EXPECT_EQ(Fleet(std::nullopt, 2h), "4 x heavy");
-  EXPECT_EQ(decision_.outlook.reason, "NoStatistics");
+  EXPECT_EQ(decision_.slo_finding.reason, "NoStatistics");
 }
 
 TEST_F(ServicePlannerTest, ANewLeaderContinuesFromThePlan) {
@@ -299,24 +299,24 @@ TEST_F(ServicePlannerTest, TellsErrorsAndRefusalsFromLateness) {
                                                    {{.missed = 10, .errors = 1}, "Late"}};
   for (const auto& [misses, reason] : cases) {
     misses_ = misses;
-    EXPECT_EQ(Run(100, 30min).outlook.reason, reason);
+    EXPECT_EQ(Run(100, 30min).slo_finding.reason, reason);
   }
 }
 
 TEST_F(ServicePlannerTest, AnothersRetiringReplicasTakeRoomButMakeNoPoolCheaper) {
   market_.Record("other", {{"small", {.nodes = 0.5, .retiring = 0.5}}});
-  const Offer offer = market_.OfferOf("small", nodes(), "default/tag");
+  const NodeOffer offer = market_.OfferOf("small", nodes(), "default/tag");
   EXPECT_EQ(offer.room, 99.5);
   EXPECT_NEAR(offer.Price(0.5), 0.1, 1e-3);
 }
 
 TEST_F(ServicePlannerTest, SaysWhatWouldMakeAnUnreachableObjectiveReachable) {
   service().slo.latency = 30ms;
-  EXPECT_EQ(Run(10).outlook.reason, "ObjectiveUnreachable");
-  EXPECT_THAT(decision_.outlook.message, HasSubstr("spec.slo.latency to 43ms"));
+  EXPECT_EQ(Run(10).slo_finding.reason, "ObjectiveUnreachable");
+  EXPECT_THAT(decision_.slo_finding.message, HasSubstr("spec.slo.latency to 43ms"));
   EXPECT_NE(decision_.plan.Summary(), "nothing");
   service().slo.latency = 43ms;
-  EXPECT_EQ(Run(10).outlook.reason, "InTime");
+  EXPECT_EQ(Run(10).slo_finding.reason, "InTime");
 }
 
 TEST(DeliveriesTest, LearnsHowLongNodesReallyTake) {

@@ -15,7 +15,7 @@ class ServicePlannerTest : public testing::Test, protected Fixture {
                               .priority = priority_,
                               .packed_nodes = packed_nodes_,
                               .refused = refused_,
-                              .target = target_,
+                              .user_deployment = user_deployment_,
                               .unready = unready_};
       if (rate) {
         observation.statistics = {
@@ -50,7 +50,7 @@ class ServicePlannerTest : public testing::Test, protected Fixture {
   int priority_ = 0;
   std::map<std::string, int> packed_nodes_;
   std::map<std::string, int> refused_;
-  std::optional<Target> target_;
+  std::optional<ObservedDeployment> user_deployment_;
   std::map<std::string, int> unready_;
   Traffic misses_;  // In each second.
 };

@@ -64,7 +64,9 @@ class Invariants {
       Expect(IsJson(**translated), "a translated request is JSON");
     const std::optional<Body> adapted = a->TranslateReply(reply.View(), kDifferent);
     if (adapted && IsJson(first) && IsJson(reply)) Expect(IsJson(*adapted), "a translated reply is JSON");
-    if (!b || a->alone != Alone::kNot || b->alone != Alone::kNot || a->merge_key != b->merge_key) return;
+    if (!b || a->merging != Merging::kPossible || b->merging != Merging::kPossible ||
+        a->merge_key != b->merge_key)
+      return;
 
     const std::array<const Query*, 2> both{a.get(), b.get()};
     const Result<Body> merged = a->Merge(both, kSame);

@@ -40,7 +40,7 @@ class Batch {
 
   [[nodiscard]] Result<Body> Merge(const Translation& translation = kRenaming) const {
     for (const Query* member : members_) {
-      EXPECT_EQ(member->alone, Alone::kNot);
+      EXPECT_EQ(member->merging, Merging::kPossible);
       EXPECT_EQ(member->merge_key, members_[0]->merge_key);
     }
     return members_[0]->Merge(members_, translation);
@@ -85,9 +85,11 @@ TEST(OpenInferenceTest, CountsTheElementsOfARowOfAnyLength) {
   std::string data = "7";
   for (int count = 1; count < 400; ++count, data += ",7") {
     const std::string shape = std::format("[2,{}]", count);
-    ASSERT_EQ(batch.Add(Tensors("inputs", shape, std::format("[[{0}],[{0}]]", data))).alone, Alone::kNot)
+    ASSERT_EQ(batch.Add(Tensors("inputs", shape, std::format("[[{0}],[{0}]]", data))).merging,
+              Merging::kPossible)
         << count;
-    ASSERT_EQ(batch.Add(Tensors("inputs", shape, std::format("[{0},{0},7]", data))).alone, Alone::kShape)
+    ASSERT_EQ(batch.Add(Tensors("inputs", shape, std::format("[{0},{0},7]", data))).merging,
+              Merging::kNotWholeRows)
         << count;
   }
 }
@@ -130,7 +132,7 @@ TEST(OpenInferenceTest, MergesOnlyLikeWithLike) {
         changed("\"data\"", R"("parameters":{"a":1},"data")"), changed("]}]", R"(]}],"parameters":{"a":1})"),
         changed("]}]", R"(]}],"outputs":[{"name":"y"}])")}) {
     const Query& query = batch.Add(other);
-    EXPECT_EQ(query.alone, Alone::kNot) << other;
+    EXPECT_EQ(query.merging, Merging::kPossible) << other;
     EXPECT_NE(query.merge_key, key) << other;
   }
 }
@@ -148,11 +150,11 @@ TEST(OpenInferenceTest, SendsAloneWhatIsNotWholeRows) {
                                                                   {"[1]", R"([{"a":1}])"},
                                                                   {"[4000000000,0]", "[]"},
                                                                   {"[1,65536,65536,65536,65536]", "[]"}}) {
-    EXPECT_EQ(batch.Add(Tensors("inputs", shape, data)).alone, Alone::kShape) << shape << data;
+    EXPECT_EQ(batch.Add(Tensors("inputs", shape, data)).merging, Merging::kNotWholeRows) << shape << data;
   }
-  EXPECT_EQ(batch.Add("{}").alone, Alone::kShape);
-  EXPECT_EQ(batch.Add(Tensors("inputs", "[1]", "[1]", R"(,"parameters":{"sequence_id":1})")).alone,
-            Alone::kStateful);
+  EXPECT_EQ(batch.Add("{}").merging, Merging::kNotWholeRows);
+  EXPECT_EQ(batch.Add(Tensors("inputs", "[1]", "[1]", R"(,"parameters":{"sequence_id":1})")).merging,
+            Merging::kStateful);
 }
 
 TEST(OpenInferenceTest, RefusesWhatIsMalformed) {
@@ -274,9 +276,9 @@ TEST(KServeV1Test, MergesOnlyRowsOfOneForm) {
   for (const std::string_view row : rows)
     keys.insert(batch.Add(std::format(R"({{"instances":[{}]}})", row)).merge_key);
   EXPECT_EQ(keys.size(), rows.size());
-  EXPECT_EQ(batch.Add(R"({"instances":[[1],[1,2]]})").alone, Alone::kShape);
-  EXPECT_EQ(batch.Add(R"({"inputs":{"a":[1]}})").alone, Alone::kOpaque);
-  EXPECT_EQ(batch.Add("\x89PNG").alone, Alone::kOpaque);
+  EXPECT_EQ(batch.Add(R"({"instances":[[1],[1,2]]})").merging, Merging::kNotWholeRows);
+  EXPECT_EQ(batch.Add(R"({"inputs":{"a":[1]}})").merging, Merging::kNotInProtocol);
+  EXPECT_EQ(batch.Add("\x89PNG").merging, Merging::kNotInProtocol);
   EXPECT_EQ(batch.Read({}, "/v1/models/other:predict").error().code, 404);
 }
 
@@ -304,14 +306,14 @@ TEST(OpenAiTest, TakesAnArrayOfTokensAsOneInput) {
   EXPECT_NE(batch.Add(R"({"input":"a"})").merge_key, batch.Add(R"({"input":[1]})").merge_key);
   for (const auto* odd :
        {R"({"input":[]})", R"({"input":["a",[1]]})", R"({"input":[1,"a"]})", R"({"input":7})", "{}"}) {
-    EXPECT_EQ(batch.Add(odd).alone, Alone::kShape) << odd;
+    EXPECT_EQ(batch.Add(odd).merging, Merging::kNotWholeRows) << odd;
   }
 }
 
 TEST(OpenAiTest, RenamesTheModelOfACompletionAndRefusesOthers) {
   Batch batch(OpenAi());
   const Query& query = batch.Add(R"({"model": "m", "prompt": "m"})", "/v1/completions");
-  EXPECT_EQ(query.alone, Alone::kOpaque);
+  EXPECT_EQ(query.merging, Merging::kNotInProtocol);
   EXPECT_EQ(query.TranslateRequest(kRenaming)->value_or(Body{}).bytes, R"({"model": "int8", "prompt": "m"})");
   const Query& list = **batch.Read({}, "/v1/models", "GET");
   EXPECT_EQ(list.TranslateReply({.bytes = R"({"data":[{"id":"int8"}]})"}, kRenaming).value_or(Body{}).bytes,

@@ -87,7 +87,7 @@ TEST(OptionsTest, LargeOnesAreNeitherCopiedNorMerged) {
   for (const auto& [protocol, body] : cases) {
     const std::string path = protocol->InferencePath("chat");
     const std::unique_ptr<Query> query = *protocol->Read({.target = path, .body = {.bytes = body}}, "chat");
-    EXPECT_EQ(query->alone, Alone::kShape);
+    EXPECT_EQ(query->merging, Merging::kNotWholeRows);
     EXPECT_LT(query->merge_key.size(), 1000);
   }
 }

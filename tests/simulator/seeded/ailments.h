@@ -32,13 +32,14 @@ class Ailments {
     Sent& sent = calls_[{service, call.id}];
     sent.is_lost = false;
     sent.place =
-        call.spill != nullptr ? call.spill->url : call.backend->pool + "/" + std::string(call.address);
+        call.endpoint != nullptr ? call.endpoint->url : call.backend->pool + "/" + std::string(call.address);
     const auto ailment = ailments_.find(sent.place);
     if (ailment != ailments_.end() && now < ailment->second.until)
-      Suffer(ailment->second.kind, call.spill == nullptr, fate);
+      Suffer(ailment->second.kind, call.endpoint == nullptr, fate);
     // The gateway hangs up, at the latest when the money that it holds runs out, and the function stops then.
-    const Seconds patience = std::min(call.timeout, call.paid_for) -
-                             (call.spill == nullptr ? 0s : call.spill->startup + call.spill->network_delay);
+    const Seconds patience =
+        std::min(call.timeout, call.paid_for) -
+        (call.endpoint == nullptr ? 0s : call.endpoint->startup + call.endpoint->network_delay);
     if (fate.running > patience) fate = {.running = patience, .outcome = Outcome::kFailed};
   }
 

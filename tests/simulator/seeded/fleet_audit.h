@@ -137,10 +137,10 @@ class FleetAudit {
   void CheckConcurrency(TimePoint now) {
     std::map<std::string_view, int> granted;
     for (const Service& service : services_) {
-      for (const Spill& spill : service.plan.endpoints) {
-        const int most = manifests_.pools.at(spill.pool).serverless.value().max_concurrency;
-        journal_.Require((granted[spill.pool] += spill.max_instances) <= most, now,
-                         "the plans share out more instances than {} has", spill.pool);
+      for (const PlannedEndpoint& endpoint : service.plan.endpoints) {
+        const int most = manifests_.pools.at(endpoint.pool).serverless.value().max_concurrency;
+        journal_.Require((granted[endpoint.pool] += endpoint.max_instances) <= most, now,
+                         "the plans share out more instances than {} has", endpoint.pool);
       }
     }
   }

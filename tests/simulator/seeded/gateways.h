@@ -121,7 +121,7 @@ class UnreliableGateways final : public Router {
     }
     calls_[unused_.back()] = {.gateway = std::move(gateway),
                               .id = std::exchange(call.id, unused_.back()),
-                              .group = call.spill == nullptr ? call.backend->name : "",
+                              .group = call.endpoint == nullptr ? call.backend->name : "",
                               .caller = call.members.empty() ? Caller() : call.members[0].caller};
     unused_.pop_back();
     sink_.Send(call);

@@ -23,7 +23,8 @@ class RequestAudit {
     // A group's pods stay as they were made.
     for (const Group& group : plan.groups)
       largest_batch_.try_emplace(group.name, LargestProfiled(group, true));
-    for (const Spill& spill : plan.endpoints) largest_batch_[spill.name] = LargestProfiled(spill, false);
+    for (const PlannedEndpoint& endpoint : plan.endpoints)
+      largest_batch_[endpoint.name] = LargestProfiled(endpoint, false);
   }
 
   void OnArrival(const Request& request, Flaw flaw, TimePoint now) {
@@ -41,8 +42,8 @@ class RequestAudit {
       return group.accuracy >= enough &&
              !simulation.pools().at(group.pool).Ready(KeyOf(index_, group)).empty();
     };
-    const auto is_listed = [&](const Spill& spill) {
-      return spill.accuracy >= enough && !spec_.FindVariant(spill.variant)->endpoints.empty();
+    const auto is_listed = [&](const PlannedEndpoint& endpoint) {
+      return endpoint.accuracy >= enough && !spec_.FindVariant(endpoint.variant)->endpoints.empty();
     };
     if (std::ranges::any_of(plan_.groups, serves) || std::ranges::any_of(plan_.endpoints, is_listed))
       bounds_ = spec_.accuracy;
@@ -157,13 +158,13 @@ class RequestAudit {
   }
 
   void CheckEndpoint(const Call& call, const Variant& variant, TimePoint now) {
-    journal_.Require(std::ranges::count(variant.endpoints, call.spill->url, &Endpoint::url) > 0, now,
-                     "a call went to {}, which the service does not list", call.spill->url);
-    const auto planned = std::ranges::find(plan_.endpoints, call.spill->name, &Spill::name);
+    journal_.Require(std::ranges::count(variant.endpoints, call.endpoint->url, &Endpoint::url) > 0, now,
+                     "a call went to {}, which the service does not list", call.endpoint->url);
+    const auto planned = std::ranges::find(plan_.endpoints, call.endpoint->name, &PlannedEndpoint::name);
     journal_.Require(
         planned != plan_.endpoints.end() &&
             (!counts_slots_ || *calls_[call.id].busy <= planned->max_instances * planned->concurrency),
-        now, "{} has more calls than its part of the pool's concurrency", call.spill->url);
+        now, "{} has more calls than its part of the pool's concurrency", call.endpoint->url);
   }
 
   void CheckReplica(const Call& call, const PoolState& pool, TimePoint now) {
@@ -195,7 +196,7 @@ class RequestAudit {
       journal_.Require(open.crashes < 2, now, "a request was sent on after two replicas had failed with it");
       journal_.Require(open.flaw != Flaw::kOverQuota || open.runs < 4, now,
                        "one caller's 429 was tried again and again");
-      journal_.Require(open.flaw != Flaw::kWrongKey || call.spill == nullptr, now,
+      journal_.Require(open.flaw != Flaw::kWrongKey || call.endpoint == nullptr, now,
                        "a caller whom the replicas refuse was sent to an endpoint");
       journal_.Require(open.is_open, now, "a request was sent after it had ended");
       journal_.Require(

@@ -231,7 +231,8 @@ class SeededRun final : private Observer, private Interference {
   void OnCall(size_t service, const Call& call, Fate& fate, TimePoint now) override {
     RequestAudit& audit = requests_[service];
     if (simulation_) audit.FollowBounds(*simulation_);
-    audit.OnCall(call, call.spill != nullptr ? nullptr : &simulation_->pools().at(call.backend->pool).state(),
+    audit.OnCall(call,
+                 call.endpoint != nullptr ? nullptr : &simulation_->pools().at(call.backend->pool).state(),
                  operator_.GatewaysOf(service).Overlap(), now);
     for (const Ticket& member : call.members) {
       const Flaw flaw = audit.FlawOf(member);

@@ -79,18 +79,19 @@ void Run() {
   std::ranges::sort(times);
 
   const Catalog& catalog = planner.catalog();
-  Problem problem{.candidates = Menu(choices.service, catalog, History(0, now)).candidates, .required = 1000};
+  CostModel model{.candidates = Ratings(choices.service, catalog, GatewayReports(Spending())).candidates,
+                  .required = 1000};
   for (const std::string& pool : catalog.node_pools)
-    problem.offers.push_back(market.OfferOf(pool, choices.pools.at(pool).nodes.value(), ""));
+    model.offers.push_back(market.OfferOf(pool, choices.pools.at(pool).nodes.value(), ""));
   RateHistogram traffic;
   traffic.Add(1000);
   traffic.Total();
   Score best{.violation = kUnlimited};
   const Seconds plain = ProcessorTime([&] {
-    for (size_t kind = 0; kind < problem.candidates.size(); ++kind) {
+    for (size_t kind = 0; kind < model.candidates.size(); ++kind) {
       for (int count = 1; count <= 100; ++count) {
         best = std::min(
-            best, problem.Evaluate({.parts = {{{.candidate = kind, .replicas = count}}}}, {}, traffic, 1h));
+            best, model.Evaluate({.parts = {{{.candidate = kind, .replicas = count}}}}, {}, traffic, 1h));
       }
     }
   });

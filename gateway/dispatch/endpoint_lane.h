@@ -9,12 +9,12 @@ namespace spillway {
 // A serverless endpoint. No provider says which instances are warm, so its slots are a belief: a call goes to
 // the most recently used idle instance, starts a new one if there is none, and an instance that stays idle
 // for the pool's idle lifetime is gone.
-class FunctionLane final : public Lane {
+class EndpointLane final : public Lane {
  public:
-  void Update(const Spill& spill);
+  void Update(const PlannedEndpoint& endpoint);
 
-  [[nodiscard]] const Backend& backend() const override { return spill_; }
-  [[nodiscard]] const Spill* spill() const override { return &spill_; }
+  [[nodiscard]] const Backend& backend() const override { return endpoint_; }
+  [[nodiscard]] const PlannedEndpoint* endpoint() const override { return &endpoint_; }
   [[nodiscard]] int idle() const override;
   [[nodiscard]] double Price(Seconds duration, double bytes) const override;
   [[nodiscard]] double ShareOf(const Lease& lease, TimePoint now) const override;
@@ -30,7 +30,7 @@ class FunctionLane final : public Lane {
   [[nodiscard]] int MaxSlots() const;
   void Share(int calls_before, int calls, TimePoint now);
 
-  Spill spill_;
+  PlannedEndpoint endpoint_;
   std::deque<TimePoint> idle_;  // When each idle slot was last used, oldest first.
   int starting_ = 0;
 

@@ -1,4 +1,4 @@
-#include "gateway/dispatch/function_lane.h"
+#include "gateway/dispatch/endpoint_lane.h"
 
 #include <algorithm>
 
@@ -18,64 +18,64 @@ constexpr Seconds kFailureRemembered = 5min;
 
 }  // namespace
 
-void FunctionLane::Update(const Spill& spill) {
-  if (spill.url != spill_.url) idle_.clear();
-  spill_ = spill;
-  timing.SetProfile(spill.batches, spill.batch_size, spill.network_delay);
+void EndpointLane::Update(const PlannedEndpoint& endpoint) {
+  if (endpoint.url != endpoint_.url) idle_.clear();
+  endpoint_ = endpoint;
+  timing.SetProfile(endpoint.batches, endpoint.batch_size, endpoint.network_delay);
 }
 
-int FunctionLane::MaxSlots() const {
-  const int granted = spill_.max_instances * spill_.concurrency;
+int EndpointLane::MaxSlots() const {
+  const int granted = endpoint_.max_instances * endpoint_.concurrency;
   if (failures_in_a_row_ >= kFailuresToRest) return std::min(granted, 1);
   return heeding_throttle_ ? std::min(granted, std::max(1, throttled_at_.value_or(granted))) : granted;
 }
 
-int FunctionLane::idle() const {
+int EndpointLane::idle() const {
   return resting_ ? 0 : std::clamp(MaxSlots() - busy(), 0, static_cast<int>(idle_.size()));
 }
 
-double FunctionLane::Price(Seconds duration, double bytes) const {
-  return spill_.tariff.Price(std::max<Seconds>(duration - spill_.network_delay, 0s), bytes);
+double EndpointLane::Price(Seconds duration, double bytes) const {
+  return endpoint_.tariff.Price(std::max<Seconds>(duration - endpoint_.network_delay, 0s), bytes);
 }
 
-double FunctionLane::ShareOf(const Lease& lease, TimePoint now) const {
-  if (!spill_.tariff.per_instance) return 1;
+double EndpointLane::ShareOf(const Lease& lease, TimePoint now) const {
+  if (!endpoint_.tariff.per_instance) return 1;
   if (now == lease.started) return static_cast<double>(instances_) / std::max(1, busy());
   return (shared_ - lease.shared_until) / (now - lease.started);
 }
 
 // Calls that end may leave every instance busy with one, so the count falls only when it must.
-void FunctionLane::Share(int calls_before, int calls, TimePoint now) {
+void EndpointLane::Share(int calls_before, int calls, TimePoint now) {
   if (calls_before > 0) shared_ += (now - shared_at_) * instances_ / calls_before;
   shared_at_ = now;
-  instances_ = std::clamp(instances_, (calls + spill_.concurrency - 1) / spill_.concurrency, calls);
+  instances_ = std::clamp(instances_, (calls + endpoint_.concurrency - 1) / endpoint_.concurrency, calls);
 }
 
-int FunctionLane::WarmUpsDue(double affordable, TimePoint now) const {
-  const int planned = std::min(spill_.warm * spill_.concurrency, MaxSlots()) - busy();
+int EndpointLane::WarmUpsDue(double affordable, TimePoint now) const {
+  const int planned = std::min(endpoint_.warm * endpoint_.concurrency, MaxSlots()) - busy();
   const int wanted = static_cast<int>(std::min<double>(planned, affordable));
   if (resting_ || wanted <= 0) return 0;
   // The only way to reach the stalest instance, or a new one, is to keep all the fresher ones busy.
   const bool enough = wanted <= std::ssize(idle_);
-  return enough && now - idle_[idle_.size() - wanted] < kRefreshAt * spill_.idle_lifetime ? 0 : wanted;
+  return enough && now - idle_[idle_.size() - wanted] < kRefreshAt * endpoint_.idle_lifetime ? 0 : wanted;
 }
 
-std::optional<int> FunctionLane::ceiling() const {
+std::optional<int> EndpointLane::ceiling() const {
   if (failures_in_a_row_ >= kFailuresToRest) return 0;
   if (!throttled_at_) return std::nullopt;
-  return *throttled_at_ / spill_.concurrency;
+  return *throttled_at_ / endpoint_.concurrency;
 }
 
-void FunctionLane::Refresh(TimePoint now) {
+void EndpointLane::Refresh(TimePoint now) {
   // A second early, since this may not run again for as long.
-  while (!idle_.empty() && now + 1s >= idle_.front() + spill_.idle_lifetime) idle_.pop_front();
+  while (!idle_.empty() && now + 1s >= idle_.front() + endpoint_.idle_lifetime) idle_.pop_front();
   resting_ = now < rest_.until();
   WakeAt(resting_ ? rest_.until() : kNever);
   if (now - last_throttled_ > kThrottleHeeded) heeding_throttle_ = false;
   if (now - last_throttled_ > kThrottleRemembered) throttled_at_.reset();
 }
 
-void FunctionLane::Occupy(Lease& lease, const Ticket* /*first*/) {
+void EndpointLane::Occupy(Lease& lease, const Ticket* /*first*/) {
   Share(busy(), busy() + 1, lease.started);
   lease.shared_until = shared_;
   lease.cold = idle_.empty();
@@ -86,7 +86,7 @@ void FunctionLane::Occupy(Lease& lease, const Ticket* /*first*/) {
   }
 }
 
-void FunctionLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
+void EndpointLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
   Share(busy() + 1, busy(), now);
   if (lease.cold) --starting_;
   if (outcome == Outcome::kThrottled) {
