@@ -63,11 +63,14 @@ double NodeCosts::Affordable(double money, Seconds lasting, TimePoint now) const
   }
 
   const double present = steps.back().per_hour;
-  const double base = std::min(Usual(now), present);
-  const double spare = money - Sustained(base, now);
-  if (spare < 0) return std::max(kept, base + (spare / (kMakeUpTime / 1h)));
-  const bool can_go_on = (present - base) * (release / 1h) <= spare;
-  return std::max(kept, base + (can_go_on ? spare / (std::min<Seconds>(lasting, 1h) / 1h) : 0));
+  const double usual = Usual(now);
+  const double spare = money - Sustained(usual, now);
+  if (spare < 0) {
+    const double base = std::min(usual, present);
+    return std::max(kept, base + (std::min(0.0, money - Sustained(base, now)) / (kMakeUpTime / 1h)));
+  }
+  const bool can_go_on = (present - usual) * (release / 1h) <= spare;
+  return std::max(kept, usual + (can_go_on ? spare / (std::min<Seconds>(lasting, 1h) / 1h) : 0));
 }
 
 double NodeCosts::Usual(TimePoint now) const {

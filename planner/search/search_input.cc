@@ -83,14 +83,15 @@ void SearchInput::LeaveMoneyForCalls() {
   double& limit = model.limits.max_cost_per_hour;
   double per_gb = 0;
   for (const Option& option : config.catalog.options) per_gb = std::max(per_gb, option.group.price_per_gb);
+  double margin = 0;
   double transfer = 0;
+  double node = 0;
   if (per_gb > 0 && limit != kUnlimited) {
     const double bytes =
         evidence_.demand[Demand::kWindows - 1].Over(0) * reports.bytes_per_row() * kSecondsPerHour;
-    // Some requests answered are better than none, so there is always money for one node.
-    const double node = std::ranges::min(model.offers, {}, &NodeOffer::price_per_hour).price_per_hour;
-    const double margin = kTransferMargin * limit;
-    transfer = std::max(margin, std::min({margin + (per_gb * bytes / kBytesPerGB), limit / 2, limit - node}));
+    node = std::ranges::min(model.offers, {}, &NodeOffer::price_per_hour).price_per_hour;
+    margin = kTransferMargin * limit;
+    transfer = std::max(margin, std::min(margin + (per_gb * bytes / kBytesPerGB), limit / 2));
   }
   const double calls = reports.spending().LastHour(now_);
   const NodeCosts& costs = running_.node_costs;
@@ -102,8 +103,13 @@ void SearchInput::LeaveMoneyForCalls() {
   // A node is worth buying only if there will still be money for it once it has started.
   Seconds lead{};
   for (const Option& option : config.catalog.options) lead = std::max(lead, option.lead);
-  const double to_buy = affordable(std::max(calls + reports.spending().Held(), transfer), keeping + lead);
-  const double to_keep = affordable(std::max(calls, transfer), keeping);
+  // Some requests answered are better than none, so no money is set aside that the first node needs.
+  const auto beside_transfer = [&](double spent, Seconds lasting) {
+    const double all = affordable(std::max(spent, transfer), lasting);
+    return all >= node ? all : std::min(node, affordable(std::max(spent, margin), lasting));
+  };
+  const double to_buy = beside_transfer(calls + reports.spending().Held(), keeping + lead);
+  const double to_keep = beside_transfer(calls, keeping);
   limit = std::max(to_buy, std::min(running_.node_cost_per_hour, to_keep));
 }
 

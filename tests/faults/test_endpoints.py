@@ -33,6 +33,7 @@ def test_a_replica_answers_for_an_endpoint_that_is(service, mood):
 @pytest.mark.parametrize("mood", ["down", "throttling", "failing"])
 def test_nodes_are_bought_for_a_service_that_has_only_an_endpoint_that_is(service, mood):
     service.limit(0, 1)
+    service.spec["gateway"] = {"public": True}
     service.add_endpoint(price_per_second=NODE_PRICE / 3600 / 100)
     service.start()
     service.settle(replicas=0)
