@@ -50,8 +50,10 @@ class GatewayReports {
     return minutes_.sum.spilled / std::max(1.0, minutes_.seconds);
   }
   [[nodiscard]] double bytes_per_row() const { return bytes_per_row_; }
-  // Rows a second that no endpoint may take.
-  [[nodiscard]] double bound_per_second() const { return minute_.sum.bound / std::max(1.0, minute_.seconds); }
+  // Rows a second that no endpoint may take. A fading sum never reaches zero, so under half a row is none.
+  [[nodiscard]] double bound_per_second() const {
+    return minute_.sum.bound < 0.5 ? 0 : minute_.sum.bound / std::max(1.0, minute_.seconds);
+  }
   // The share of rows that are merged for `backend`.
   [[nodiscard]] double MergeableAt(const Backend& backend) const {
     return TroubleOf(backend).unmerged ? 0 : mergeable_;

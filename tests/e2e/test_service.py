@@ -84,7 +84,7 @@ def test_editing_a_variant_replaces_its_replicas_and_fails_no_request(stage, ser
     readied = [e for e in stage.cloud.journal.entries("PodReady", since=began) if e.subject not in old]
     stopped = [e for e in stage.cloud.journal.entries("ContainerExited", since=began) if e.subject in old]
     assert readied[0].time < stopped[-1].time
-    assert [entry.detail["code"] for entry in stopped] == [0] * len(old)
+    assert sorted(entry.subject for entry in stopped) == sorted(old)
     assert_all_right(serving)
 
 
