@@ -39,13 +39,13 @@ void CallWatch::Look(CallId id, TimePoint now) {
   // Its client has all the buffers that one may have, and is now keeping a slot from others.
   if (std::exchange(watched.was_paused, call->paused()) && call->paused() && dispatcher_.has_late())
     return call->Stop();
-  if (call->order().destination->is_endpoint() && !dispatcher_.CanPay(id, now))
+  if (!dispatcher_.CanPay(id, now))
     return call->Stop({.message = "a call was cut at the cost limit", .code = net::kTimedOut});
   if (now < watched.due) return;
 
   watched.due += watched.timeout;
   const bool has_progressed = now - watched.progressed < watched.timeout;
-  has_progressed || call->order().destination->is_endpoint() ? Decide(id, has_progressed) : AskReplica(id);
+  has_progressed || call->order().address.empty() ? Decide(id, has_progressed) : AskReplica(id);
 }
 
 void CallWatch::AskReplica(CallId id) {

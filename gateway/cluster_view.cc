@@ -49,7 +49,7 @@ Result<> ServiceView::Update(const Json& service, TimePoint now) {
     Result<Plan> plan = ParsePlan(status);
     if (!plan.ok()) return plan.error();
     plan_ = *std::move(plan);
-    for (const Group& group : plan_->groups) ports_[group.name] = group.port;
+    for (const Group& group : plan_->ServingGroups()) ports_[group.name] = group.port;
   }
   return spec.ok() ? Result<>() : spec.error();
 }
@@ -71,7 +71,7 @@ std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std
       routes.gateways[pod.name] = pod.serving;
       routing.peers[pod.name] = {.address = AddressOf(pod, kGatewayPort), .pass = pod.uid};
     } else if (const auto port = ports_.find(pod.group); port != ports_.end()) {
-      if (pod.serving && plan_->FindGroup(pod.group) != nullptr) {
+      if (pod.serving && routes.plan.FindGroup(pod.group) != nullptr) {
         routes.replicas[pod.group].push_back(AddressOf(pod, port->second));
       } else if (pod.serving || pod.deleting) {
         routes.stopping.insert(AddressOf(pod, port->second));

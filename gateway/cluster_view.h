@@ -32,7 +32,9 @@ class ServiceView {
   Result<> Update(const Json& service, TimePoint now);
 
   // The group that stands for the user's own pods, or null.
-  [[nodiscard]] const Group* target() const { return plan_ ? plan_->FindTarget() : nullptr; }
+  [[nodiscard]] std::optional<UserDeployment> user_deployment() const {
+    return plan_ ? plan_->user_deployment : std::nullopt;
+  }
 
   // The routing for the gateway whose pod is `self`. Nothing until there are a spec and a plan.
   [[nodiscard]] std::optional<Routing> RoutingFor(const std::vector<Pod>& pods, std::string_view self) const;

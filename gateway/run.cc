@@ -31,7 +31,7 @@ class Follower {
     gateway_.OnTrouble([this] {
       service_.Recheck();
       pods_.Recheck();
-      if (target_pods_) target_pods_->Recheck();
+      if (user_pods_) user_pods_->Recheck();
     });
     service_.Start();
     pods_.Start();
@@ -64,7 +64,7 @@ class Follower {
         spdlog::error("{}", read.error().message);
     }
     std::vector<Pod> pods;
-    if (!AddTargetPods(pods)) return;
+    if (!AddUserPods(pods)) return;
     for (const kube::Cache<Pod>::Pointer& pod : pods_.All()) pods.push_back(*pod);
     if (std::optional<Routing> routing = view_.RoutingFor(pods, options_.pod)) {
       gateway_.SetRouting(*std::move(routing));
@@ -73,16 +73,16 @@ class Follower {
   }
 
   // Adds the user's own pods, if the plan has them. Returns false until they are known.
-  bool AddTargetPods(std::vector<Pod>& pods) {
-    const Group* target = view_.target();
-    const std::string selector = target == nullptr ? "" : target->selector;
-    if (std::exchange(target_selector_, selector) != selector) target_pods_.reset();
-    if (target == nullptr) return true;
-    if (!target_pods_)
-      target_pods_.emplace(client_, Watching<Pod>(kube::kPods, "labelSelector", selector, ReadPod)).Start();
-    if (!target_pods_->synced()) return false;
-    for (const kube::Cache<Pod>::Pointer& pod : target_pods_->All()) {
-      pods.emplace_back(*pod).group = target->name;
+  bool AddUserPods(std::vector<Pod>& pods) {
+    const std::optional<UserDeployment> theirs = view_.user_deployment();
+    const std::string selector = theirs ? theirs->selector : "";
+    if (std::exchange(user_selector_, selector) != selector) user_pods_.reset();
+    if (!theirs) return true;
+    if (!user_pods_)
+      user_pods_.emplace(client_, Watching<Pod>(kube::kPods, "labelSelector", selector, ReadPod)).Start();
+    if (!user_pods_->synced()) return false;
+    for (const kube::Cache<Pod>::Pointer& pod : user_pods_->All()) {
+      pods.emplace_back(*pod).group = theirs->pods.name;
       pods.back().is_gateway = false;
     }
     return true;
@@ -96,10 +96,10 @@ class Follower {
   kube::Cache<Json>::Pointer last_read_;
   std::atomic<bool> pending_ = false;
   std::atomic<bool> has_routed_ = false;
-  std::string target_selector_;
+  std::string user_selector_;
   kube::Cache<Json> service_;  // Last, so that their threads stop before the rest is destroyed.
   kube::Cache<Pod> pods_;
-  std::optional<kube::Cache<Pod>> target_pods_;
+  std::optional<kube::Cache<Pod>> user_pods_;
 };
 
 // Runs on an admin thread.

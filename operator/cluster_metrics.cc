@@ -62,7 +62,6 @@ void AddService(const Cluster& cluster, const ServiceObject& object, const Capac
   gauges.Add("node_cost_dollars_per_hour", "The service's part of its nodes' price.",
              object.plan.node_cost_per_hour);
   for (const Group& group : object.plan.groups) {
-    if (!group.target.empty()) continue;
     gauges.Add("replicas", "Replicas in the plan.", group.replicas,
                {{"variant", group.variant}, {"pool", group.pool}});
   }

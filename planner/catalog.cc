@@ -5,13 +5,12 @@
 #include "lib/api/fields.h"
 #include "planner/search/rating.h"
 
+#include "planner/tuning.h"
+
 namespace spillway {
 namespace {
 
 using Cause = Rejection::Cause;
-
-// What an unprofiled back end is taken to need to start.
-constexpr Seconds kAssumedStartup = 5s;
 
 // Raise this when the operator makes replicas' pods differently. They are then replaced by a rollout of
 // Spillway's, which waits for room and money, and not by their Deployment's own.
@@ -132,7 +131,7 @@ class Builder {
     for (const std::string& name : variant.pools) {
       const CapacityPool* pool = FindPool(name, true);
       if (pool == nullptr || !pool->nodes) continue;
-      Shape shape{.resources = variant.requests, .startup = kAssumedStartup};
+      Shape shape{.resources = variant.requests, .startup = tuning::kUnprofiledStartup};
       // Replicas that ask for nothing would all land on one node, and share its cores.
       if (shape.resources.empty()) shape.resources["cpu"] = Amount(pool->nodes->allocatable, "cpu");
       if (AddOption(variant, *pool, shape)) return;
@@ -179,9 +178,9 @@ class Builder {
     const std::vector<Shape> shapes = ShapesOf(variant, endpoint.pool, endpoint.name);
 
     const ServerlessPool& terms = *pool->serverless;
-    PlannedEndpoint planned{Describe(variant, endpoint.pool,
-                                     shapes.empty() ? Shape{.startup = kAssumedStartup} : shapes[0],
-                                     terms.network_delay)};
+    PlannedEndpoint planned{Describe(
+        variant, endpoint.pool, shapes.empty() ? Shape{.startup = tuning::kUnprofiledStartup} : shapes[0],
+        terms.network_delay)};
     planned.name = variant.name + "/" + endpoint.name;
     planned.concurrency = endpoint.concurrency;
     planned.url = endpoint.url;

@@ -13,10 +13,11 @@ struct ServiceConfig {
   CapacityPools pools;
   Catalog catalog;
 
-  // What the market knows the service by.
+  // The service's name in the market: "NAMESPACE/NAME".
   [[nodiscard]] std::string key() const { return service.ns + "/" + service.name; }
-  // The groups that are still options, perhaps with a new template.
+  // The fleet made of those `groups` whose shape is still in the catalog, perhaps with a new template.
   [[nodiscard]] Fleet FleetOf(const std::vector<Group>& groups) const;
+  // The groups that would run `fleet`, in order of name.
   [[nodiscard]] std::vector<Group> GroupsOf(const Fleet& fleet, const Ratings& ratings) const;
 };
 

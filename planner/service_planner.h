@@ -6,18 +6,16 @@
 #include "planner/explain/adviser.h"
 #include "planner/explain/explanation.h"
 #include "planner/explain/narration.h"
-#include "planner/market/node_bill.h"
-#include "planner/search/paper_fleets.h"
-#include "planner/search/warm_pool.h"
+#include "planner/market/ledger.h"
+#include "planner/rollout/next_step.h"
+#include "planner/search/fleet_chooser.h"
 
 namespace spillway {
 
-struct Decision {
-  Plan plan;
+// A step, with what the status should say of it.
+struct Decision : Step {
   SloFinding slo_finding;
   Observed observed;
-  bool needs_room = false;        // Whether a rollout is stuck on a full pool or at the cost limit.
-  bool stalled = false;           // Whether a group is cut to one replica, since none has become Ready.
   std::string unreadable_secret;  // As in Symptoms.
   std::optional<Recommendation> recommendation;
 };
@@ -25,6 +23,13 @@ struct Decision {
 // Plans one service: variant, shape, batch size, replicas and warm instances together, for the lowest bill
 // that keeps the objective. Without statistics it holds the fleet. It goes on learning in the modes Hold and
 // Recommend, so that Manage starts from what the traffic has been.
+//
+// Each decision has four steps, each with a folder of its own:
+//
+//   forecast  What has been observed says what to expect.
+//   search    The fleet that would serve that most cheaply, within every constraint.
+//   rollout   The next safe step from the running plan toward that fleet.
+//   explain   The reason for the step, and whether the objective is being kept.
 //
 // Does no I/O and reads no clock. For one thread at a time, though planners on other threads may share its
 // market.
@@ -42,62 +47,35 @@ class ServicePlanner {
 
   // Plans within what `market` has left, and records the plan's claims there.
   Decision Decide(const Observation& observation, Market& market, TimePoint now);
-  // Accounts for the last decision's fleet. `profiles` are those that it was configured with.
+  // Compares the last decision's fleet with its rivals. `profiles` are those that it was configured with.
   [[nodiscard]] Explanation Explain(const std::vector<ModelProfile>& profiles, const Observation& observation,
                                     const Market& market, TimePoint now) const;
 
   // The first second that the next statistics should have.
-  [[nodiscard]] int64_t since() const { return since_; }
+  [[nodiscard]] int64_t since() const { return chooser_.since(); }
   // How often to decide.
-  [[nodiscard]] Seconds interval() const;
+  [[nodiscard]] Seconds interval() const { return DecisionInterval(evidence_.demand); }
   [[nodiscard]] const ServiceConfig& config() const { return config_; }
   [[nodiscard]] const Catalog& catalog() const { return config_.catalog; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Spending& spending() const { return evidence_.reports.spending(); }
 
  private:
-  [[nodiscard]] double CapacityOf(const Group& group) const;
-  [[nodiscard]] double CapacityOf(const Plan& plan) const;
-  [[nodiscard]] const RateHistogram& traffic() const { return evidence_.demand[papers_.leader()]; }
-  [[nodiscard]] Seconds window() const;
-
-  void ForgiveExcess(TimePoint now);
-  void Pace(TimePoint now);
-  void Learn(const Statistics& statistics, SearchInput& input);
-  void KeepFleet(const SearchInput& input);
-  void Confirm(SearchInput& input, const Market& market, const Fleet& before);
-
-  [[nodiscard]] Decision Manage(const SearchInput& input, const Observation& observation,
-                                const Market& market, bool has_learnt, TimePoint now) const;
-  [[nodiscard]] int AilingIn(const std::string& group, const Observation& observation) const;
-  [[nodiscard]] Fleet WithStandIns(const CostModel& model, const Observation& observation) const;
-  Decision Hold(const SearchInput& input, const Observation& observation, const Market& market);
-  Decision Recommend(const SearchInput& input, const Observation& observation, TimePoint now);
-
-  [[nodiscard]] std::vector<PlannedEndpoint> PlanEndpoints(const Ratings& ratings,
-                                                           const std::vector<Group>& serving) const;
-  void KeepLastEndpoints(std::vector<PlannedEndpoint>& endpoints) const;
-  [[nodiscard]] std::vector<Group> Roll(std::vector<Group> target, const ReadyReplicas& ready,
-                                        int unavailable) const;
-
-  double Book(Plan& plan, const SearchInput& input, const Observation& observation, Market& market,
-              TimePoint now);
+  bool Search(SearchInput& input, const Observation& observation, TimePoint now);
+  void Describe(Decision& decision, const SearchInput& input, const Observation& observation,
+                double cost_per_hour, TimePoint now);
   [[nodiscard]] Symptoms Examine(const CostModel& model, const Observation& observation,
-                                 const Observed& observed) const;
+                                 const Decision& decision) const;
+  [[nodiscard]] const RateHistogram& traffic() const { return evidence_.demand[chooser_.window()]; }
+  [[nodiscard]] Seconds window() const;
 
   ServiceConfig config_;
   Plan plan_;
   Evidence evidence_;
-  WarmPool warm_pool_;
-  PaperFleets papers_;
+  FleetChooser chooser_;
+  Ledger ledger_;
   Adviser adviser_;
-  std::optional<NodeBill> node_bill_;  // From the first decision on.
-  int64_t since_ = 0;
-  bool lowered_ = false;  // Whether the cost limit has been lowered since the last decision.
-  // Until the nodes that a higher limit bought can have gone, their hourly bill counts only up to this.
-  double forgiven_above_ = 0;
-  TimePoint forgiven_until_;
-  bool edited_ = false;  // Since the last decision.
+  bool edited_ = false;  // Whether the configuration has changed since the last decision.
 };
 
 }  // namespace spillway

@@ -56,17 +56,17 @@ SimulatedBackends::Ending SimulatedBackends::End() {
   return ending;
 }
 
-// Log-normal, through the profile's p50 and p99.
 Seconds SimulatedBackends::Draw(const Backend& backend, int rows) {
   const Hardships& hardships = scenario_.hardships;
   BatchLatency latency = LatencyAt(backend.batches, rows);
   if (hardships.p99_over_p50) latency.p99 = latency.p50 * *hardships.p99_over_p50;
-  const Seconds median = latency.p50 * hardships.slowdown;
-  if (latency.p99 == latency.p50) return median;
   // The standard library's distributions differ between its makers, and a seed must mean the same everywhere.
   const auto uniform = [&] { return static_cast<double>((random_() >> 11U) + 1) * 0x1p-53; };
-  const double radius = std::sqrt(-2 * std::log(uniform()));
-  return median * std::exp(latency.Sigma() * radius * std::cos(2 * std::numbers::pi * uniform()));
+  const auto normal = [&] {
+    const double radius = std::sqrt(-2 * std::log(uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  };
+  return PerformanceModel{.correction = {.slowdown = hardships.slowdown}}.Draw(latency, normal);
 }
 
 SimulatedFunction& SimulatedBackends::FunctionOf(size_t service, const PlannedEndpoint& endpoint) {

@@ -47,10 +47,10 @@ std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
 // Reads the user's own Deployment, while it is wanted or still in the plan.
 Result<> ObserveUserDeployment(kube::Client& client, const InferenceService& service, const Plan& plan,
                                Observation& observation) {
-  const Group* planned = plan.FindTarget();
+  const std::optional<UserDeployment>& planned = plan.user_deployment;
   const bool recommending = service.mode == Mode::kRecommend;
-  if (!recommending && planned == nullptr) return {};
-  ObservedDeployment target{.name = recommending ? service.target : planned->target};
+  if (!recommending && !planned) return {};
+  ObservedDeployment target{.name = recommending ? service.target : planned->name};
   const Result<Json> deployment = client.Get(kube::kDeployments.Path(service.ns, target.name));
   if (!deployment.ok()) return deployment.error().code == kube::kNotFound ? Result<>() : deployment.error();
 
@@ -61,7 +61,7 @@ Result<> ObserveUserDeployment(kube::Client& client, const InferenceService& ser
   if (Result<Resources> requests = PodRequests(At(*deployment, "/spec/template/spec")); requests.ok())
     target.requests = *std::move(requests);
   target.replicas = static_cast<int>(NumberAt(*deployment, "/spec/replicas"));
-  observation.ready[recommending ? UserGroupName(service.variants.front().name) : planned->name] =
+  observation.ready[recommending ? UserGroupName(service.variants.front().name) : planned->pods.name] =
       static_cast<int>(NumberAt(*deployment, "/status/readyReplicas"));
   observation.user_deployment = std::move(target);
   return {};
@@ -100,7 +100,7 @@ Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const 
   for (const Group& group : planner.plan().groups) {
     const auto deployment = std::ranges::find(deployments, group.name, &ChildObject::group);
     const bool refused = deployment == deployments.end() ? !all_applied : !(*deployment)->refusal.empty();
-    if (refused && group.target.empty()) observation.refused[group.name] = 0;
+    if (refused) observation.refused[group.name] = 0;
   }
   std::set<std::string>& gateways = observation.gateways.emplace();
   for (const auto& pod : pods) {

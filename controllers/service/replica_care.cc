@@ -14,8 +14,7 @@ constexpr Seconds kUnreadyKept = 1min;
 // By its fourth ejection a replica has failed three trials, over half a minute or more.
 constexpr int kEjectionsToReplace = 4;
 // If replacements fail too, the pods are not the cause. So each within the hour waits twice as long.
-constexpr Seconds kShortestPause = 30s;
-constexpr Seconds kLongestPause = 30min;
+constexpr Backoff::Schedule kBetweenReplacements{.first = 30s, .longest = 30min};
 
 bool IsAt(std::string_view address, const PodObject& pod) {
   const std::string_view host = address.substr(0, address.rfind(':'));
@@ -57,7 +56,7 @@ std::map<std::string, int> ReplicaCare::Watch(const Plan& plan, const Pods& pods
 
 Result<> ReplicaCare::Replace(const Plan& plan, const Pods& pods, const Observation& observation,
                               TimePoint now) {
-  if (now < replaced_at_ + pause_) return {};
+  if (pause_.IsWaiting(now)) return {};
   for (const auto& pod : pods) {
     const Group* group = plan.FindGroup(pod->group);
     const std::string why =
@@ -65,7 +64,8 @@ Result<> ReplicaCare::Replace(const Plan& plan, const Pods& pods, const Observat
     if (why.empty()) continue;
     if (Result<> deleted = Ignoring404(client_.Delete(kube::kPods.Path(pod->ns, pod->name))); !deleted.ok())
       return deleted;
-    pause_ = now - replaced_at_ > 1h ? kShortestPause : std::min(2 * pause_, kLongestPause);
+    if (now - replaced_at_ > 1h) pause_.Succeed();
+    pause_.Fail(now, kBetweenReplacements);
     replaced_at_ = now;
     events_.Record(service_,
                    {.warning = true,

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "controllers/cluster.h"
+#include "lib/api/backoff.h"
 #include "planner/forecast/evidence.h"
 
 namespace spillway {
@@ -37,7 +38,7 @@ class ReplicaCare {
   kube::Subject service_;
   std::map<std::string, Record> records_;  // By pod.
   TimePoint replaced_at_;
-  Seconds pause_{};  // Between that replacement and the next.
+  Backoff pause_;  // Between that replacement and the next.
 };
 
 }  // namespace spillway

@@ -83,7 +83,7 @@ Child HeadlessService(const InferenceService& service, const Plan& plan) {
   for (const Variant& variant : service.variants) {
     if (!variant.pools.empty()) numbers.insert(variant.port);
   }
-  for (const Group& group : plan.groups) numbers.insert(group.port);
+  for (const Group& group : plan.ServingGroups()) numbers.insert(group.port);
   Json ports = Json::array();
   for (const int port : numbers)
     ports.push_back({{"name", std::format("http-{}", port)}, {"port", port}, {"appProtocol", "http"}});

@@ -34,12 +34,13 @@ Finding Readiness(const ServiceConfig& config, const Decision& decision, const O
   }
   if (!decision.unreadable_secret.empty())
     return Fails("Ready", "SecretUnreadable", decision.unreadable_secret);
-  if (plan.endpoints.empty() && plan.groups.empty()) {
+  const std::vector<Group> groups = plan.ServingGroups();
+  if (plan.endpoints.empty() && groups.empty()) {
     const SloFinding& slo_finding = decision.slo_finding;
     if (slo_finding.meeting == false) return Fails("Ready", slo_finding.reason, slo_finding.message);
     if (config.service.limits.min_replicas == 0) return Holds("Ready", "Idle");
   }
-  if (plan.endpoints.empty() && std::ranges::none_of(plan.groups, [&](const Group& group) {
+  if (plan.endpoints.empty() && std::ranges::none_of(groups, [&](const Group& group) {
         return ReadyIn(observation.ready, group) > 0;
       })) {
     return Awaits("Ready", "ReplicasPending",
@@ -74,11 +75,11 @@ Finding Progress(Mode mode, const Decision& decision, const Observation& observa
                              stalled->revision, stalled->variant));
   }
   const Plan& plan = decision.plan;
-  if (mode == Mode::kManage && plan.FindTarget() != nullptr) {
+  if (mode == Mode::kManage && plan.user_deployment) {
     return Awaits("RolledOut", "Progressing",
                   "Your own Deployment still serves, until Spillway's can take over.");
   }
-  const bool done = std::ranges::all_of(plan.groups, [&](const Group& group) {
+  const bool done = std::ranges::all_of(plan.ServingGroups(), [&](const Group& group) {
     return !group.retiring && ReadyIn(observation.ready, group) == group.replicas;
   });
   if (done) return Holds("RolledOut", "Complete");

@@ -41,22 +41,21 @@ bool Allowance::Permits(const Lane& lane, const Ticket& ticket, size_t ahead, do
   const double accuracy = lane.backend().accuracy;
   if ((bounds_ && accuracy < bounds_->floor.value_or(accuracy)) || !ledger_.Allows(accuracy, ahead + 1))
     return false;
-  const PlannedEndpoint* endpoint = lane.endpoint();
-  if (endpoint != nullptr && (ticket.bulk || ticket.needs_replica ||
-                              ticket.bytes > endpoint->max_payload_bytes || !MaySpill(ticket, *endpoint)))
-    return false;
+  const Lane::Terms& terms = lane.terms();
+  if ((ticket.bulk && !terms.prepaid) || ticket.bytes > terms.max_call_bytes) return false;
+  if (terms.outside && (ticket.needs_replica || !MaySpill(ticket, terms.sees_credentials))) return false;
   return Affordable(lane, bytes + ticket.bytes) >= 1;
 }
 
-bool Allowance::MaySpill(const Request& request, const PlannedEndpoint& endpoint) const {
-  return request.sequence == 0 && (!request.indivisible || endpoint.auth.forward_credentials) &&
+bool Allowance::MaySpill(const Request& request, bool sees_credentials) const {
+  return request.sequence == 0 && (!request.indivisible || sees_credentials) &&
          callers_.Vouches(request.caller);
 }
 
 bool Allowance::IsBoundToNodes(const Request& request) const {
   const std::vector<PlannedEndpoint>& endpoints = routes_.plan.endpoints;
   return !endpoints.empty() && std::ranges::none_of(endpoints, [&](const PlannedEndpoint& endpoint) {
-    return MaySpill(request, endpoint);
+    return MaySpill(request, endpoint.auth.forward_credentials);
   });
 }
 
@@ -70,13 +69,11 @@ bool Allowance::Closes(const Lane& lane, double bytes) const {
 }
 
 Seconds Allowance::LeastHold(const Lane& lane) const {
-  const PlannedEndpoint* endpoint = lane.endpoint();
-  return endpoint == nullptr ? 0s
-                             : endpoint->startup + endpoint->network_delay + routes_.slo.latency + kNotice;
+  return lane.terms().cold_start + lane.terms().network_delay + routes_.slo.latency + kNotice;
 }
 
 Seconds Allowance::HoldFor(const Lane& lane) const {
-  const Seconds whole = routes_.Timeout(lane.endpoint());
+  const Seconds whole = routes_.Timeout(lane.terms().cold_start);
   const double price = lane.Price(whole, 0);
   const double share = kShareForOneCall * (spend_.Left() - held_);
   return price == 0 || price <= share ? whole : std::max(LeastHold(lane), whole * share / price);

@@ -24,13 +24,12 @@ class Allowance {
   // Whether `lane` may take `ticket` after `ahead` others, in a call that has `bytes` without it.
   [[nodiscard]] bool Permits(const Lane& lane, const Ticket& ticket, size_t ahead = 0,
                              double bytes = 0) const;
-  // Whether the request itself lets `endpoint` take it.
-  [[nodiscard]] bool MaySpill(const Request& request, const PlannedEndpoint& endpoint) const;
-  // Whether the plan has endpoints, and it lets none of them.
+
+  // Whether the plan has endpoints, and none of them may take the request.
   [[nodiscard]] bool IsBoundToNodes(const Request& request) const;
   // How many calls of `bytes` to `lane` there is money for at once.
   [[nodiscard]] double Affordable(const Lane& lane, double bytes) const;
-  // Whether there would be none even with no call in flight.
+  // Whether there would be money for no such call, even with none in flight.
   [[nodiscard]] bool Closes(const Lane& lane, double bytes) const;
   // What the calls in flight may cost.
   [[nodiscard]] double held() const { return held_; }
@@ -42,6 +41,8 @@ class Allowance {
   double Close(const Flight& flight, Outcome outcome, double answer_bytes, TimePoint now);
 
  private:
+  // Whether the request itself lets an endpoint take it.
+  [[nodiscard]] bool MaySpill(const Request& request, bool sees_credentials) const;
   [[nodiscard]] Seconds LeastHold(const Lane& lane) const;
   [[nodiscard]] Seconds HoldFor(const Lane& lane) const;
   [[nodiscard]] double LeastPrice(const Lane& lane, double bytes) const {

@@ -1,40 +1,44 @@
 #pragma once
 
-#include <vector>
-
-#include "gateway/dispatch/placement.h"
+#include "gateway/dispatch/backlog.h"
+#include "gateway/dispatch/batch_lane.h"
 
 namespace spillway {
 
-// Chooses which waiting tickets go together in a lane's next call.
+// Chooses which waiting tickets go together in one call of a lane, and moves them to the backlog's
+// `next_call`.
 class Batcher {
  public:
-  Batcher(const Routes& routes, const Allowance& allowance, Placement& placement)
-      : routes_(routes), allowance_(allowance), placement_(placement) {}
+  Batcher(BatchLane& lane, Backlog& backlog, TimePoint now)
+      : lane_(lane),
+        routes_(backlog.routes),
+        allowance_(backlog.allowance),
+        placement_(backlog.placement),
+        batch_(backlog.next_call),
+        last_arrival_(backlog.last_arrival),
+        now_(now) {}
 
-  // Notes a request that has a deadline.
-  void Arrived(TimePoint now) { last_arrival_ = now; }
-
-  // These return whether they have filled `batch`: with the most useful one for an idle slot of `lane`,
-  bool GatherForIdle(Lane& lane, TimePoint now);
-  // or with late tickets that are worth a new instance.
-  bool GatherForCold(const Lane& lane, TimePoint now);
-
-  std::vector<Ticket> batch;  // Must be empty before either.
+  // Gathers the most useful batch for an idle slot. Returns false if there is none.
+  bool ForIdleSlot();
+  // Gathers late tickets, if they are worth a cold start. Returns false if not.
+  bool ForNewInstance();
 
  private:
-  bool GatherFrom(const Lane& lane, Queue& queue, TimePoint now, size_t from = 0);
-  bool GatherBound(const Lane& lane, TimePoint now);
-  bool TakeOver(const Lane& lane, TimePoint now);
-  void ShedHurried(Lane& lane, TimePoint now);
-  bool WaitsToFill(Lane& lane, TimePoint now);
-  [[nodiscard]] size_t BestOfLate(const Lane& lane, TimePoint now) const;
-  [[nodiscard]] bool BulkIsDue(const Lane& lane, TimePoint now) const;
+  bool GatherFrom(Queue& queue, size_t from = 0);
+  bool GatherBound();
+  bool TakeOver();
+  void ShedHurried();
+  bool WaitsToFill();
+  [[nodiscard]] size_t BestOfLate() const;
+  [[nodiscard]] bool BulkIsDue() const;
 
+  BatchLane& lane_;
   const Routes& routes_;
   const Allowance& allowance_;
   Placement& placement_;
+  std::vector<Ticket>& batch_;
   TimePoint last_arrival_;
+  TimePoint now_;
 };
 
 }  // namespace spillway

@@ -1,24 +1,12 @@
 #include "gateway/dispatch/dispatcher.h"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
+#include "gateway/dispatch/tuning.h"
+
 namespace spillway {
-namespace {
-
-// After a request that no endpoint may take: time for a node to start, and for the next such request.
-constexpr Seconds kReplicaWantedFor = 15min;
-// Lambda bills a call to its end even if the gateway hangs up, and ends it by this time.
-constexpr Seconds kLongestLambdaCall = 15min;
-// A request that must not run twice has nothing to gain from being cut. So its replica, which may only be
-// too busy to answer anything else, gets this long.
-constexpr Seconds kLongestSilence = 10min;
-// An ejected replica that no request has come to try for this long may well have recovered.
-constexpr Seconds kEjectionReported = 30s;
-// A back end with fewer failures than this is not worth naming in a status.
-constexpr double kErrorsReported = 0.01;
-
-}  // namespace
 
 void Dispatcher::SetRoutes(Routes routes, TimePoint now) {
   now_ = now;
@@ -40,9 +28,9 @@ void Dispatcher::Submit(const Request& request, TimePoint now) {
   if (!request.bulk) {
     const bool is_bound = allowance_.IsBoundToNodes(ticket);
     if (request.caller.kind != 0) callers_.Arrived(request.caller);
-    if (is_bound && callers_.Vouches(request.caller)) replica_wanted_until_ = now + kReplicaWantedFor;
+    if (is_bound && callers_.Vouches(request.caller)) replica_wanted_until_ = now + tuning::kReplicaWantedFor;
     ticket.counted_rows = meter_.Arrived(request, largest_batch_, is_bound);
-    batcher_.Arrived(now);
+    backlog_.last_arrival = now;
     row_bytes_ = request.bytes / std::max(request.rows, 1);
   }
   Enqueue(ticket);
@@ -95,26 +83,15 @@ void Dispatcher::NoteTurnedAway(TimePoint now) {
 void Dispatcher::NoteProgress(CallId call, TimePoint now) {
   Flight& flight = flights_[call];
   for (Ticket& member : flight.members) member.repeatable = false;
-  const auto lane = std::ranges::find(placement_.groups, flight.lane);
-  if (lane != placement_.groups.end()) (*lane)->NoteProgress(*flight.lease.replica, now);
+  flight.lane->NoteProgress(flight.lease, now);
 }
 
 bool Dispatcher::KeepsWaiting(CallId call, bool is_alive, TimePoint now) {
   Flight& flight = flights_[call];
   const bool is_awaited = std::ranges::count(flight.members, false, &Ticket::cancelled) > 0;
-  const Seconds age = now - flight.lease.started;
-  if (const PlannedEndpoint* endpoint = flight.lane->endpoint()) {
-    return endpoint->provider == "AwsLambda"
-               ? age < kLongestLambdaCall
-               : is_awaited && (is_alive || (!retries_.CouldMove(flight, now) && age < kLongestSilence));
-  }
-  if (is_awaited && is_alive) return true;
-  const bool could_move = retries_.CouldMove(flight, now);
-  const auto lane = std::ranges::find(placement_.groups, flight.lane);
-  const bool peers_answer = lane != placement_.groups.end() && (*lane)->worked_at() > flight.lease.started;
-  const bool only_it_hangs = peers_answer && flight.lease.replica->silent_since <= flight.lease.started;
-  if (only_it_hangs && (could_move || !is_awaited)) (*lane)->Eject(*flight.lease.replica, now);
-  return is_awaited && !could_move && age < kLongestSilence;
+  return flight.lane->KeepsWaiting(
+      flight.lease,
+      {.is_awaited = is_awaited, .is_alive = is_alive, .could_move = retries_.CouldMove(flight, now)}, now);
 }
 
 void Dispatcher::Hear(const Spending& spending, TimePoint now) {
@@ -151,29 +128,9 @@ Statistics Dispatcher::Report(int64_t since, TimePoint now) {
   statistics.spending = Accounts(now);
   statistics.access = callers_.Report();
   statistics.needs_replica = now < replica_wanted_until_ || callers_.NeedsReplica();
-  ReportHealth(statistics);
   statistics.at_cost_limit = AtCostLimit();
-  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
-    if (!lane->timing.has_learnt() && !lane->ceiling()) continue;
-    Correction correction = lane->timing.correction();
-    correction.ceiling = lane->ceiling();
-    statistics.corrections[lane->backend().name] = correction;
-  }
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) lane->Report(statistics, now);
   return statistics;
-}
-
-void Dispatcher::ReportHealth(Statistics& statistics) const {
-  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
-    if (lane->errors() >= kErrorsReported) statistics.troubles[lane->backend().name].errors = lane->errors();
-  }
-  for (const std::shared_ptr<ReplicaLane>& lane : placement_.groups) {
-    for (const auto& [address, replica] : lane->replicas()) {
-      const ReplicaHealth& health = replica->health;
-      const bool is_current = replica->stuck || now_ < health.rests_until() + kEjectionReported;
-      if (replica->routed && health.is_ejected() && is_current)
-        statistics.ejected[address] = {.group = lane->backend().name, .times = health.ejections()};
-    }
-  }
 }
 
 std::pair<std::string, std::string> Dispatcher::AnyReplica() const {
@@ -197,10 +154,7 @@ std::set<std::string> Dispatcher::ReplicasInUse() const {
 
 int Dispatcher::warm() const {
   int instances = 0;
-  for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
-    if (lane->endpoint() == nullptr) continue;
-    instances += (lane->idle() + lane->busy() - lane->starting()) / lane->backend().concurrency;
-  }
+  for (const std::shared_ptr<Lane>& lane : placement_.lanes) instances += lane->warm();
   return instances;
 }
 
@@ -222,7 +176,7 @@ void Dispatcher::Enqueue(const Ticket& ticket) {
 // Fills every slot that has something to do.
 void Dispatcher::Pump() {
   while (const std::optional<Sequences::Step> step = sequences_.TakeReady(now_)) {
-    batcher_.batch.push_back(step->ticket);
+    backlog_.next_call.push_back(step->ticket);
     Launch(step->lane);
   }
   // Tickets are placed one at a time, as forecasts assume that no slot is idle while its queue holds any.
@@ -230,24 +184,26 @@ void Dispatcher::Pump() {
   do {
     if (!unplaced.empty()) Enqueue(unplaced.Take(0));
     for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
-      while (lane->idle() > 0 && batcher_.GatherForIdle(*lane, now_)) Launch(lane);
+      while (lane->GatherForIdle(backlog_, now_)) Launch(lane);
     }
   } while (!unplaced.empty());
   while (!placement_.overflow.empty()) Refuse(placement_.overflow.Take(0), Verdict::kQueueFull);
   for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
-    while (lane->CanGrow() && batcher_.GatherForCold(*lane, now_)) Launch(lane);
+    while (lane->GatherForCold(backlog_, now_)) Launch(lane);
   }
+  assert(unplaced.empty() && placement_.overflow.empty() && backlog_.next_call.empty());
 }
 
-// Sends the batch, or a warm-up if that is empty.
+// Sends the backlog's next call, or a warm-up if that has no members.
 void Dispatcher::Launch(const std::shared_ptr<Lane>& lane, std::optional<CallId> twin) {
-  const CallId call = flights_.Add(lane, batcher_.batch, twin, now_);
+  const CallId call = flights_.Add(lane, backlog_.next_call, twin, now_);
   Flight& flight = flights_[call];
   if (flight.members.empty()) flight.bytes = row_bytes_;
+  assert(flight.members.size() <= 1 || flight.lease.rows <= lane->backend().batch_size);
   allowance_.Open(flight);
   // Only a request that may be merged has a whole answer that another replica could give instead.
   const bool is_trial = flight.lease.trial && flight.members[0].merge_key != 0;
-  const Seconds timeout = routes_.Timeout(lane->endpoint());
+  const Seconds timeout = routes_.Timeout(lane->terms().cold_start);
   sink_.Send({.id = call,
               .backend = &lane->backend(),
               .endpoint = lane->endpoint(),
@@ -269,27 +225,26 @@ void Dispatcher::Hedge() {
                             slow.bytes - slow.members[0].bytes)) {
       continue;
     }
-    std::ranges::copy_if(slow.members, std::back_inserter(batcher_.batch),
+    std::ranges::copy_if(slow.members, std::back_inserter(backlog_.next_call),
                          [](const Ticket& ticket) { return !ticket.cancelled; });
     Launch(*lane, call);
   }
 }
 
-// Gives the ticket what its last call came to.
+// Ends a request with the outcome of its last call.
 void Dispatcher::Conclude(const Ticket& ticket, const Flight& flight, Outcome outcome) {
   if (ticket.sequence != 0) sequences_.Finished(ticket, now_);
   if (!ticket.bulk) {
     const Lane& lane = *flight.lane;
     const bool answered = outcome == Outcome::kAnswered;
     const bool rejected = !answered && !IsFailure(outcome);
-    const int full = lane.backend().batch_size;
-    if (answered) meter_.Accepted(ticket, now_ - flight.lease.started, full / lane.timing.Mean(full).count());
+    if (answered) meter_.Accepted(ticket, now_ - flight.lease.started, lane.RowsPerSecond());
     if (rejected) meter_.Rejected(ticket);
     const Seconds latency = now_ - ticket.arrived;
     const auto count = [](bool applies) { return applies ? 1.0 : 0.0; };
     meter_.Finished(latency, {.finished = 1,
                               .missed = count(!answered || latency > routes_.slo.latency),
-                              .spilled = count(lane.endpoint() != nullptr),
+                              .spilled = count(lane.terms().outside),
                               .errors = count(IsFailure(outcome)),
                               .rejected = count(rejected)});
   }
@@ -324,10 +279,7 @@ void Dispatcher::DoChores() {
   while (!late.empty() && IsOverdue(late[0])) Refuse(late.Take(0), Verdict::kWaitedTooLong);
 
   for (const std::shared_ptr<Lane>& lane : placement_.lanes) {
-    lane->Refresh(now_);
-    // It is forgiven until it is well in time, since the planner follows only clear changes.
-    if (now_ - lane->last_used() > 10s && lane->timing.Worst(1) > 0.7 * routes_.slo.Usable())
-      lane->timing.Forgive();
+    lane->DoChores(routes_.slo, now_);
     if (!routes_.keep_warm) continue;
     for (int calls = lane->WarmUpsDue(allowance_.Affordable(*lane, row_bytes_), now_); calls > 0; --calls)
       Launch(lane);

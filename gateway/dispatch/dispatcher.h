@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "gateway/dispatch/batcher.h"
+#include "gateway/dispatch/backlog.h"
 #include "gateway/dispatch/meter.h"
 #include "gateway/dispatch/retries.h"
 #include "gateway/dispatch/sequences.h"
@@ -16,7 +16,7 @@ struct Call {
   CallId id = 0;  // Small, and reused once the call is complete.
   const Backend* backend = nullptr;
   const PlannedEndpoint* endpoint = nullptr;  // Set if the back end is an endpoint.
-  std::string_view address;                   // The replica's, otherwise.
+  std::string_view address;                   // Set if it is a replica.
   std::span<const Ticket> members;            // Empty for a call that only keeps an instance warm.
   int rows = 0;
   bool cold = false;  // Whether an instance is expected to start for it.
@@ -32,11 +32,11 @@ enum class Verdict : uint8_t {
   kReply,  // Pass on its part of the outcome of the call that is being completed, good or bad.
   kQueueFull,
   kWaitedTooLong,
-  kCostLimit,  // One of the two above, while the spending limit keeps the endpoints closed.
+  kCostLimit,  // kQueueFull or kWaitedTooLong, while the spending limit keeps the endpoints closed.
 };
 
 // Decides for each request of one service where and when it runs, and with which others.
-// Placement, Batcher, Allowance, Retries and Sequences have the rules.
+// Placement, the lanes, Allowance, Retries and Sequences have the rules.
 //
 // Does no I/O and reads no clock; `now` must never go back. For one thread.
 class Dispatcher {
@@ -51,7 +51,7 @@ class Dispatcher {
     virtual void Finish(RequestId request, Verdict verdict) = 0;
   };
 
-  // `pod` is that of its gateway.
+  // `pod` names its gateway's pod.
   Dispatcher(Sink& sink, TimePoint now, std::string pod = "")
       : sink_(sink), spend_(routes_, std::move(pod), now), meter_(now), now_(now), next_chores_(now) {}
   Dispatcher(const Dispatcher&) = delete;
@@ -68,7 +68,7 @@ class Dispatcher {
   void NoteTurnedAway(TimePoint now);
   // Notes that more of a call's answer has gone to its client, so that no other call can give that answer.
   void NoteProgress(CallId call, TimePoint now);
-  // Whether the cost limit lets a call to an endpoint go on. Ask about once a second, and cut it if not.
+  // Whether the cost limit lets a call go on. Ask about once a second, and cut it if not.
   bool CanPay(CallId call, TimePoint now) { return allowance_.Extend(flights_[call], now); }
   // Whether to wait for a call for another timeout. `is_alive` says whether it has made progress in the last
   // one, or else its replica still answers other questions.
@@ -107,7 +107,6 @@ class Dispatcher {
   void Enqueue(const Ticket& ticket);
   void Conclude(const Ticket& ticket, const Flight& flight, Outcome outcome);
   void CountMiss(TimePoint arrived);
-  void ReportHealth(Statistics& statistics) const;
   void Refuse(const Ticket& ticket, Verdict verdict);
   void Tick(TimePoint now);
   void DoChores();
@@ -118,7 +117,7 @@ class Dispatcher {
   SpendLimit spend_;
   Allowance allowance_{routes_, callers_, spend_};
   Placement placement_{routes_, allowance_};
-  Batcher batcher_{routes_, allowance_, placement_};
+  Backlog backlog_{routes_, allowance_, placement_};
   Sequences sequences_{routes_, allowance_, placement_};
   Retries retries_{allowance_, placement_};
   Flights flights_;
@@ -127,7 +126,7 @@ class Dispatcher {
   TimePoint next_chores_;
   int largest_batch_ = 1;
   TimePoint replica_wanted_until_;  // For requests that no endpoint may take, whoever sends them.
-  double row_bytes_ = 0;            // Of the last request. A warm-up is taken to be as large.
+  double row_bytes_ = 0;  // The size of a row in the last request. A warm-up is taken to be as large.
 };
 
 }  // namespace spillway

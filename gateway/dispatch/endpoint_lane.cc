@@ -2,31 +2,26 @@
 
 #include <algorithm>
 
+#include "gateway/dispatch/tuning.h"
+
 namespace spillway {
-namespace {
-
-// An idle instance is called again at this part of its lifetime.
-constexpr double kRefreshAt = 0.8;
-// After throttling, how long no more instances are asked for, and how long the planner is told of the
-// ceiling.
-constexpr Seconds kThrottleHeeded = 10s;
-constexpr Seconds kThrottleRemembered = 1h;
-// One failed call may be one bad instance. This many in a row are the endpoint's fault.
-constexpr int kFailuresToRest = 3;
-// A warm-up runs no inference, so its success clears the failure of a request only after this long.
-constexpr Seconds kFailureRemembered = 5min;
-
-}  // namespace
 
 void EndpointLane::Update(const PlannedEndpoint& endpoint) {
   if (endpoint.url != endpoint_.url) idle_.clear();
   endpoint_ = endpoint;
-  timing.SetProfile(endpoint.batches, endpoint.batch_size, endpoint.network_delay);
+  SetTerms({.prepaid = false,
+            .billed_by_call = !endpoint.tariff.per_instance,
+            .outside = true,
+            .sees_credentials = endpoint.auth.forward_credentials,
+            .max_call_bytes = endpoint.max_payload_bytes,
+            .cold_start = endpoint.startup,
+            .network_delay = endpoint.network_delay});
+  performance.SetProfile(endpoint.batches, endpoint.batch_size, endpoint.network_delay);
 }
 
 int EndpointLane::MaxSlots() const {
   const int granted = endpoint_.max_instances * endpoint_.concurrency;
-  if (failures_in_a_row_ >= kFailuresToRest) return std::min(granted, 1);
+  if (failures_in_a_row_ >= tuning::kFailuresToRest) return std::min(granted, 1);
   return heeding_throttle_ ? std::min(granted, std::max(1, throttled_at_.value_or(granted))) : granted;
 }
 
@@ -57,22 +52,28 @@ int EndpointLane::WarmUpsDue(double affordable, TimePoint now) const {
   if (resting_ || wanted <= 0) return 0;
   // The only way to reach the stalest instance, or a new one, is to keep all the fresher ones busy.
   const bool enough = wanted <= std::ssize(idle_);
-  return enough && now - idle_[idle_.size() - wanted] < kRefreshAt * endpoint_.idle_lifetime ? 0 : wanted;
+  return enough && now - idle_[idle_.size() - wanted] < kWarmUpAt * endpoint_.idle_lifetime ? 0 : wanted;
 }
 
 std::optional<int> EndpointLane::ceiling() const {
-  if (failures_in_a_row_ >= kFailuresToRest) return 0;
+  if (failures_in_a_row_ >= tuning::kFailuresToRest) return 0;
   if (!throttled_at_) return std::nullopt;
   return *throttled_at_ / endpoint_.concurrency;
 }
 
+bool EndpointLane::KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) {
+  const Seconds age = now - lease.started;
+  if (endpoint_.provider == "AwsLambda") return age < tuning::kLongestLambdaCall;
+  return overdue.is_awaited && (overdue.is_alive || (!overdue.could_move && age < tuning::kLongestSilence));
+}
+
 void EndpointLane::Refresh(TimePoint now) {
-  // A second early, since this may not run again for as long.
+  // Instances are given up a second early, since this may not run again for as long.
   while (!idle_.empty() && now + 1s >= idle_.front() + endpoint_.idle_lifetime) idle_.pop_front();
-  resting_ = now < rest_.until();
+  resting_ = rest_.IsWaiting(now);
   WakeAt(resting_ ? rest_.until() : kNever);
-  if (now - last_throttled_ > kThrottleHeeded) heeding_throttle_ = false;
-  if (now - last_throttled_ > kThrottleRemembered) throttled_at_.reset();
+  if (now - last_throttled_ > tuning::kThrottleHeeded) heeding_throttle_ = false;
+  if (now - last_throttled_ > tuning::kThrottleRemembered) throttled_at_.reset();
 }
 
 void EndpointLane::Occupy(Lease& lease, const Ticket* /*first*/) {
@@ -93,15 +94,15 @@ void EndpointLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
     throttled_at_ = busy() + static_cast<int>(idle_.size());
     last_throttled_ = now;
     heeding_throttle_ = true;
-    if (throttled_at_ == 0) rest_.Failed(now);
+    if (throttled_at_ == 0) rest_.FailOnce(now, tuning::kRest);
   } else if (outcome == Outcome::kFailed || outcome == Outcome::kUnreached) {
     if (!lease.retry) ++failures_in_a_row_;
     if (!lease.warm_up) request_failed_at_ = now;
-    if (failures_in_a_row_ >= kFailuresToRest) rest_.Failed(now);
+    if (failures_in_a_row_ >= tuning::kFailuresToRest) rest_.FailOnce(now, tuning::kRest);
   } else {
-    if (!lease.warm_up || now - request_failed_at_ > kFailureRemembered) {
+    if (!lease.warm_up || now - request_failed_at_ > tuning::kFailureRemembered) {
       failures_in_a_row_ = 0;
-      rest_.Worked();
+      rest_.Succeed();
     }
     idle_.push_back(now);
     if (throttled_at_)

@@ -2,14 +2,14 @@
 
 #include <deque>
 
-#include "gateway/dispatch/lane.h"
+#include "gateway/dispatch/batch_lane.h"
 
 namespace spillway {
 
 // A serverless endpoint. No provider says which instances are warm, so its slots are a belief: a call goes to
 // the most recently used idle instance, starts a new one if there is none, and an instance that stays idle
 // for the pool's idle lifetime is gone.
-class EndpointLane final : public Lane {
+class EndpointLane final : public BatchLane {
  public:
   void Update(const PlannedEndpoint& endpoint);
 
@@ -18,13 +18,15 @@ class EndpointLane final : public Lane {
   [[nodiscard]] int idle() const override;
   [[nodiscard]] double Price(Seconds duration, double bytes) const override;
   [[nodiscard]] double ShareOf(const Lease& lease, TimePoint now) const override;
-  [[nodiscard]] bool CanGrow() const override { return !resting_ && idle_.empty() && busy() < MaxSlots(); }
+  [[nodiscard]] int warm() const override { return (idle() + busy() - starting_) / endpoint_.concurrency; }
+  bool KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) override;
   [[nodiscard]] int starting() const override { return starting_; }
   [[nodiscard]] int WarmUpsDue(double affordable, TimePoint now) const override;
-  [[nodiscard]] std::optional<int> ceiling() const override;
   void Refresh(TimePoint now) override;
 
  private:
+  [[nodiscard]] bool CanGrow() const override { return !resting_ && idle_.empty() && busy() < MaxSlots(); }
+  [[nodiscard]] std::optional<int> ceiling() const override;
   void Occupy(Lease& lease, const Ticket* first) override;
   void Vacate(const Lease& lease, Outcome outcome, TimePoint now) override;
   [[nodiscard]] int MaxSlots() const;
@@ -34,11 +36,12 @@ class EndpointLane final : public Lane {
   std::deque<TimePoint> idle_;  // When each idle slot was last used, oldest first.
   int starting_ = 0;
 
-  int instances_ = 0;  // The most that can be busy, if the provider fills one before it starts another.
-  Seconds shared_{};   // Of their time, what a call that had always been in flight would have paid for.
+  int instances_ =
+      0;  // The most instances that can be busy, if the provider fills one before it starts another.
+  Seconds shared_{};  // The instance time that a call would have paid for, had it always been in flight.
   TimePoint shared_at_;
 
-  Rest rest_;
+  Backoff rest_;
   bool resting_ = false;
   int failures_in_a_row_ = 0;
   TimePoint request_failed_at_{Seconds(-kUnlimited)};

@@ -3,13 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "gateway/dispatch/tuning.h"
+
 namespace spillway {
-namespace {
-
-// A call that has taken this many times its p99 has probably met a cold start.
-constexpr double kLooksCold = 1.5;
-
-}  // namespace
 
 CallId Flights::Add(const std::shared_ptr<Lane>& lane, std::vector<Ticket>& members,
                     std::optional<CallId> twin, TimePoint now) {
@@ -30,7 +26,7 @@ CallId Flights::Add(const std::shared_ptr<Lane>& lane, std::vector<Ticket>& memb
     flight.bytes += ticket.bytes;
   }
   flight.lease =
-      lane->Acquire(std::max(rows, 1), flight.members.empty() ? nullptr : flight.members.data(), now);
+      lane->Admit(std::max(rows, 1), flight.members.empty() ? nullptr : flight.members.data(), now);
   if (twin) {
     flights_[*twin].twin = call;
   } else {
@@ -43,12 +39,12 @@ CallId Flights::Add(const std::shared_ptr<Lane>& lane, std::vector<Ticket>& memb
 // and so is safe to run twice.
 void Flights::Watch(CallId call, TimePoint now) {
   Flight& flight = flights_[call];
-  const PlannedEndpoint* endpoint = flight.lane->endpoint();
-  if (endpoint == nullptr || flight.lease.cold || flight.members.empty() || flight.members[0].merge_key == 0)
+  const Seconds cold_start = flight.lane->terms().cold_start;
+  if (cold_start == 0s || flight.lease.cold || flight.members.empty() || flight.members[0].merge_key == 0)
     return;
-  const Seconds worst = flight.lane->timing.Worst(flight.lease.rows);
-  if (endpoint->startup <= worst) return;
-  flight.hedge_at = now + (kLooksCold * worst);
+  const Seconds p99 = flight.lane->TimeWhenIdle(flight.lease.rows);
+  if (cold_start <= p99) return;
+  flight.hedge_at = now + (tuning::kLooksCold * p99);
   watched_.push_back(call);
 }
 
@@ -93,7 +89,7 @@ std::optional<CallId> Flights::TakeSlow(TimePoint now) {
     watched_.pop_front();
     Flight& slow = flights_[call];
     slow.hedge_at = kNever;
-    const TimePoint answer = now + slow.lane->timing.Worst(slow.lease.rows);
+    const TimePoint answer = now + slow.lane->TimeWhenIdle(slow.lease.rows);
     const auto is_saved = [&](const Ticket& ticket) {
       return !ticket.cancelled && answer <= ticket.deadline;
     };

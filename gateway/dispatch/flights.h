@@ -40,7 +40,7 @@ class Flights {
   // Adds the addresses of the replicas that have calls.
   void ListReplicas(std::set<std::string>& addresses) const;
 
-  // Lasts until the next Add.
+  // The reference lasts until the next Add.
   Flight& operator[](CallId call) { return flights_[call]; }
 
   [[nodiscard]] TimePoint NextHedge() const {

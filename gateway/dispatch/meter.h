@@ -14,7 +14,7 @@ class Meter {
  public:
   explicit Meter(TimePoint now) : first_second_(SecondOf(now)), seconds_(1) {}
 
-  // Starts a new second, if `now` is in one. The rest count toward the current second.
+  // Starts a new second, if `now` is in one. All other methods count toward the current second.
   void Advance(TimePoint now);
 
   // Demand is the work that a server would accept, which is known only afterwards. So a request counts on
@@ -22,7 +22,7 @@ class Meter {
   int Arrived(const Request& request, int batch_size = 1, bool bound = false);
   // Counts the rest of its rows, as far as it kept a slot busy: for `took`, at `rows_per_second`.
   void Accepted(const Ticket& ticket, Seconds took, double rows_per_second);
-  // Takes back what was counted.
+  // Takes back the rows that were counted for `ticket`.
   void Rejected(const Ticket& ticket) { owed_ += ticket.counted_rows; }
 
   // `request` counts one request, in each column that applies to it.

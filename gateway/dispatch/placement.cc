@@ -4,6 +4,8 @@
 
 #include "gateway/dispatch/endpoint_lane.h"
 
+#include "gateway/dispatch/tuning.h"
+
 namespace spillway {
 namespace {
 
@@ -69,12 +71,12 @@ Lane* Placement::FirstInTime(const Ticket& ticket, TimePoint now, const Lane* ex
 void Placement::Join(Lane& lane, Ticket ticket, TimePoint now) {
   ticket.load = lane.LoadOf(ticket);
   ticket.review_at = ticket.deadline;
-  // It is looked at again just before the quickest other lane would be too late to take it over.
+  // The ticket is reviewed just before the quickest other lane would be too late to take it over.
   Seconds quickest{kUnlimited};
   for (const std::shared_ptr<Lane>& other : lanes) {
-    if (other.get() != &lane) quickest = std::min(quickest, other->timing.Worst(ticket.rows));
+    if (other.get() != &lane) quickest = std::min(quickest, other->TimeWhenIdle(ticket.rows));
   }
-  const TimePoint last_chance = ticket.deadline - quickest - (0.02 * routes_.slo.latency);
+  const TimePoint last_chance = ticket.deadline - quickest - (tuning::kReviewMargin * routes_.slo.latency);
   if (last_chance > now) ticket.review_at = last_chance;
   lane.review_at = lane.queue.empty() ? ticket.review_at : std::min(lane.review_at, ticket.review_at);
   lane.queue.Push(ticket);
@@ -94,7 +96,8 @@ void Placement::Review(Lane& lane, TimePoint now) {
       lane.queue.Postpone(position, ticket.deadline);
     }
     lane.review_at = std::min(lane.review_at, ticket.review_at);
-    if (ticket.review_at < ticket.deadline) break;  // Those behind it came later.
+    if (ticket.review_at < ticket.deadline)
+      break;  // The tickets behind this one came later, and are not due either.
     ahead += ticket.load;
     ++position;
   }

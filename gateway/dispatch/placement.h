@@ -32,10 +32,13 @@ class Placement {
 
   std::vector<std::shared_ptr<Lane>> lanes;
   std::vector<std::shared_ptr<ReplicaLane>> groups;  // Those of the lanes that are on nodes.
-  Queue late;                                        // The load of this and the next is in rows.
+  // Tickets that no lane can answer in time, and those with no deadline. The load of each queue is in rows.
+  Queue late;
   Queue bulk;
-  Queue unplaced;  // This and the next are empty between calls to the dispatcher.
-  Queue overflow;  // Those for which there is no room to wait.
+  // Tickets that are about to be placed, and those for which there is no room to wait. Both queues are empty
+  // between calls to the dispatcher.
+  Queue unplaced;
+  Queue overflow;
 
  private:
   [[nodiscard]] Lane* FirstInTime(const Ticket& ticket, TimePoint now, const Lane* except = nullptr) const;

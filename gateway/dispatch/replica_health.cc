@@ -25,8 +25,7 @@ constexpr double kUsually = 0.01;
 
 // Each trial risks a request, so a replica that stays sick gets four in its first minute and then one a
 // minute.
-constexpr Seconds kFirstRest = 5s;
-constexpr Seconds kLongestRest = 1min;
+constexpr Backoff::Schedule kEjectionRest{.first = 5s, .longest = 1min};
 
 }  // namespace
 
@@ -34,7 +33,7 @@ void ReplicaHealth::NoteGood() {
   Remember(0);
   evidence_ = std::max(0.0, evidence_ - kGoodCall);
   if (evidence_ < kEnoughEvidence) ejected_ = false;
-  if (evidence_ == 0) ejections_ = 0;
+  if (evidence_ == 0) rest_.Succeed();
 }
 
 bool ReplicaHealth::NoteBad(double peers_bad_share) {
@@ -51,7 +50,7 @@ void ReplicaHealth::Eject(TimePoint now) {
   evidence_ = kMostEvidence;
   ejected_ = true;
   ejected_at_ = now;
-  rests_until_ = now + std::min(kFirstRest * std::exp2(ejections_++), kLongestRest);
+  rest_.Fail(now, kEjectionRest);
 }
 
 bool ReplicaHealth::is_suspected() const { return evidence_ > kEnoughEvidence / 2; }

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "lib/api/units.h"
+#include "lib/api/backoff.h"
 
 namespace spillway {
 
@@ -22,16 +22,16 @@ class ReplicaHealth {
   // Starts a rest, which is longer each time.
   void Eject(TimePoint now);
 
-  // Of its recent calls. It rises fast and falls slowly.
+  // The share of its recent calls that were bad. It rises fast and falls slowly.
   [[nodiscard]] double bad_share() const { return std::max(bad_lately_, bad_usually_); }
   [[nodiscard]] std::optional<double> pace() const { return pace_; }
   // Whether more than one stray call speaks against it.
   [[nodiscard]] bool is_suspected() const;
-  // From its ejection until the end of its probation.
+  // True from its ejection until the end of its probation.
   [[nodiscard]] bool is_ejected() const { return ejected_; }
-  [[nodiscard]] int ejections() const { return ejections_; }
+  [[nodiscard]] int ejections() const { return rest_.failures(); }
   [[nodiscard]] TimePoint ejected_at() const { return ejected_at_; }
-  [[nodiscard]] TimePoint rests_until() const { return rests_until_; }
+  [[nodiscard]] TimePoint rests_until() const { return rest_.until(); }
 
  private:
   void Remember(double badness);
@@ -41,9 +41,8 @@ class ReplicaHealth {
   double bad_usually_ = 0;
   std::optional<double> pace_;
   bool ejected_ = false;
-  int ejections_ = 0;  // Since its record was last clean.
   TimePoint ejected_at_;
-  TimePoint rests_until_;
+  Backoff rest_;  // Counts the ejections since its record was last clean.
 };
 
 }  // namespace spillway

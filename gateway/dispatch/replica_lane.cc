@@ -4,12 +4,15 @@
 #include <cassert>
 #include <utility>
 
+#include "gateway/dispatch/tuning.h"
+
 namespace spillway {
 namespace {
 
 // A call is slow at this many times the usual. Nodes of one pool differ by far less, and so do most inputs.
 constexpr double kSlow = 4;
-// It must also have lost this part of the objective, since a very quick call is often slow by chance.
+// A slow call must also have lost this part of the objective, since a very quick call is often slow by
+// chance.
 constexpr double kTimeThatMatters = 0.05;
 
 bool IsOut(const Replica& replica) { return replica.stuck || replica.health.is_ejected(); }
@@ -38,7 +41,7 @@ void ReplicaLane::Update(const Group& group, std::span<const std::string> addres
                          TimePoint now) {
   group_ = group;
   objective_ = slo.latency;
-  timing.SetProfile(group.batches, group.batch_size, 0s);
+  performance.SetProfile(group.batches, group.batch_size, 0s);
   for (auto& [address, replica] : replicas_) replica->routed = false;
   for (const std::string& address : addresses) {
     std::shared_ptr<Replica>& replica = replicas_[address];
@@ -70,19 +73,35 @@ void ReplicaLane::Refresh(TimePoint now) {
   if (FindStuck(now) || now >= wake_at()) ListIdleSlots(now);
 }
 
-void ReplicaLane::Eject(Replica& replica, TimePoint now) {
-  if (!CanSpare(replica)) return;
-  replica.health.Eject(now);
-  ListIdleSlots(now);
+bool ReplicaLane::KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) {
+  if (overdue.is_awaited && overdue.is_alive) return true;
+  Replica& replica = *lease.replica;
+  const bool only_it_hangs = worked_at() > lease.started && replica.silent_since <= lease.started;
+  if (only_it_hangs && (overdue.could_move || !overdue.is_awaited) && CanSpare(replica)) {
+    replica.health.Eject(now);
+    ListIdleSlots(now);
+  }
+  return overdue.is_awaited && !overdue.could_move && now - lease.started < tuning::kLongestSilence;
 }
 
-void ReplicaLane::NoteProgress(Replica& replica, TimePoint now) {
+void ReplicaLane::Report(Statistics& statistics, TimePoint now) const {
+  BatchLane::Report(statistics, now);
+  for (const auto& [address, replica] : replicas_) {
+    const ReplicaHealth& health = replica->health;
+    const bool is_current = replica->stuck || now < health.rests_until() + tuning::kEjectionReported;
+    if (replica->routed && health.is_ejected() && is_current)
+      statistics.ejected[address] = {.group = group_.name, .times = health.ejections()};
+  }
+}
+
+void ReplicaLane::NoteProgress(const Lease& lease, TimePoint now) {
+  Replica& replica = *lease.replica;
   replica.silent_since = now;
   if (std::exchange(replica.stuck, false)) ListIdleSlots(now);
 }
 
 Seconds ReplicaLane::SlowAfter(int rows) const {
-  const Seconds usual = timing.ProfiledMean(rows) * usual_pace_;
+  const Seconds usual = performance.ProfiledMean(rows) * usual_pace_;
   return std::max(kSlow * usual, usual + (kTimeThatMatters * objective_));
 }
 
@@ -112,13 +131,14 @@ void ReplicaLane::Occupy(Lease& lease, const Ticket* first) {
 void ReplicaLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
   Replica& replica = *lease.replica;
   const bool was_out = IsOut(replica);
+  assert(replica.busy > 0);
   --replica.busy;
   replica.suspects -= lease.suspect ? 1 : 0;
   replica.silent_since = now;
   if (outcome == Outcome::kUnreached) {
-    replica.rest.Failed(now);
+    replica.rest.FailOnce(now, tuning::kRest);
   } else {
-    replica.rest.Worked();
+    replica.rest.Succeed();
   }
   Judge(lease, outcome, now);
   replica.stuck = false;
@@ -165,7 +185,7 @@ void ReplicaLane::Judge(const Lease& lease, Outcome outcome, TimePoint now) {
 
   const Seconds took = now - lease.started;
   if (outcome == Outcome::kAnswered) {
-    health.NotePace(took / timing.ProfiledMean(lease.rows));
+    health.NotePace(took / performance.ProfiledMean(lease.rows));
     answered_callers_[answers_++ % answered_callers_.size()] = lease.caller;
   }
   if (IsFailure(outcome) || is_refusing || took > lease.slow_after) {

@@ -5,14 +5,14 @@
 #include <map>
 #include <span>
 
-#include "gateway/dispatch/lane.h"
+#include "gateway/dispatch/batch_lane.h"
 #include "lib/api/inference_service.h"
 
 namespace spillway {
 
 // A group on nodes. Its slots are those of its Ready replicas, used in turn. It judges each replica against
 // the others, and keeps up to half of them out of use for doing worse.
-class ReplicaLane final : public Lane {
+class ReplicaLane final : public BatchLane {
  public:
   using Replicas = std::map<std::string, std::shared_ptr<Replica>>;  // By address.
 
@@ -28,13 +28,12 @@ class ReplicaLane final : public Lane {
   [[nodiscard]] bool HasSlotFor(const Ticket& ticket, TimePoint now) const override;
   void Refresh(TimePoint now) override;
 
-  // Ejects a replica that has stopped answering altogether, if the group can spare it.
-  void Eject(Replica& replica, TimePoint now);
-  // Notes that a call to the replica is streaming.
-  void NoteProgress(Replica& replica, TimePoint now);
-  // Includes those that have left routing and still have calls.
+  void NoteProgress(const Lease& lease, TimePoint now) override;
+  bool KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) override;
+  void Report(Statistics& statistics, TimePoint now) const override;
+  // All its replicas, including those that have left routing and still have calls.
   [[nodiscard]] const Replicas& replicas() const { return replicas_; }
-  // Whether it is routed, and nothing is held against it.
+  // Whether `replica` is routed, and nothing is held against it.
   [[nodiscard]] static bool IsSound(const Replica& replica, TimePoint now);
 
  private:

@@ -44,14 +44,15 @@ struct Ticket : Request {
   TimePoint deadline;
   TimePoint review_at;   // When to look again at whether it will be in time where it waits.
   double load = 0;       // Its part of a full batch, in the lane where it waits.
-  int counted_rows = 0;  // Those that have been counted as demand.
+  int counted_rows = 0;  // Its rows that have been counted as demand.
   int failures = 0;
-  int replica_failures = 0;    // Of those, the ones on a replica, which it may have brought down.
+  int replica_failures = 0;    // The failures that were on a replica, which it may have brought down.
   bool needs_replica = false;  // Endpoints have failed it, and it has one try left.
   bool cancelled = false;
 
-  Replica* home = nullptr;           // Of its sequence.
-  const Replica* avoided = nullptr;  // The one that failed it. It may have gone, so this is only compared.
+  Replica* home = nullptr;  // The replica that has its sequence.
+  const Replica* avoided =
+      nullptr;  // The replica that failed it. That may have gone, so this is only compared.
   TimePoint avoided_until;
 };
 

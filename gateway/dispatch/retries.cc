@@ -77,7 +77,7 @@ bool Retries::HasReplicaFor(const Ticket& ticket, TimePoint now) const {
 
 bool Retries::HasEndpointFor(const Ticket& ticket) const {
   return std::ranges::any_of(placement_.lanes, [&](const auto& lane) {
-    return lane->endpoint() != nullptr && allowance_.Permits(*lane, ticket);
+    return lane->terms().outside && allowance_.Permits(*lane, ticket);
   });
 }
 

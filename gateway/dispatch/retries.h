@@ -14,7 +14,7 @@ class Retries {
   Retries(const Allowance& allowance, const Placement& placement)
       : allowance_(allowance), placement_(placement) {}
 
-  // The budget grows with both.
+  // The budget grows with each request and with each second.
   void NoteRequest() { Earn(kEarnedByRequest); }
   void NoteSecond() { Earn(kEarnedBySecond); }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "gateway/dispatch/tuning.h"
+
 namespace spillway {
 
 bool Routes::Serves(const Group& group) const {
@@ -9,8 +11,8 @@ bool Routes::Serves(const Group& group) const {
   return ready != replicas.end() && !ready->second.empty();
 }
 
-Seconds Routes::Timeout(const PlannedEndpoint* endpoint) const {
-  return std::max<Seconds>(30s, 10 * slo.latency) + (endpoint == nullptr ? 0s : 2 * endpoint->startup);
+Seconds Routes::Timeout(Seconds cold_start) const {
+  return std::max(tuning::kLeastTimeout, tuning::kObjectivesInTimeout * slo.latency) + (2 * cold_start);
 }
 
 Routes RoutesOf(const InferenceService& service, Plan plan) {
@@ -20,6 +22,8 @@ Routes RoutesOf(const InferenceService& service, Plan plan) {
       return std::ranges::count(variant.endpoints, endpoint.url, &Endpoint::url) > 0;
     });
   });
+  plan.groups = plan.ServingGroups();
+  plan.user_deployment.reset();
   const bool has_nodes =
       !plan.groups.empty() ||
       std::ranges::any_of(service.variants, [](const Variant& variant) { return !variant.pools.empty(); });

@@ -17,7 +17,7 @@ struct Routes {
   AccuracyBounds accuracy;
   double max_cost_per_hour = kUnlimited;
   Spending spending;  // As the operator last recorded it.
-  Plan plan;
+  Plan plan;          // Its groups include the pods of the user's Deployment.
   std::map<std::string, std::vector<std::string>, std::less<>> replicas;  // Ready ones' addresses, by group.
   std::set<std::string> stopping;  // The addresses of replicas that get no new work, and still run.
   // The pods of the service's other gateways, and whether each is Ready.
@@ -32,9 +32,8 @@ struct Routes {
 
   // Whether the group has a Ready replica.
   [[nodiscard]] bool Serves(const Group& group) const;
-  // How long a call to `endpoint`, or to a replica if that is null, may take before it is suspected of
-  // hanging.
-  [[nodiscard]] Seconds Timeout(const PlannedEndpoint* endpoint = nullptr) const;
+  // How long a call may take before it is suspected of hanging, at a back end with that `cold_start`.
+  [[nodiscard]] Seconds Timeout(Seconds cold_start = {}) const;
 };
 
 // The routes of a service that runs `plan`, with no replicas yet. They have only endpoints that it lists.

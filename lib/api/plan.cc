@@ -38,7 +38,8 @@ Json Write(const Backend& backend) {
   return json;
 }
 
-Group ReadGroup(Fields& fields) {
+// The user's Deployment is stored among the groups, as the one with a `target`.
+void ReadGroup(Fields& fields, Plan& plan) {
   Group group;
   Read(fields, group);
   fields.Read("resources", group.resources);
@@ -48,9 +49,11 @@ Group ReadGroup(Fields& fields) {
   fields.Read("share", group.share);
   fields.Read("retiring", group.retiring);
   fields.Read("pricePerGBTransferred", group.price_per_gb);
-  fields.Read("target", group.target);
-  fields.Read("selector", group.selector);
-  return group;
+  UserDeployment theirs;
+  fields.Read("target", theirs.name);
+  fields.Read("selector", theirs.selector);
+  (theirs.name.empty() ? plan.groups.emplace_back() : plan.user_deployment.emplace(theirs).pods) =
+      std::move(group);
 }
 
 Json WriteGroup(const Group& group) {
@@ -62,7 +65,6 @@ Json WriteGroup(const Group& group) {
                {"share", group.share},
                {"retiring", group.retiring},
                {"pricePerGBTransferred", group.price_per_gb}});
-  if (!group.target.empty()) json.update({{"target", group.target}, {"selector", group.selector}});
   return json;
 }
 
@@ -160,17 +162,19 @@ const Group* Plan::FindGroup(std::string_view name) const {
   return group == groups.end() ? nullptr : &*group;
 }
 
-const Group* Plan::FindTarget() const {
-  const auto group = std::ranges::find_if(groups, [](const Group& each) { return !each.target.empty(); });
-  return group == groups.end() ? nullptr : &*group;
+std::vector<Group> Plan::ServingGroups() const {
+  std::vector<Group> all = groups;
+  if (user_deployment)
+    all.insert(user_deployment->pods.retiring ? all.end() : all.begin(), user_deployment->pods);
+  return all;
 }
 
 std::string Plan::Summary() const {
   std::string summary;
   const auto add = [&](const std::string& part) { summary += (summary.empty() ? "" : ", ") + part; };
-  for (const Group& group : groups) {
+  for (const Group& group : ServingGroups()) {
     add(std::format("{} x {}{}", group.replicas,
-                    group.target.empty() ? group.variant : "your " + group.target,
+                    FindGroup(group.name) == nullptr ? "your " + user_deployment->name : group.variant,
                     group.retiring ? " retiring" : ""));
   }
   int warm = 0;
@@ -192,7 +196,7 @@ Result<Plan> ParsePlan(const Json& plan) {
       open.Read("revision", read.revision);
       ReadKinds(open, "kinds", read.kinds);
     });
-    fields.Each("groups", [&](Fields& group) { parsed.groups.push_back(ReadGroup(group)); });
+    fields.Each("groups", [&](Fields& group) { ReadGroup(group, parsed); });
     fields.Each("endpoints", [&](Fields& endpoint) { parsed.endpoints.push_back(ReadEndpoint(endpoint)); });
   });
   if (!read.ok()) return read.error();
@@ -206,7 +210,11 @@ Json ToJson(const Plan& plan) {
   json["revision"] = plan.revision;
   json["nodeCosts"] = WriteNodeCosts(plan.node_costs);
   if (plan.open) json["open"] = {{"revision", plan.open->revision}, {"kinds", ToJson(plan.open->kinds)}};
-  for (const Group& group : plan.groups) json["groups"].push_back(WriteGroup(group));
+  for (const Group& group : plan.ServingGroups()) {
+    Json& written = json["groups"].emplace_back(WriteGroup(group));
+    if (plan.FindGroup(group.name) == nullptr)
+      written.update({{"target", plan.user_deployment->name}, {"selector", plan.user_deployment->selector}});
+  }
   for (const PlannedEndpoint& endpoint : plan.endpoints) json["endpoints"].push_back(WriteEndpoint(endpoint));
   return json;
 }

@@ -59,12 +59,22 @@ struct Group : Backend {
   bool retiring = false;    // Kept only until its replacement is Ready.
   double price_per_gb = 0;  // Of what is sent to it and answered.
 
-  // For the user's own Deployment, which Spillway only sends requests to: its name, and its pods' selector.
-  std::string target;
-  std::string selector;
-
   bool operator==(const Group&) const = default;
 };
+
+// The user's own Deployment, which serves in mode Recommend and until Spillway's replicas can take over.
+// Spillway only sends it requests: it takes no room in a pool, and no part of the cost limit.
+struct UserDeployment {
+  std::string name;
+  std::string selector;  // Of its pods.
+  Group pods;            // How to call them.
+
+  bool operator==(const UserDeployment&) const = default;
+};
+
+// Gateways call an idle instance again at this part of its lifetime. The rest is for a provider that is
+// early.
+inline constexpr double kWarmUpAt = 0.8;
 
 // A serverless endpoint that may take what would be late on nodes.
 struct PlannedEndpoint : Backend {
@@ -102,12 +112,13 @@ struct Plan {
   double node_cost_per_hour = 0;
   NodeCosts node_costs;
   std::optional<OpenKinds> open;  // Absent in a plan that was stored before replicas were asked.
-  std::vector<Group> groups;
+  std::vector<Group> groups;      // Spillway's own.
+  std::optional<UserDeployment> user_deployment;
   std::vector<PlannedEndpoint> endpoints;  // Cheapest first.
 
   [[nodiscard]] const Group* FindGroup(std::string_view name) const;
-  // The group that stands for the user's own Deployment, or null.
-  [[nodiscard]] const Group* FindTarget() const;
+  // All groups that take requests: Spillway's own, and the pods of the user's Deployment.
+  [[nodiscard]] std::vector<Group> ServingGroups() const;
   // Such as "2 x int8, 4 warm".
   [[nodiscard]] std::string Summary() const;
   bool operator==(const Plan&) const = default;

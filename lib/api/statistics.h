@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lib/api/json.h"
+#include "lib/api/performance_model.h"
 #include "lib/api/spending.h"
 #include "lib/api/units.h"
 
@@ -27,15 +28,6 @@ struct Traffic {
   Traffic& operator+=(const Traffic& other);
   Traffic& operator*=(double factor);
   bool operator==(const Traffic&) const = default;
-};
-
-// How a back end differs from its profile.
-struct Correction {
-  double slowdown = 1;         // Its mean time over the profile's.
-  double spread = 1;           // Its p99 over its mean.
-  std::optional<int> ceiling;  // The instances that an endpoint has been held to, by throttling or failure.
-
-  bool operator==(const Correction&) const = default;
 };
 
 // What is wrong with a back end, other than its speed.

@@ -9,10 +9,7 @@
 namespace spillway {
 namespace {
 
-// So many that the gateways queue nothing, and pass requests on as a Service would.
-constexpr int kUserPodConcurrency = 1000;
-
-// The target's pods on the first variant's first pool, by the rule that bills Spillway's own.
+// What the user's pods would cost on the first variant's first pool, by the rule that bills Spillway's own.
 double UserDeploymentCost(const SearchInput& input, const ObservedDeployment& target) {
   const ServiceConfig& config = input.config;
   const auto pool = config.pools.find(config.service.variants.front().pools.front());
@@ -26,13 +23,13 @@ double UserDeploymentCost(const SearchInput& input, const ObservedDeployment& ta
   return offer.Bill(static_cast<double>(target.replicas) / std::max(1, per_node));
 }
 
-// What the user's own pods do without: gateways, and calls that keep functions warm.
+// The hourly cost of what only Spillway needs: gateways, and calls that keep functions warm.
 double Overhead(const ServiceConfig& config, const Plan& paper) {
   double per_hour = GatewayCostPerHour(config.service, config.pools);
   for (const PlannedEndpoint& endpoint : paper.endpoints) {
     per_hour += endpoint.warm * endpoint.concurrency *
                 endpoint.tariff.Price(LatencyAt(endpoint.batches, 1).Mean(), 0) *
-                (1h / (0.8 * endpoint.idle_lifetime));
+                (1h / (kWarmUpAt * endpoint.idle_lifetime));
   }
   return per_hour;
 }
@@ -69,22 +66,6 @@ const Recommendation& Adviser::Advise(const SearchInput& input, const Fleet& fle
     so_far_.target_cost += so_far_.target_cost_per_hour / kSecondsPerHour;
   }
   return so_far_;
-}
-
-Group TargetGroup(const InferenceService& service, const ObservedDeployment& target) {
-  const Variant& variant = service.variants.front();
-  Group group{{.name = UserGroupName(variant.name),
-               .variant = variant.name,
-               .model_name = variant.model_name,
-               .accuracy = variant.accuracy,
-               .concurrency = kUserPodConcurrency}};
-  group.port = variant.port;
-  group.replicas = std::max(1, target.replicas);  // So that what it replaces waits for a Ready pod.
-  group.share = 1;
-  group.target = target.name;
-  // Its selector may also match Spillway's replicas, if their template was copied from it.
-  group.selector = std::format("{},!{}", target.selector, kServiceLabel);
-  return group;
 }
 
 }  // namespace spillway

@@ -21,7 +21,8 @@ class Adviser {
  public:
   explicit Adviser(Recommendation so_far = {}) : so_far_(std::move(so_far)) {}
 
-  // `paper` is `fleet` with its endpoints, chosen for `traffic`. `observation` must have a target.
+  // `paper` is `fleet` with its endpoints, chosen for `traffic`. `observation` must have the user's
+  // Deployment.
   const Recommendation& Advise(const SearchInput& input, const Fleet& fleet, const Plan& paper,
                                const RateHistogram& traffic, const Observation& observation, TimePoint now);
 
@@ -31,8 +32,5 @@ class Adviser {
   double started_ = 0;  // The capacity that would be Ready by now.
   TimePoint ordered_;   // When more was first planned. The first fleet counts as running already.
 };
-
-// The group that stands for the user's Deployment in a plan.
-Group TargetGroup(const InferenceService& service, const ObservedDeployment& target);
 
 }  // namespace spillway

@@ -22,15 +22,15 @@ struct Explanation {
   };
 
   Seconds window{};
-  double mean_rate = 0;  // Rows a second, as is the next.
-  double required = 0;
+  double mean_rate = 0;  // Of the traffic that the prices are for, in rows a second.
+  double required = 0;   // The rows a second that the objective needs room for.
   Choice chosen;
   std::vector<Choice> runners_up;  // The best first.
   std::vector<WhatIf> what_ifs;
   std::vector<std::string> unused;  // What the service lists and cannot use, with the remedy.
 };
 
-// Poses the question for a brief, with what the objective needs.
+// Makes the input of a search under a configuration, with the capacity that the objective needs.
 using InputFor = std::function<SearchInput(const ServiceConfig&)>;
 
 // Compares `fleet` with others for `traffic`, under `config` and under looser ones.

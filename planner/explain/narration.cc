@@ -6,12 +6,15 @@
 namespace spillway {
 namespace {
 
+// The replicas that a plan is heading for, by group.
 std::map<std::string, int> AimOf(const Plan& plan) {
   std::map<std::string, int> replicas;
   for (const Group& group : plan.groups) {
-    // How many pods the user runs is no decision of Spillway's.
-    if (!group.retiring) replicas[group.name + group.target] = group.target.empty() ? group.replicas : 0;
+    if (!group.retiring) replicas[group.name] = group.replicas;
   }
+  // How many pods the user runs is no decision of Spillway's.
+  if (const auto& theirs = plan.user_deployment; theirs && !theirs->pods.retiring)
+    replicas[theirs->pods.name + theirs->name] = 0;
   return replicas;
 }
 
@@ -30,7 +33,8 @@ SloFinding Missing(std::string reason, std::string message) {
   return {.meeting = false, .reason = std::move(reason), .message = std::move(message)};
 }
 
-// For a service whose misses are mostly not late answers. Nothing otherwise.
+// The finding for a service whose misses are mostly errors or rejections. Nothing if they are mostly late
+// answers.
 std::optional<SloFinding> BlameAnswers(const Symptoms& symptoms) {
   const Observed& observed = symptoms.observed;
   const double late = 1 - observed.in_time - observed.errors - observed.rejected;
@@ -55,9 +59,9 @@ std::string DescribeRollout(const Plan& plan, const Plan& before) {
   std::string text;
   for (const Group& group : plan.groups) {
     const auto replaced = std::ranges::find_if(before.groups, [&](const Group& old) {
-      return old.variant == group.variant && old.revision != group.revision && old.target.empty();
+      return old.variant == group.variant && old.revision != group.revision;
     });
-    if (group.retiring || !group.target.empty() || replaced == before.groups.end()) continue;
+    if (group.retiring || replaced == before.groups.end()) continue;
     const std::string part =
         std::format("{} of {} in place of {}", name(group), group.variant, name(*replaced));
     if (text.find(part) == std::string::npos) text += (text.empty() ? "" : ", and ") + part;
@@ -91,11 +95,11 @@ std::string DescribeFailing(const Plan& plan, const GatewayReports& reports) {
     if (errors > std::exchange(most, std::max(most, errors))) text = subject;
   };
   for (const Group& group : plan.groups) {
-    consider(group, group.target.empty()
-                        ? std::format("Revision {} of variant {} fails most; look at its pods' logs.",
-                                      group.revision, group.variant)
-                        : std::format("Your Deployment {} fails them.", group.target));
+    consider(group, std::format("Revision {} of variant {} fails most; look at its pods' logs.",
+                                group.revision, group.variant));
   }
+  if (const auto& theirs = plan.user_deployment)
+    consider(theirs->pods, std::format("Your Deployment {} fails them.", theirs->name));
   for (const PlannedEndpoint& endpoint : plan.endpoints)
     consider(endpoint, std::format("Endpoint {} fails most; the gateways' logs say how.", endpoint.name));
   return text;
@@ -106,15 +110,16 @@ void Narrate(Plan& next, const Plan& before, const Grounds& grounds) {
   next.message = before.message;
   if (AimOf(next) == AimOf(before) && !before.reason.empty()) return;
 
-  if (!next.groups.empty() && !next.groups.front().target.empty()) {
+  if (next.user_deployment && !next.user_deployment->pods.retiring) {
     next.reason = "Recommending";
-    next.message = std::format("Every request goes to your Deployment {}.", next.groups.front().target);
+    next.message = std::format("Every request goes to your Deployment {}.", next.user_deployment->name);
     return;
   }
   next.reason = ReasonFor(next, before, grounds);
-  next.message = next.groups.empty() ? "No replicas"
-                                     : std::format("{} at ${:.3f}/h", Plan{.groups = next.groups}.Summary(),
-                                                   grounds.cost_per_hour);
+  const Plan replicas{.groups = next.groups, .user_deployment = next.user_deployment};
+  next.message = replicas.ServingGroups().empty()
+                     ? "No replicas"
+                     : std::format("{} at ${:.3f}/h", replicas.Summary(), grounds.cost_per_hour);
   if (const std::string rollout = DescribeRollout(next, before); !rollout.empty())
     next.message = std::format("Rolling out {}: {}", rollout, next.message);
   if (grounds.traffic == nullptr) {

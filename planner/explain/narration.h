@@ -12,7 +12,7 @@ namespace spillway {
 
 // What a change of plan rests on.
 struct Grounds {
-  bool edited = false;  // The spec, a pool or a profile.
+  bool edited = false;  // Whether the spec, a pool or a profile has changed.
   bool stalled = false;
   double cost_per_hour = 0;  // Of the new plan's own replicas.
   double capacity_before = 0;
@@ -27,9 +27,10 @@ void Narrate(Plan& next, const Plan& before, const Grounds& grounds);
 // Which revisions `plan` is replacing with which, such as "revision 8 of int8 in place of 7". Empty if none.
 std::string DescribeRollout(const Plan& plan, const Plan& before);
 
-// These two are as in Symptoms.
+// A sentence on a Secret that the gateways cannot read. Empty if they can read all.
 std::string DescribeUnreadableSecret(const InferenceService& service, const Plan& plan,
                                      const GatewayReports& reports);
+// A sentence on the back end that fails most. Empty if none fails.
 std::string DescribeFailing(const Plan& plan, const GatewayReports& reports);
 
 // Whether the objective is being kept, in the form of a condition.
@@ -43,8 +44,8 @@ struct SloFinding {
 struct Symptoms {
   bool has_statistics = false;
   Observed observed;
-  std::string unreadable_secret;  // As a sentence, as is the next.
-  std::string failing;            // The back end that fails most, if any does.
+  std::string unreadable_secret;  // From DescribeUnreadableSecret.
+  std::string failing;            // From DescribeFailing.
   int ailing = 0;                 // Replicas that are not Ready or are ejected.
   bool short_of_money = false;
   bool short_of_capacity = false;  // Even once the whole plan is Ready.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/tuning.h"
+
 namespace spillway {
 
 void Deliveries::Watch(const Catalog& catalog, const std::vector<Group>& groups, const ReadyReplicas& ready,
@@ -28,19 +30,20 @@ void Deliveries::Pool::Watch(int now_ready, int planned, const Option& option, T
   if (now_ready > ready && !awaited.empty()) {
     // A replica that came much sooner found room on a node that was there, and one much later met an outage.
     const double ratio = (now - awaited.front()) / declared;
-    const bool needed_a_node = now - awaited.front() > 2 * option.group.startup + 10s;
-    if (needed_a_node && ratio < kPatience * delay) delay += (ratio - delay) / 4;
+    const bool needed_a_node = now - awaited.front() > 2 * option.group.startup + tuning::kSchedulingTime;
+    if (needed_a_node && ratio < tuning::kLeadsUntilFailed * delay)
+      delay += (ratio - delay) * tuning::kLeadLearningRate;
     awaited.erase(awaited.begin(),
                   awaited.begin() + std::min<std::ptrdiff_t>(now_ready - ready, std::ssize(awaited)));
   }
-  if (now_ready > ready) aside_until = now;
+  if (now_ready > ready) set_aside = {};
   if (now_ready > ready || awaited.empty()) moved = now;
   ready = now_ready;
   awaited.resize(planned - ready, now);
 
-  const Seconds lead = std::max<Seconds>(declared * std::max(1.0, delay), kLeastLead);
-  if (now - moved <= kPatience * lead) return;
-  aside_until = now + (kSetAsideFor * lead);
+  const Seconds lead = std::max<Seconds>(declared * std::max(1.0, delay), tuning::kLeastLead);
+  if (now - moved <= tuning::kLeadsUntilFailed * lead) return;
+  set_aside.Fail(now, {.first = tuning::kLeadsAvoided * lead});
   moved = now;
 }
 
@@ -51,7 +54,7 @@ Seconds Deliveries::LeadOf(const Option& option) const {
 
 bool Deliveries::IsSetAside(const std::string& pool, TimePoint now) const {
   const auto found = pools_.find(pool);
-  return found != pools_.end() && now < found->second.aside_until;
+  return found != pools_.end() && found->second.set_aside.IsWaiting(now);
 }
 
 }  // namespace spillway

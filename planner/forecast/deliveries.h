@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "lib/api/backoff.h"
 #include "planner/catalog.h"
 #include "planner/rollout/rollout.h"
 
@@ -12,11 +13,6 @@ namespace spillway {
 // Watches how pools deliver a service's replicas: how long they really take, and whether they deliver at all.
 class Deliveries {
  public:
-  // In lead times. Boots that are merely slow must not be given up just before they end.
-  static constexpr double kPatience = 4;
-  static constexpr double kSetAsideFor = 20;
-  static constexpr Seconds kLeastLead = 30s;
-
   // Call at each decision, with the groups that were planned until now.
   void Watch(const Catalog& catalog, const std::vector<Group>& groups, const ReadyReplicas& ready,
              TimePoint now);
@@ -34,7 +30,7 @@ class Deliveries {
     std::deque<TimePoint> awaited;  // When each replica that is not yet Ready was first missed.
     double delay = 1;               // Real lead times over declared ones.
     TimePoint moved;                // When a replica last became Ready, or none was awaited.
-    TimePoint aside_until;
+    Backoff set_aside;
   };
 
   std::map<std::string, Pool, std::less<>> pools_;

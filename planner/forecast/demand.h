@@ -7,6 +7,8 @@
 
 #include "lib/api/units.h"
 
+#include "planner/tuning.h"
+
 namespace spillway {
 
 // The rates seen in each second, in rows a second, weighted toward the recent by an exponential window.
@@ -14,7 +16,7 @@ class RateHistogram {
  public:
   explicit RateHistogram(Seconds window = 1s);
 
-  // Adds one second. Call Total before the next question.
+  // Adds one second. Call Total before reading any figure.
   void Add(double rate);
   void Total();
 
@@ -41,7 +43,7 @@ class RateHistogram {
 class Demand {
  public:
   static constexpr size_t kWindows = 8;
-  static constexpr size_t kOneStartup = 2;  // The window that is that long.
+  static constexpr size_t kOneStartup = 2;  // The index of the window that is one start-up long.
 
   // `startup` is how long new capacity takes; `patience`, how long a request can wait for a slot.
   Demand(Seconds startup, Seconds patience);
@@ -52,9 +54,8 @@ class Demand {
 
   [[nodiscard]] Seconds startup() const { return startup_; }
   [[nodiscard]] Seconds age() const { return age_; }
-  // Less than ten seconds of traffic is mostly chance, however fast nodes start.
   [[nodiscard]] Seconds Window(size_t window) const {
-    return std::max<Seconds>(startup_ * (1U << window) / 4, 10s);
+    return std::max<Seconds>(startup_ * (1U << window) / 4, tuning::kShortestWindow);
   }
   // Whether traffic has faded to less than half a row in the longest window.
   [[nodiscard]] bool IsSilent() const {

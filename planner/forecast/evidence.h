@@ -1,48 +1,31 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "planner/forecast/deliveries.h"
 #include "planner/forecast/demand.h"
 #include "planner/forecast/gateway_reports.h"
 #include "planner/forecast/stalls.h"
+#include "planner/observation.h"
 
 namespace spillway {
 
-// The user's own Deployment, which serves in mode Recommend.
-struct ObservedDeployment {
-  std::string name;
-  std::string selector;
-  Resources requests;  // For each pod.
-  int replicas = 0;
-};
-
-// A service as it is at one moment.
-struct Observation {
-  std::optional<Statistics> statistics;  // Absent if any gateway could not be asked.
-  ReadyReplicas ready;
-  int priority = 0;                         // Of the service's pods.
-  std::map<std::string, int> packed_nodes;  // How many each pool needs for all services, where that is known.
-  std::map<std::string, int> refused;  // The pods that a group has, if the cluster will not let it have more.
-  std::optional<ObservedDeployment> user_deployment;
-  // By group: the replicas on working nodes that have been not Ready for longer than a restart takes.
-  std::map<std::string, int> unready;
-  std::optional<std::set<std::string>> gateways;  // The names of their pods.
-};
-
-// What all observations so far have shown.
+// What all observations so far have shown, and so what the next plan should expect.
 struct Evidence {
+  // Takes in all of `observation` but its demand. `running` is the plan until now.
+  void Note(const Observation& observation, const Catalog& catalog, const Plan& running, TimePoint now);
+
+  // The replicas of `group` that do not serve, and are unlikely to be back soon.
+  [[nodiscard]] int AilingIn(const std::string& group, const Observation& observation) const;
+  // The rows a second that one replica of `group` can take within `slo`. Zero if its speed is unknown.
+  [[nodiscard]] double CapacityOf(const Group& group, const Objective& slo) const;
+  // The same for all replicas of `plan` that are not retiring.
+  [[nodiscard]] double CapacityOf(const Plan& plan, const Objective& slo) const;
+
   GatewayReports reports;
   Demand demand{1s, 1s};
   Deliveries deliveries;
   Stalls stalls;
-
-  // A service that can afford only a part of a node must leave when its neighbour does, and could follow that
-  // one from pool to pool. So each time, it plans as if alone for twice as long.
-  Seconds wariness = 15min;
-  TimePoint wary_until;
-  // A service that has used up its cost limit plans only what it could keep for a whole hour, until then.
+  // While this waits, the service counts on no other to share its nodes.
+  Backoff planning_alone;
+  // Until then, a service that has used up its cost limit plans only what it could keep for a whole hour.
   TimePoint paced_until;
 };
 

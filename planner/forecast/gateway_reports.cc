@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "planner/tuning.h"
+
 namespace spillway {
 namespace {
 
-constexpr int64_t kSecondsRemembered = 900;
-constexpr int64_t kMostSecondsRemembered = 32 * kSecondsRemembered;
-
-// Measurements wander. Following only real moves keeps the plan still under a steady load.
 void Follow(double& held, double measured, double tolerance) {
   if (std::abs(measured - held) > tolerance * held) held = measured;
 }
@@ -39,23 +37,25 @@ void GatewayReports::Note(const Statistics& statistics, const Plan& plan) {
              .access = statistics.access,
              .troubles = statistics.troubles,
              .ejected = statistics.ejected};
-  if (statistics.bytes_per_row > 0) Follow(bytes_per_row_, statistics.bytes_per_row, 0.1);
-  Follow(mergeable_, statistics.mergeable, 0.05);
+  if (statistics.bytes_per_row > 0)
+    Follow(bytes_per_row_, statistics.bytes_per_row, tuning::kRowSizeTolerance);
+  Follow(mergeable_, statistics.mergeable, tuning::kMergeableTolerance);
 
   const auto note = [&](const Backend& backend) {
     const auto measured = statistics.corrections.find(backend.name);
     if (measured == statistics.corrections.end()) return;
     Learnt& held = corrections_[backend.name];
     Renew(backend.name, held);
-    Follow(held.slowdown, measured->second.slowdown, 0.05);
-    Follow(held.spread, measured->second.spread, 0.2);
+    Follow(held.slowdown, measured->second.slowdown, tuning::kSlowdownTolerance);
+    Follow(held.spread, measured->second.spread, tuning::kSpreadTolerance);
     held.ceiling = measured->second.ceiling;
     if (!backend.batches.empty())
       Renew(backend.pool, by_pool_[backend.pool] = {{.slowdown = held.slowdown, .spread = held.spread}});
   };
-  std::ranges::for_each(plan.groups, note);
+  const std::vector<Group> groups = plan.ServingGroups();
+  std::ranges::for_each(groups, note);
   std::ranges::for_each(plan.endpoints, note);
-  Forget(plan);
+  Forget(groups);
 }
 
 void GatewayReports::SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now) {
@@ -68,22 +68,22 @@ Trouble GatewayReports::TroubleOf(const Backend& backend) const {
   return found == latest_.troubles.end() ? Trouble() : found->second;
 }
 
-// Each trial costs a node, so one that is soon dropped again waits twice as long for the next.
+// A back end that is measured again soon after it was given another chance is remembered for longer.
 void GatewayReports::Renew(const std::string& key, Learnt& learnt) const {
   const auto trial = on_trial_.find(key);
-  learnt.second = next_second_;
-  learnt.memory = trial == on_trial_.end() ? kSecondsRemembered
-                                           : std::min(2 * trial->second.memory, kMostSecondsRemembered);
+  learnt.remembered = trial == on_trial_.end() ? Backoff() : trial->second.before;
+  learnt.remembered.Fail(TimePoint(Seconds(next_second_)), tuning::kSlowShapeRetry);
 }
 
 // What was dropped for being slow gets no calls that could clear it, so in time it is given another chance.
-void GatewayReports::Forget(const Plan& plan) {
+void GatewayReports::Forget(const std::vector<Group>& serving) {
+  const TimePoint now{Seconds(next_second_)};
   std::erase_if(on_trial_,
-                [&](const auto& entry) { return next_second_ - entry.second.second > kSecondsRemembered; });
+                [&](const auto& entry) { return now - entry.second.since > tuning::kSlowShapeRetry.first; });
   const auto put_on_trial = [&](const auto& entry) {
     const auto& [key, learnt] = entry;
-    if (next_second_ - learnt.second <= learnt.memory || plan.FindGroup(key) != nullptr) return false;
-    on_trial_[key] = {{}, next_second_, learnt.memory};
+    if (now <= learnt.remembered.until() || std::ranges::count(serving, key, &Group::name) > 0) return false;
+    on_trial_[key] = {.since = now, .before = learnt.remembered};
     return true;
   };
   std::erase_if(corrections_, put_on_trial);

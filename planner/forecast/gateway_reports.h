@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/api/backoff.h"
 #include "lib/api/plan.h"
 #include "lib/api/statistics.h"
 
@@ -11,13 +12,16 @@ namespace spillway {
 
 // How a service is doing, for its status.
 struct Observed {
-  double requests_per_second = 0;  // Like the next three, over about a minute.
+  // Over about a minute.
+  double requests_per_second = 0;
   double spilled = 0;
   double calls_cost_per_hour = 0;
   Seconds latency{};
-  double in_time = 1;  // Like the next two, a share of the requests of about five minutes.
+  // Shares of the requests of about five minutes.
+  double in_time = 1;
   double errors = 0;
   double rejected = 0;
+
   double calls_cost_last_hour = 0;
 };
 
@@ -30,7 +34,8 @@ class GatewayReports {
   // `spending` is as an earlier operator left it.
   explicit GatewayReports(Spending spending) : spending_(std::move(spending)) {}
 
-  // Skips the seconds that it has had. `plan` says what the corrections' names stand for.
+  // Takes in `statistics`, but for seconds that it has seen before. `plan` says what the corrections' names
+  // stand for.
   void Note(const Statistics& statistics, const Plan& plan);
   // Call at each decision. `pods` are all the gateways that there are, if that is known.
   void SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now);
@@ -64,7 +69,7 @@ class GatewayReports {
   [[nodiscard]] const Statistics& latest() const { return latest_; }
 
  private:
-  // Sums that fade.
+  // Sums of the traffic in which each second fades over `memory`.
   struct Recent {
     Seconds memory;
     Traffic sum;
@@ -73,12 +78,16 @@ class GatewayReports {
     void Add(const Traffic& traffic);
   };
   struct Learnt : Correction {
-    int64_t second = 0;  // When it was last reported.
-    int64_t memory = 0;  // For how many seconds more it holds.
+    Backoff remembered;  // The correction holds until this ends.
+  };
+  // A back end or pool whose correction has lately been forgotten.
+  struct Trial {
+    TimePoint since;
+    Backoff before;
   };
 
   void Renew(const std::string& key, Learnt& learnt) const;
-  void Forget(const Plan& plan);
+  void Forget(const std::vector<Group>& serving);
 
   int64_t next_second_ = 0;
   Recent minute_{.memory = 30s};
@@ -88,7 +97,7 @@ class GatewayReports {
 
   std::map<std::string, Learnt, std::less<>> corrections_;
   std::map<std::string, Learnt, std::less<>> by_pool_;
-  std::map<std::string, Learnt, std::less<>> on_trial_;  // What has lately been forgotten, from either.
+  std::map<std::string, Trial, std::less<>> on_trial_;
   double bytes_per_row_ = 0;
   double mergeable_ = 1;
 };

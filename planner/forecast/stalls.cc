@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/tuning.h"
+
 namespace spillway {
 
 void Stalls::Watch(const Catalog& catalog, const Deliveries& deliveries, const std::vector<Group>& groups,
@@ -15,16 +17,16 @@ void Stalls::Watch(const Catalog& catalog, const Deliveries& deliveries, const s
   }
   for (auto entry = waits_.begin(); entry != waits_.end();) {
     Wait& wait = entry->second;
-    const Option* option = catalog.Find(entry->first);  // An edit may have mended it.
-    const Seconds lead =
-        option == nullptr ? 0s : std::max(deliveries.LeadOf(*option), Deliveries::kLeastLead);
-    wait.stalled = wait.planned - wait.since > Deliveries::kPatience * lead;
-    const Seconds remembered = wait.stalled ? Deliveries::kSetAsideFor * lead : 0s;
-    entry = option == nullptr || now - wait.planned > remembered ? waits_.erase(entry) : std::next(entry);
+    const Option* option = catalog.Find(entry->first);  // Null after an edit, which may have mended it.
+    const Seconds lead = option == nullptr ? 0s : std::max(deliveries.LeadOf(*option), tuning::kLeastLead);
+    wait.stalled = wait.planned - wait.since > tuning::kLeadsUntilFailed * lead;
+    Backoff avoided;  // It runs from when the group was last planned.
+    avoided.Fail(wait.planned, {.first = wait.stalled ? tuning::kLeadsAvoided * lead : 0s});
+    entry = option == nullptr || now > avoided.until() ? waits_.erase(entry) : std::next(entry);
   }
 }
 
-bool Stalls::Stop(const Group& group, const ReadyReplicas& ready) const {
+bool Stalls::IsStalled(const Group& group, const ReadyReplicas& ready) const {
   const bool variant_stalled = std::ranges::any_of(waits_, [&](const auto& entry) {
     return entry.second.stalled && entry.second.variant == group.variant && entry.second.pool == group.pool;
   });

@@ -16,7 +16,7 @@ class Stalls {
              const ReadyReplicas& ready, TimePoint now);
 
   // Whether `group` has no Ready replica, and its variant has lately failed to start on its pool.
-  [[nodiscard]] bool Stop(const Group& group, const ReadyReplicas& ready) const;
+  [[nodiscard]] bool IsStalled(const Group& group, const ReadyReplicas& ready) const;
 
  private:
   struct Wait {

@@ -6,6 +6,8 @@
 #include "lib/api/names.h"
 #include "planner/catalog.h"
 
+#include "planner/tuning.h"
+
 namespace spillway {
 
 Claims ClaimsOf(const InferenceService& service, const Plan& plan, const CapacityPools& pools) {
@@ -25,9 +27,10 @@ Claims ClaimsOf(const InferenceService& service, const Plan& plan, const Capacit
   return claims;
 }
 
-// A power of two, so that it seldom changes.
+// The need is rounded up to a power of two, so that it seldom changes.
 int NeedOf(const PlannedEndpoint& endpoint) {
-  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(endpoint.warm, 4))));
+  return static_cast<int>(
+      std::bit_ceil(static_cast<unsigned>(std::max(endpoint.warm, tuning::kLeastInstancesNeeded))));
 }
 
 std::vector<Group> ReadyPart(std::vector<Group> groups, const ReadyReplicas& ready) {
@@ -37,7 +40,7 @@ std::vector<Group> ReadyPart(std::vector<Group> groups, const ReadyReplicas& rea
 
 int LastingReplicas(const std::vector<Group>& groups) {
   int replicas = 0;
-  for (const Group& group : groups) replicas += group.retiring || !group.target.empty() ? 0 : group.replicas;
+  for (const Group& group : groups) replicas += group.retiring ? 0 : group.replicas;
   return replicas;
 }
 

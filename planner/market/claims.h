@@ -15,7 +15,7 @@ int NeedOf(const PlannedEndpoint& endpoint);
 
 // `groups`, each with only its Ready replicas.
 std::vector<Group> ReadyPart(std::vector<Group> groups, const ReadyReplicas& ready);
-// The replicas of Spillway's own groups that are not retiring.
+// The replicas of the groups that are not retiring.
 int LastingReplicas(const std::vector<Group>& groups);
 
 // What the service's gateways would cost on the cheapest cores of `pools`.

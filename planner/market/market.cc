@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "planner/tuning.h"
+
 namespace spillway {
 namespace {
-
-constexpr double kAllButFree = 1e-3;
 
 // Sums of fractions such as thirds may pass a whole number by a rounding error.
 double WholeNodes(double nodes) { return std::ceil(nodes - 1e-6); }
@@ -16,11 +16,11 @@ double SpareOf(double nodes) { return std::max(0.0, WholeNodes(nodes) - nodes); 
 
 double NodeOffer::Price(double nodes) const {
   const double added = std::max(prepaid, WholeNodes(others + nodes)) - std::max(prepaid, WholeNodes(others));
-  const double in_proportion = std::max(kAllButFree, 1 - (1.0 / services));
+  const double in_proportion = std::max(tuning::kAllButFree, 1 - (1.0 / services));
   // Nobody is kept from room that leaves a whole prepaid node spare.
   const double uncontested = std::clamp(prepaid - 1 - others, 0.0, nodes);
   return price_per_hour *
-         (std::lerp(added, nodes - uncontested, in_proportion) + (kAllButFree * uncontested));
+         (std::lerp(added, nodes - uncontested, in_proportion) + (tuning::kAllButFree * uncontested));
 }
 
 double NodeOffer::Bill(double nodes, double packed) const {
@@ -105,8 +105,8 @@ int Market::Grant(const std::string& pool, int concurrency, const std::string& s
   const double fair = std::max(1.0, 1.0 * concurrency * need / std::max(1, others.need + need));
   // A grant that is close enough stands, so that one service's change does not rewrite every plan.
   const Claim* own = Find(pool, service);
-  const bool stands =
-      own != nullptr && others.services > 0 && own->instances <= fair && own->instances >= 0.7 * fair;
+  const bool stands = own != nullptr && others.services > 0 && own->instances <= fair &&
+                      own->instances >= tuning::kStandsDownTo * fair;
   return std::max(0,
                   std::min(stands ? own->instances : static_cast<int>(fair), concurrency - others.instances));
 }

@@ -12,8 +12,8 @@ constexpr size_t kMaxKinds = 32;
 
 void CarryOpenKinds(Plan& next, const Plan& before, const AccessReport& report, const ReadyReplicas& ready) {
   next.open = before.open;
-  const bool can_ask =
-      std::ranges::any_of(next.groups, [&](const Group& group) { return ReadyIn(ready, group) > 0; });
+  const bool can_ask = std::ranges::any_of(next.ServingGroups(),
+                                           [&](const Group& group) { return ReadyIn(ready, group) > 0; });
   if (!next.open && (before.reason.empty() || can_ask)) next.open.emplace();
   if (!next.open) return;
 

@@ -5,6 +5,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "planner/tuning.h"
+
 namespace spillway {
 namespace {
 
@@ -50,7 +52,7 @@ std::vector<Bin> MakeBins(const NodePool& pool, const PoolState& state) {
     const auto group = state.groups.find(pod.group);
     if (pod.terminating || group == state.groups.end()) continue;
     bin.pods.push_back(&pod);
-    bin.fullness += Size(group->second.requests, pool) * (pod.ready ? 1 : 0.5);
+    bin.fullness += Size(group->second.requests, pool) * (pod.ready ? 1 : tuning::kUnreadyWeight);
   }
   std::ranges::stable_sort(bins, {}, [](const Bin& bin) {
     return std::tuple(bin.draining, bin.node->removable, !bin.node->open, -bin.fullness,

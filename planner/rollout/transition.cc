@@ -23,8 +23,8 @@ void DropEmpty(std::vector<Group>& groups) {
 
 bool Transition::MakeRoom(std::vector<Group>& groups) const {
   const auto is_too_dear = [&] { return Sum(BillsOf(Started(groups))) > input_.money_left + kRounding; };
-  for (Group* old = StandIn(groups); old != nullptr && is_too_dear(); old = StandIn(groups)) --old->replicas;
-  // An endpoint can stand in for the old replica that must stop first.
+  for (Group* old = FindOld(groups); old != nullptr && is_too_dear(); old = FindOld(groups)) --old->replicas;
+  // An endpoint can serve in place of the old replica that must stop first.
   const bool may_stop = input_.config.service.max_unavailable > 0 || !input_.model.endpoints.empty();
   Group* obstacle = Obstacle(groups);
   for (; obstacle != nullptr && may_stop; obstacle = Obstacle(groups)) --obstacle->replicas;
@@ -34,15 +34,14 @@ bool Transition::MakeRoom(std::vector<Group>& groups) const {
 
 void Transition::CutToLimit(std::vector<Group>& groups) const {
   while (Sum(BillsOf(groups)) > input_.money_left + kRounding) {
-    // Giving up the user's own pods would free nothing.
     const auto rank = [](const Group& group) {
-      return std::tuple(group.target.empty() && group.replicas > 0, group.retiring, group.replicas);
+      return std::tuple(group.replicas > 0, group.retiring, group.replicas);
     };
     Group& next = *std::ranges::max_element(groups, {}, rank);
     if (!std::get<0>(rank(next))) break;
     --next.replicas;
   }
-  std::erase_if(groups, [](const Group& group) { return group.replicas == 0 && group.target.empty(); });
+  DropEmpty(groups);
 }
 
 void Transition::Ration(std::vector<Group>& groups, const NodeBill& bill, TimePoint now) const {
@@ -79,22 +78,20 @@ std::vector<Group> Transition::Started(std::vector<Group> groups) const {
   return groups;
 }
 
-Group* Transition::StandIn(std::vector<Group>& groups, std::string_view pool) const {
+Group* Transition::FindOld(std::vector<Group>& groups, std::string_view pool) const {
   const auto found = std::ranges::find_if(groups, [&](const Group& group) {
-    // Giving up the user's own pods would free nothing.
-    return group.replicas > ReplicasOf(target_, group.name) && group.target.empty() &&
-           (pool.empty() || group.pool == pool);
+    return group.replicas > ReplicasOf(wanted_, group.name) && (pool.empty() || group.pool == pool);
   });
   return found == groups.end() ? nullptr : &*found;
 }
 
 Group* Transition::Obstacle(std::vector<Group>& groups) const {
   Group* obstacle = nullptr;
-  if (StandIn(groups) == nullptr) return nullptr;
-  for (const Group& wanted : target_) {
+  if (FindOld(groups) == nullptr) return nullptr;
+  for (const Group& wanted : wanted_) {
     if (ReadyIn(observation_.ready, wanted) == wanted.replicas) continue;
-    obstacle = LacksRoom(wanted, groups) ? StandIn(groups, wanted.pool) : nullptr;
-    if (obstacle == nullptr && LacksMoney(wanted, groups)) obstacle = StandIn(groups);
+    obstacle = LacksRoom(wanted, groups) ? FindOld(groups, wanted.pool) : nullptr;
+    if (obstacle == nullptr && LacksMoney(wanted, groups)) obstacle = FindOld(groups);
     if (obstacle == nullptr) break;
   }
   return obstacle;

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "planner/tuning.h"
+
 namespace spillway {
 namespace {
-
-// Even on a node that is paid for, starting a replica is taken to cost this part of its room, so that it
-// needs a reason.
-constexpr double kChurn = 0.1;
 
 // The cost limit and the pools' sizes outrank minReplicas, however little they are passed by.
 constexpr double kOutranks = 1e9;
@@ -73,7 +71,8 @@ class Stack {
   // Returns the capacity so far.
   double Push(double capacity, double accuracy) {
     if (mean_) {
-      if (accuracy < *mean_) capacity = std::clamp(0.98 * credit_ / (*mean_ - accuracy), 0.0, capacity);
+      if (accuracy < *mean_)
+        capacity = std::clamp(tuning::kAccuracyCreditUsed * credit_ / (*mean_ - accuracy), 0.0, capacity);
       credit_ += capacity * (accuracy - *mean_);
     }
     return height_ += capacity;
@@ -95,11 +94,11 @@ std::array<Fleet::Part, 2> ByAccuracy(const CostModel& model, const Fleet& fleet
 // The capacity that goes to absorbing chance bunches of arrivals, when nothing else can take them: what a
 // queue that may be `patience` long needs, or at most what servers with no queue at all do.
 double Reserve(const Candidate& kind, double capacity, double rows_per_request) {
-  // Counts by the second already show the bunching that a queue of a quarter of a second has to absorb.
-  const double with_queue =
-      2 * rows_per_request * std::max(0.0, (1 / std::max(kind.patience.count(), 1e-6)) - 4);
-  const double without_queue = 2.5 * std::sqrt(capacity * rows_per_request / kind.batch_time.count());
-  return std::min({with_queue, without_queue, 0.9 * capacity});
+  const double per_wait = (1 / std::max(kind.patience.count(), 1e-6)) - (1 / tuning::kBunchingSeen.count());
+  const double with_queue = tuning::kSpareRateTimesWait * rows_per_request * std::max(0.0, per_wait);
+  const double without_queue =
+      tuning::kSpareDeviations * std::sqrt(capacity * rows_per_request / kind.batch_time.count());
+  return std::min({with_queue, without_queue, tuning::kMostReserve * capacity});
 }
 
 // While new replicas start, they and all the present ones must have room, and are paid for. So is the time
@@ -120,7 +119,7 @@ void AddStartups(const CostModel& model, const Fleet& fleet, const Fleet& curren
     during.Add(part.candidate, added(part));
     const Candidate& kind = model.candidates[part.candidate];
     const NodeOffer& offer = model.offers[kind.pool];
-    churn += kChurn * offer.price_per_hour * added(part) / kind.per_node;
+    churn += tuning::kChurn * offer.price_per_hour * added(part) / kind.per_node;
     lead = std::max(lead, kind.lead + offer.linger);
   }
   if (lead == 0s) return;
@@ -209,7 +208,7 @@ Score CostModel::Evaluate(const Fleet& fleet, const Fleet& current, const RateHi
     if (served > 0) score.cost += accuracy_worth * (best_accuracy - accuracy) * served / mean_rate;
   };
   double reserve = 0;
-  double on_spot = 0;  // All of it may go at once, so the objective must not depend on it.
+  double on_spot = 0;  // Spot capacity may all go at once, so the objective must not depend on it.
   for (const auto& [candidate, replicas] : ByAccuracy(*this, fleet)) {
     if (replicas == 0) continue;
     const Candidate& kind = candidates[candidate];
@@ -218,7 +217,8 @@ Score CostModel::Evaluate(const Fleet& fleet, const Fleet& current, const RateHi
     on_spot += offers[kind.pool].spot ? height - below : 0;
     reserve = std::max(reserve, Reserve(kind, height, rows_per_request));
     // Of fleets that cost the same, such as for no traffic at all, the most accurate wins.
-    score.cost += 0.1 * accuracy_worth * (best_accuracy - kind.accuracy) * replicas / fleet.replicas();
+    score.cost += tuning::kIdleAccuracyWeight * accuracy_worth * (best_accuracy - kind.accuracy) * replicas /
+                  fleet.replicas();
   }
   score.shortfall = std::max(0.0, required_on_nodes - height - 1e-6);
   for (const EndpointOffer& endpoint : endpoints)

@@ -11,20 +11,20 @@
 
 namespace spillway {
 
-// An option as it stands now, in the numbers that decide.
+// One of the catalog's options, reduced to the numbers that the search compares.
 struct Candidate {
   size_t pool = 0;  // In CostModel::offers.
   int per_node = 1;
   double capacity = 0;  // Rows a second for each replica; zero if it may not be used.
   double accuracy = 0;
-  Seconds lead{};
-  Seconds batch_time{};  // Of a full batch.
-  Seconds patience{};    // How long a request can wait for it.
+  Seconds lead{};        // From ordering a node to a Ready replica.
+  Seconds batch_time{};  // The mean time of a full batch.
+  Seconds patience{};    // How long a request can wait for a slot and still be in time.
 };
 
-// An endpoint, likewise.
+// What an endpoint can take of the rows that nodes leave, and at what price.
 struct EndpointOffer {
-  double capacity = 0;
+  double capacity = 0;  // Rows a second.
   double accuracy = 0;
   double price_per_row = 0;
 };
@@ -49,26 +49,27 @@ struct Score {
   double violation = 0;   // Of the service's limits and the pools' sizes.
   double shortfall = 0;   // Capacity that the objective needs and does not have.
   double cost = 0;        // Dollars an hour.
-  double spill_cost = 0;  // The part of that which is for calls.
+  double spill_cost = 0;  // The part of `cost` that is for calls to endpoints.
 
   auto operator<=>(const Score&) const = default;
 };
 
-// All that bears on the choice of a fleet, but for the traffic.
+// Scores any fleet for given traffic. It holds all else that bears on the choice: what could run, the prices,
+// and the constraints.
 struct CostModel {
   std::vector<Candidate> candidates;
   std::vector<NodeOffer> offers;
   std::vector<EndpointOffer> endpoints;  // Cheapest first.
   std::optional<double> mean_accuracy;
   double best_accuracy = 0;
-  double accuracy_worth =
-      0;                // Dollars an hour for one more unit of it in every answer. It only breaks near ties.
+  // Dollars an hour for one more unit of accuracy in every answer. It only breaks near ties.
+  double accuracy_worth = 0;
   Limits limits;        // The cost limit is what is left for nodes.
   double required = 0;  // Rows a second that nodes and endpoints together must be able to take.
   double required_on_nodes = 0;
   double rows_per_request = 1;
 
-  // Rows a second on nodes.
+  // The rows a second that the fleet's replicas can take.
   [[nodiscard]] double Capacity(const Fleet& fleet) const;
   [[nodiscard]] double NodePrice(const Fleet& fleet) const;
   // The service's part of the hourly bill: for its nodes, and for those and the spill of `traffic`.

@@ -5,13 +5,9 @@
 
 #include "planner/search/search.h"
 
+#include "planner/tuning.h"
+
 namespace spillway {
-namespace {
-
-// Bills fade over this many start-ups: a day, where a start-up takes two minutes.
-constexpr double kBillMemory = 720;
-
-}  // namespace
 
 void PaperFleets::Reset(const Fleet& fleet) { papers_.fill({.fleet = fleet}); }
 
@@ -33,7 +29,7 @@ void PaperFleets::Step(CostModel model, const Demand& demand, const std::vector<
     std::erase_if(paper.smaller, [&](const auto& past) { return past.first < now; });
     for (const auto& [until, capacity] : paper.smaller) ready = std::min(ready, capacity);
 
-    paper.bill *= std::exp(-elapsed / (kBillMemory * startup));
+    paper.bill *= std::exp(-elapsed / (tuning::kBillMemory * startup));
     paper.bill += model.NodePrice(paper.fleet) * elapsed.count();
     for (const double rate : rates) paper.bill += model.SpillPrice(rate - ready);
 
@@ -42,17 +38,17 @@ void PaperFleets::Step(CostModel model, const Demand& demand, const std::vector<
     model.required_on_nodes = std::max(required_on_nodes, now < paper.paid_until ? planned : 0);
     const Fleet before = paper.fleet;
     paper.fleet = BestFleet(model, shortlist, before, demand[window], horizon, Effort::kQuick);
-    // The shadows take turns at a thorough search, but the real fleet never moves without one.
+    // The paper fleets take turns at a thorough search, but the real fleet never moves without one.
     if (steps_ % papers_.size() == window || (window == leader_ && paper.fleet != before)) {
       paper.fleet = BestFleet(model, shortlist, before, demand[window], horizon);
     }
     if (model.Capacity(paper.fleet) > planned) paper.smaller.emplace_back(now + startup, planned);
-    if (model.NodePrice(paper.fleet) > 1.01 * model.NodePrice(before))
+    if (model.NodePrice(paper.fleet) > tuning::kNewNodePriceRise * model.NodePrice(before))
       paper.paid_until = now + model.MinimumBilled(paper.fleet);
   }
 
-  // Changing leader starts nodes, or gives up nodes whose start has been paid for. A challenger must be ahead
-  // by more.
+  // Changing leader starts nodes, or gives up nodes whose start has been paid for. So a challenger's bill
+  // must be lower by more than that.
   const double price = model.NodePrice(fleet());
   const auto handicapped = [&](const PaperFleet& paper) {
     if (now < papers_[leader_].paid_until && model.NodePrice(paper.fleet) < price) return kUnlimited;

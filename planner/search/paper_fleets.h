@@ -13,14 +13,14 @@ namespace spillway {
 // paper, and the real fleet follows whichever has had the lowest bill.
 class PaperFleets {
  public:
-  // Starts every shadow from `fleet`, with nothing billed.
+  // Starts every paper fleet from `fleet`, with nothing billed.
   void Reset(const Fleet& fleet);
   // Gives the leader this fleet instead of its own.
   void Override(const Fleet& fleet) { papers_[leader_].fleet = fleet; }
-  // Carries the shadows over to a new list of candidates.
+  // Carries the fleets over to a new list of candidates.
   void Translate(const std::function<Fleet(const Fleet&)>& translate);
 
-  // Bills each shadow for the seconds that have passed at `rates`, and lets it choose again.
+  // Bills each fleet for the seconds that have passed at `rates`, and lets it choose again.
   void Step(CostModel model, const Demand& demand, const std::vector<double>& rates, TimePoint now);
 
   [[nodiscard]] const Fleet& fleet() const { return papers_[leader_].fleet; }
@@ -32,8 +32,8 @@ class PaperFleets {
     Fleet fleet;
     double bill = 0;
     TimePoint paid_until;  // Giving up a node before this saves nothing.
-    std::deque<std::pair<TimePoint, double>>
-        smaller;  // Capacities that it had, and until when they limit it.
+    // The capacities that it had before it last grew, each with the time when the added nodes would be Ready.
+    std::deque<std::pair<TimePoint, double>> smaller;
   };
 
   std::array<PaperFleet, Demand::kWindows> papers_;

@@ -6,13 +6,13 @@ namespace spillway {
 
 Rating Rate(const Backend& backend, Seconds usable, const Correction& correction, Seconds delay,
             double mergeable) {
+  const PerformanceModel model{.correction = correction, .network_delay = delay};
   const auto rate = [&](const BatchLatency& batch) {
-    const Seconds mean = batch.Mean();
-    const Seconds batch_time = delay + (mean * correction.slowdown);
+    const auto [mean, p99] = model.Corrected(CallTime::Of(batch));
     return Rating{.batch_size = batch.size,
-                  .capacity = backend.concurrency * batch.size / batch_time.count(),
-                  .batch_time = batch_time,
-                  .p99 = delay + (std::max(batch.p99, mean * correction.spread) * correction.slowdown)};
+                  .capacity = backend.concurrency * batch.size / mean.count(),
+                  .batch_time = mean,
+                  .p99 = p99};
   };
   const Rating alone = rate(LatencyAt(backend.batches, 1));
   Rating best = alone;

@@ -10,7 +10,7 @@ struct Rating {
   int batch_size = 1;
   double capacity = 0;   // Rows a second.
   Seconds batch_time{};  // The mean time of a full batch.
-  Seconds p99{};         // Its p99.
+  Seconds p99{};         // Of a full batch.
 };
 
 // Rates `backend` at the batch size, up to its own, that gives the most rows a second while a request that

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/tuning.h"
+
 namespace spillway {
 namespace {
 
@@ -40,8 +42,7 @@ Ratings::Ratings(const InferenceService& service, const Catalog& catalog, const 
   }
   std::ranges::stable_sort(endpoints, {}, &Endpoint::price_per_row);
 
-  // Among the late, a little later does not matter, and leaves the search a choice.
-  const Seconds limit = reachable() ? usable_ : 1.5 * quickest_;
+  const Seconds limit = reachable() ? usable_ : tuning::kLateTolerance * quickest_;
   for (Endpoint& endpoint : endpoints) endpoint.usable = endpoint.rating.p99 <= limit;
   for (size_t i = 0; i < options.size(); ++i) {
     const Option& option = catalog.options[i];
@@ -52,7 +53,8 @@ Ratings::Ratings(const InferenceService& service, const Catalog& catalog, const 
                           .accuracy = option.group.accuracy,
                           .lead = option.lead,
                           .batch_time = rating.batch_time,
-                          .patience = reachable() ? usable_ - rating.p99 : 4 * rating.batch_time});
+                          .patience = reachable() ? usable_ - rating.p99
+                                                  : tuning::kBatchesQueuedWhenLate * rating.batch_time});
   }
 }
 

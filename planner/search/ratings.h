@@ -9,14 +9,14 @@
 
 namespace spillway {
 
-// The catalog as things stand: each back end rated by its profile and by what traffic has shown.
+// What each back end of a catalog can do within the objective, by its profile and by what traffic has shown.
 class Ratings {
  public:
   struct Endpoint {
     PlannedEndpoint planned;
     Rating rating;
     double price_per_row = 0;
-    std::optional<int> ceiling;
+    std::optional<int> ceiling;  // As in Correction.
     bool usable = false;
 
     // Rows a second, with all the instances that it may have.
@@ -28,12 +28,13 @@ class Ratings {
   // Only what is in time is usable. If nothing is, the least late are.
   Ratings(const InferenceService& service, const Catalog& catalog, const GatewayReports& reports);
 
+  // Whether any back end is in time.
   [[nodiscard]] bool reachable() const { return quickest_ <= usable_; }
   // The p99 of the quickest back end that is accurate enough, with no queue before it.
   [[nodiscard]] Seconds quickest() const { return quickest_; }
 
-  std::vector<Rating> options;        // By option.
-  std::vector<Candidate> candidates;  // Likewise.
+  std::vector<Rating> options;        // One for each of the catalog's options, in its order.
+  std::vector<Candidate> candidates;  // The same options, as the search takes them.
   std::vector<Endpoint> endpoints;    // Cheapest first.
 
  private:

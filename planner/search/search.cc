@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
+#include "planner/tuning.h"
+
 namespace spillway {
 namespace {
-
-constexpr size_t kBestAlone = 3;
 
 struct Scored {
   Score score{.violation = kUnlimited};
@@ -107,7 +107,7 @@ void AddOnce(std::vector<size_t>& list, size_t candidate) {
 std::vector<size_t> Shortlist(const CostModel& model, const RateHistogram& recent,
                               const RateHistogram& usual) {
   std::vector<size_t> contenders = Undominated(model.candidates);
-  if (contenders.size() <= kBestAlone + 1) return contenders;
+  if (contenders.size() <= tuning::kShortlisted + 1) return contenders;
 
   std::vector<size_t> shortlist = {contenders.front()};  // The most accurate.
   for (const RateHistogram* traffic : {&recent, &usual}) {
@@ -119,8 +119,8 @@ std::vector<size_t> Shortlist(const CostModel& model, const RateHistogram& recen
       const Fleet one{.parts = {{{.candidate = kind, .replicas = 1}}}};
       ranking.emplace_back(best.fleet.replicas() > 0 ? best.score : search.Try(one).score, kind);
     }
-    std::ranges::partial_sort(ranking, ranking.begin() + kBestAlone);
-    for (size_t place = 0; place < kBestAlone; ++place) AddOnce(shortlist, ranking[place].second);
+    std::ranges::partial_sort(ranking, ranking.begin() + tuning::kShortlisted);
+    for (size_t place = 0; place < tuning::kShortlisted; ++place) AddOnce(shortlist, ranking[place].second);
   }
 
   std::map<std::pair<size_t, bool>, size_t> thriftiest;
@@ -144,7 +144,7 @@ std::vector<size_t> Shortlist(const CostModel& model, const RateHistogram& recen
   std::ranges::sort(partners);
   std::array<size_t, 2> taken{};
   for (const auto& [earns_credit, price, kind] : partners) {
-    if (taken[earns_credit ? 1 : 0]++ < kBestAlone) AddOnce(shortlist, kind);
+    if (taken[earns_credit ? 1 : 0]++ < tuning::kShortlisted) AddOnce(shortlist, kind);
   }
   return shortlist;
 }

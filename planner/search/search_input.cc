@@ -4,18 +4,9 @@
 
 #include "planner/market/claims.h"
 
+#include "planner/tuning.h"
+
 namespace spillway {
-namespace {
-
-// Capacity is bought for all but this part of the misses that the objective allows. The rest is for
-// surprises.
-constexpr double kMissesPlanned = 0.5;
-// A near tie, which the more accurate fleet wins, as a part of the bill.
-constexpr double kNearTie = 0.02;
-// A part of the limit. Gateways leave half of it unspent.
-constexpr double kTransferMargin = 0.02;
-
-}  // namespace
 
 SearchInput::SearchInput(const ServiceConfig& given, const Evidence& evidence, const Plan& running,
                          const Observation& observation, const Market& market, TimePoint now)
@@ -54,7 +45,7 @@ void SearchInput::Quote(const Market& market) {
   for (const std::string& pool : pools) {
     NodeOffer& offer = model.offers.emplace_back(
         market.OfferOf(pool, config.pools.at(pool).nodes.value(), config.key(), observation_.priority));
-    offer.as_if_alone = now_ < evidence_.wary_until;
+    offer.as_if_alone = evidence_.planning_alone.IsWaiting(now_);
     if (!has_choice || !is_set_aside(pool)) continue;
     const Plan delivered{.groups = ReadyPart(running_.groups, observation_.ready)};
     offer.room = std::min(offer.room, ClaimsOf(config.service, delivered, config.pools)[pool].nodes);
@@ -90,8 +81,9 @@ void SearchInput::LeaveMoneyForCalls() {
     const double bytes =
         evidence_.demand[Demand::kWindows - 1].Over(0) * reports.bytes_per_row() * kSecondsPerHour;
     node = std::ranges::min(model.offers, {}, &NodeOffer::price_per_hour).price_per_hour;
-    margin = kTransferMargin * limit;
-    transfer = std::max(margin, std::min(margin + (per_gb * bytes / kBytesPerGB), limit / 2));
+    margin = tuning::kTransferMargin * limit;
+    transfer =
+        std::max(margin, std::min(margin + (per_gb * bytes / kBytesPerGB), tuning::kMostForTransfer * limit));
   }
   const double calls = reports.spending().LastHour(now_);
   const NodeCosts& costs = running_.node_costs;
@@ -137,7 +129,7 @@ void SearchInput::AvoidStalls() {
   bool has_choice = false;
   for (size_t i = 0; i < model.candidates.size(); ++i) {
     Candidate& kind = model.candidates[i];
-    if (evidence_.stalls.Stop(config.catalog.options[i].group, observation_.ready)) {
+    if (evidence_.stalls.IsStalled(config.catalog.options[i].group, observation_.ready)) {
       stalled.push_back(&kind);
     } else if (kind.capacity > 0 && kind.accuracy >= model.mean_accuracy.value_or(kind.accuracy) &&
                model.offers[kind.pool].room > 0) {
@@ -153,8 +145,8 @@ void SearchInput::PriceAccuracy() {
   model.best_accuracy = best->accuracy;
   if (best->accuracy == worst->accuracy || model.offers.empty()) return;
   const double cheapest_node = std::ranges::min(model.offers, {}, &NodeOffer::price_per_hour).price_per_hour;
-  model.accuracy_worth =
-      kNearTie * std::max(cheapest_node, running_.node_cost_per_hour) / (best->accuracy - worst->accuracy);
+  model.accuracy_worth = tuning::kNearTie * std::max(cheapest_node, running_.node_cost_per_hour) /
+                         (best->accuracy - worst->accuracy);
 }
 
 // Until traffic has shown how fast an unprofiled variant is, there are no grounds for another count.
@@ -162,7 +154,7 @@ void SearchInput::KeepWhatIsUnknown() {
   const Demand& demand = evidence_.demand;
   const bool unknown = std::ranges::any_of(
       config.catalog.options, [&](const Option& option) { return !evidence_.reports.Knows(option.group); });
-  const bool unused = demand.age() > 3 * demand.startup() && demand.IsSilent();
+  const bool unused = demand.age() > tuning::kStartupsUntilUnused * demand.startup() && demand.IsSilent();
   if (!unknown || unused) return;
   Limits& limits = model.limits;
   const int theirs = observation_.user_deployment ? observation_.user_deployment->replicas : 0;
@@ -178,14 +170,17 @@ void SearchInput::KeepOneReplica() {
 
 void SearchInput::Require() {
   const Demand& demand = evidence_.demand;
-  const double allowed = kMissesPlanned * config.service.slo.MissBudget();
+  const double allowed = tuning::kMissesPlanned * config.service.slo.MissBudget();
   double required = 0;
-  // In every window that is long enough to act on. A share of the rows does not fall as they all fade.
+  // The need is the highest of any window that is long enough to act on. It would not fall as traffic fades,
+  // so silence has to end it.
   for (size_t window = Demand::kOneStartup; window < Demand::kWindows && !demand.IsSilent(); ++window)
     required = std::max(required, demand[window].CapacityFor(allowed));
   // Where peaks are far above the mean there have been few of them, and the next may be twice as high.
   const double burstiness =
-      required == 0 ? 0 : std::max(0.0, 1 - (2 * demand[Demand::kWindows - 1].Over(0) / required));
+      required == 0
+          ? 0
+          : std::max(0.0, 1 - (tuning::kCalmPeakOverMean * demand[Demand::kWindows - 1].Over(0) / required));
   model.required = required * (1 + (burstiness * burstiness));
 }
 

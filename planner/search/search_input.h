@@ -5,8 +5,8 @@
 
 namespace spillway {
 
-// One decision, ready to be searched: a brief in the light of experience and of what the market has left.
-// Its arguments must outlive it.
+// All that one search needs: the service's options as rated by the evidence, the room and prices that the
+// market has left, and every constraint on the fleet. Its arguments must outlive it.
 class SearchInput {
  public:
   // Takes a turn at `market`. `running` is the plan until now.
@@ -21,8 +21,9 @@ class SearchInput {
   const ServiceConfig& config;
   Ratings ratings;
   CostModel model;
-  double money_left =
-      0;  // The highest hourly bill for nodes that the cost limit allows. The problem's may be less.
+  // The highest hourly bill for nodes that the cost limit allows. `model.limits` may have less, which leaves
+  // money for transfer and for new nodes to start.
+  double money_left = 0;
 
  private:
   void GrantConcurrency(const Market& market);

@@ -24,14 +24,15 @@ class ServicePlannerTest : public testing::Test, protected Fixture {
             .corrections = corrections_};
       }
       decision_ = planner_.Decide(observation, market_, now_ += 5s);
-      for (const Group& group : decision_.plan.groups) {
+      for (const Group& group : decision_.plan.ServingGroups()) {
         if (delivering_ && group.variant != broken_variant_) ready_[group.name] = group.replicas;
       }
     }
     return decision_;
   }
   std::string Fleet(std::optional<double> rate, Seconds duration = 10min) {
-    return Plan{.groups = Run(rate, duration).plan.groups}.Summary();
+    const Plan& plan = Run(rate, duration).plan;
+    return Plan{.groups = plan.groups, .user_deployment = plan.user_deployment}.Summary();
   }
   const Group& OnlyGroup(double rate) {
     EXPECT_EQ(Run(rate).plan.groups.size(), 1);

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "gateway/dispatch/lane.h"
+#include "gateway/dispatch/learnt_performance.h"
+
+namespace spillway {
+
+// A lane of slots, each of which runs one batch at a time. Its queue's load counts in full batches. Batcher
+// chooses the batches, and ReplicaLane and EndpointLane say where slots come from.
+class BatchLane : public Lane {
+ public:
+  [[nodiscard]] TimePoint Forecast(const Ticket& ticket, double ahead, TimePoint now) const final;
+  [[nodiscard]] Seconds TimeWhenIdle(int rows) const final { return performance.P99(rows); }
+  [[nodiscard]] double LoadOf(const Ticket& ticket) const final;
+  [[nodiscard]] double RowsPerSecond() const final;
+  bool GatherForIdle(Backlog& backlog, TimePoint now) final;
+  bool GatherForCold(Backlog& backlog, TimePoint now) final;
+  Lease Admit(int rows, const Ticket* first, TimePoint now) final;
+  void Release(const Lease& lease, Outcome outcome, TimePoint now) final;
+  void DoChores(const Objective& slo, TimePoint now) final;
+  void Report(Statistics& statistics, TimePoint now) const override;
+  [[nodiscard]] int busy() const final { return static_cast<int>(due_.size()); }
+
+  // Whether an idle slot may take `ticket`.
+  [[nodiscard]] virtual bool HasSlotFor(const Ticket& /*ticket*/, TimePoint /*now*/) const { return true; }
+  // Cold calls in flight.
+  [[nodiscard]] virtual int starting() const { return 0; }
+  // When the latest call that has been answered was sent.
+  [[nodiscard]] TimePoint worked_at() const { return worked_at_; }
+
+  LearntPerformance performance;
+
+ private:
+  // Whether a call could have a new instance.
+  [[nodiscard]] virtual bool CanGrow() const { return false; }
+  // As in Correction.
+  [[nodiscard]] virtual std::optional<int> ceiling() const { return std::nullopt; }
+  // These take a slot for a call, and give it back.
+  virtual void Occupy(Lease& lease, const Ticket* first) = 0;
+  virtual void Vacate(const Lease& lease, Outcome outcome, TimePoint now) = 0;
+
+  std::vector<TimePoint> due_;  // When each call in flight should end, in order.
+  TimePoint last_used_;
+  TimePoint worked_at_;
+  double errors_ = 0;  // The share of its last calls that failed.
+};
+
+}  // namespace spillway

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "gateway/dispatch/replica_health.h"
+
+namespace spillway {
+
+// One pod of a group, as the dispatcher knows it.
+struct Replica : std::enable_shared_from_this<Replica> {
+  std::string address;
+  int busy = 0;            // Its calls in flight.
+  int suspects = 0;        // Of those calls, the ones whose request may have brought down another replica.
+  bool routed = true;      // False once it may get no new work.
+  bool stuck = false;      // Its calls are long overdue, while its peers answer.
+  bool limited = false;    // Its last answer was 429.
+  TimePoint silent_since;  // When it last ended a call, or got one while it was idle.
+  Backoff rest;            // For taking no connection.
+  ReplicaHealth health;
+};
+
+}  // namespace spillway

@@ -1,0 +1,38 @@
+#include "planner/forecast/evidence.h"
+
+#include <algorithm>
+
+#include "planner/search/rating.h"
+#include "planner/tuning.h"
+
+namespace spillway {
+
+void Evidence::Note(const Observation& observation, const Catalog& catalog, const Plan& running,
+                    TimePoint now) {
+  if (observation.statistics) reports.Note(*observation.statistics, running);
+  reports.SettleAccounts(observation.gateways, now);
+  deliveries.Watch(catalog, running.groups, observation.ready, now);
+  stalls.Watch(catalog, deliveries, running.groups, observation.ready, now);
+}
+
+int Evidence::AilingIn(const std::string& group, const Observation& observation) const {
+  const auto unready = observation.unready.find(group);
+  const auto ejected = std::ranges::count_if(reports.latest().ejected, [&](const auto& entry) {
+    return entry.second.group == group && entry.second.times >= tuning::kEjectionsForStandIn;
+  });
+  return static_cast<int>(ejected) + (unready == observation.unready.end() ? 0 : unready->second);
+}
+
+double Evidence::CapacityOf(const Group& group, const Objective& slo) const {
+  if (!reports.Knows(group)) return 0;
+  return Rate(group, slo.Usable(), reports.CorrectionOf(group), 0s, reports.MergeableAt(group)).capacity;
+}
+
+double Evidence::CapacityOf(const Plan& plan, const Objective& slo) const {
+  double capacity = 0;
+  for (const Group& group : plan.groups)
+    capacity += group.retiring ? 0 : group.replicas * CapacityOf(group, slo);
+  return capacity;
+}
+
+}  // namespace spillway

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "planner/market/node_bill.h"
+#include "planner/search/search_input.h"
+
+namespace spillway {
+
+// Keeps a service's books for the cost limit: what its nodes are billed now, and what they were in the last
+// hour.
+class Ledger {
+ public:
+  // Call when the cost limit has been lowered.
+  void NoteLoweredLimit() { lowered_ = true; }
+  // Call before each search. Returns whether the last hour has all but used up the cost limit.
+  bool Review(Plan& running, const ServiceConfig& config, const Spending& calls, TimePoint now);
+
+  // For the rest, the caller has the market's turn.
+
+  // The bill of the nodes that are planned or still being given up.
+  const NodeBill& Bill(const Plan& running, const ServiceConfig& config, const Market& market, TimePoint now);
+  // Records the claims of `next` in the market, and gives it its bill. Returns the part of that bill which is
+  // for its own replicas. Call Bill first.
+  double Book(Plan& next, const Plan& running, const SearchInput& input, const Observation& observation,
+              Market& market, TimePoint now);
+
+ private:
+  void ForgiveExcess(Plan& running, const ServiceConfig& config, const Spending& calls, TimePoint now);
+
+  std::optional<NodeBill> bill_;
+  bool lowered_ = false;  // Since the last review.
+  // Until the nodes that a higher limit bought can have gone, their hourly bill counts only up to this.
+  double forgiven_above_ = 0;
+  TimePoint forgiven_until_;
+};
+
+}  // namespace spillway

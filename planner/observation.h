@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "lib/api/statistics.h"
+#include "planner/rollout/rollout.h"
+
+namespace spillway {
+
+// The user's own Deployment, as the cluster has it.
+struct ObservedDeployment {
+  std::string name;
+  std::string selector;
+  Resources requests;  // For each pod.
+  int replicas = 0;
+};
+
+// What the operator sees of a service at one moment.
+struct Observation {
+  std::optional<Statistics> statistics;  // Absent if any gateway could not be asked.
+  ReadyReplicas ready;
+  int priority = 0;  // Of the service's pods.
+  // By pool: the nodes that the replicas of all services need, where that is known.
+  std::map<std::string, int> packed_nodes;
+  // By group, for those that the cluster will not let grow: the pods that it has.
+  std::map<std::string, int> refused;
+  std::optional<ObservedDeployment> user_deployment;
+  // By group: the replicas on working nodes that have been not Ready for longer than a restart takes.
+  std::map<std::string, int> unready;
+  std::optional<std::set<std::string>> gateways;  // The names of their pods.
+};
+
+}  // namespace spillway

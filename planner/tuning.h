@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstddef>
+
+#include "lib/api/backoff.h"
+
+// Every number that the planner's choices depend on, with its reason. None is a setting: users tune nothing.
+namespace spillway::tuning {
+
+// Deciding.
+
+// A service decides this many times in a start-up, so that waiting for a decision adds little to it.
+inline constexpr double kDecisionsPerStartup = 20;
+inline constexpr Seconds kShortestInterval = 2s;  // Statistics come by the second.
+inline constexpr Seconds kLongestInterval = 5s;   // Gateways' spending must reach the status this soon.
+// The start-up time of a service that has no node pool, and the least that windows are scaled to.
+inline constexpr Seconds kStartupWithoutNodes = 60s;
+inline constexpr Seconds kLeastStartup = 8s;
+// What a back end with no profile is taken to need to start.
+inline constexpr Seconds kUnprofiledStartup = 5s;
+
+// Reading the demand.
+
+// Arrivals are evened out over this part of the objective, which is about how long a request can queue.
+inline constexpr double kQueueingShare = 0.6;
+// Less traffic than this is mostly chance, however fast nodes start.
+inline constexpr Seconds kShortestWindow = 10s;
+// The demand is learnt afresh if the start-up time changes by more than this many doublings.
+inline constexpr double kStartupChangeHeeded = 0.5;
+// A new operator works through the gateways' hour in at most this many steps, which bounds its first pass.
+inline constexpr size_t kMostCatchUpSteps = 60;
+
+// Reading the gateways' reports.
+
+// Measurements wander. A held value follows only a move of this part, which keeps the plan still under a
+// steady load. A p99 is the noisiest of them.
+inline constexpr double kSlowdownTolerance = 0.05;
+inline constexpr double kMergeableTolerance = 0.05;
+inline constexpr double kRowSizeTolerance = 0.1;
+inline constexpr double kSpreadTolerance = 0.2;
+// How long a shape that was dropped for being slow is left out. Each further try costs a node.
+inline constexpr Backoff::Schedule kSlowShapeRetry{.first = 15min, .longest = 8h};
+
+// Watching replicas start. These count in lead times: from ordering a node to a Ready replica.
+
+// A start has failed after this many. Boots that are merely slow must not be given up just before they end.
+inline constexpr double kLeadsUntilFailed = 4;
+// A pool or variant that failed to start is avoided for this many, so that tries cost a fifth of the time.
+inline constexpr double kLeadsAvoided = 20;
+// Scheduling and probes alone can take this long.
+inline constexpr Seconds kLeastLead = 30s;
+// The weight of one start in a pool's measured lead time.
+inline constexpr double kLeadLearningRate = 0.25;
+// A replica that is Ready within twice its own start-up and this much found room on a node that was there.
+inline constexpr Seconds kSchedulingTime = 10s;
+
+// Rating back ends.
+
+// If nothing is in time, back ends up to this many times as slow as the quickest are used. Among the late a
+// little later does not matter, and that leaves the search a choice.
+inline constexpr double kLateTolerance = 1.5;
+// Requests that are late anyway are planned to queue for this many batches.
+inline constexpr double kBatchesQueuedWhenLate = 4;
+
+// Headroom.
+
+// Capacity is bought for all but this part of the misses that the objective allows. The rest is for
+// surprises.
+inline constexpr double kMissesPlanned = 0.5;
+// Traffic counts as bursty as far as its peaks are above this many times its mean.
+inline constexpr double kCalmPeakOverMean = 2;
+// Rows that only nodes can take have nowhere to spill when they bunch.
+inline constexpr double kBoundHeadroom = 1.3;
+// A queue overflows a wait of W about once in exp(2 x spare rate x W) requests, so this much spare rate,
+// divided by W, makes that about one in fifty.
+inline constexpr double kSpareRateTimesWait = 2;
+// Counts by the second already show the bunching that a queue of this length has to absorb.
+inline constexpr Seconds kBunchingSeen = 250ms;
+// With no queue at all, busy slots vary by the square root of their mean. This many deviations cover 99.4%.
+inline constexpr double kSpareDeviations = 2.5;
+// However impatient its requests, a replica is counted on for a tenth of its capacity.
+inline constexpr double kMostReserve = 0.9;
+
+// Comparing fleets.
+
+// The more accurate fleet wins if it costs no more than this part of the bill above the other.
+inline constexpr double kNearTie = 0.02;
+// That preference is this much weaker for replicas that answer nothing.
+inline constexpr double kIdleAccuracyWeight = 0.1;
+// Plans use this part of the credit that `accuracy.mean` gives, since gateways settle it by the minute.
+inline constexpr double kAccuracyCreditUsed = 0.98;
+// Even on a node that is paid for, starting a replica is taken to cost this part of its room, so that it
+// needs a reason.
+inline constexpr double kChurn = 0.1;
+// Room on a node that is paid for costs this part of its price, so that of two fleets the smaller wins.
+inline constexpr double kAllButFree = 1e-3;
+// The search pairs the best this many candidates of each kind. With three it is exact in 99% of random cases.
+inline constexpr size_t kShortlisted = 3;
+// Paper fleets' bills fade over this many start-ups: a day, where a start-up takes two minutes.
+inline constexpr double kBillMemory = 720;
+// A fleet whose price has risen by more than this factor has bought a node, and not only filled one.
+inline constexpr double kNewNodePriceRise = 1.01;
+// An unprofiled variant keeps its replicas until it has been silent for this many start-ups.
+inline constexpr double kStartupsUntilUnused = 3;
+// A replica gets a stand-in at this ejection. One that has failed a trial too is unlikely to be back soon.
+inline constexpr int kEjectionsForStandIn = 2;
+
+// Warm instances.
+
+// A cold start costs as much as keeping an instance warm for hours, so a peak is forgotten that slowly.
+inline constexpr Seconds kPeakMemory = 2h;
+// The next burst may be this much larger than any so far.
+inline constexpr double kNextBurst = 1.7;
+// Even a trickle of requests has this many at once now and then.
+inline constexpr double kFewestWarmSlots = 3;
+// Raising the warm count means calling every instance at once, so it rises with this much to spare.
+inline constexpr double kWarmStep = 1.15;
+
+// Sharing pools.
+
+// A warm count or a grant of concurrency stands until what is needed is below this part of it. Otherwise
+// every small change would rewrite a plan, or all the plans that share a pool.
+inline constexpr double kStandsDownTo = 0.7;
+// An endpoint with nothing warm still needs this many instances of a shared pool, for its first burst.
+inline constexpr int kLeastInstancesNeeded = 4;
+// A service's part of a shared pool's bill moves with every other's plan. Its status follows only a move of
+// this part, unless the bill is within kBillSafetyFactor of the cost limit.
+inline constexpr double kBillTolerance = 0.05;
+inline constexpr double kBillSafetyFactor = 1.5;
+// A service that can afford only a part of a node must leave when its neighbour does, and could follow that
+// one from pool to pool. So it then plans as if alone for a while.
+inline constexpr Backoff::Schedule kPlanAlone{.first = 15min, .longest = 8h};
+// In choosing a node to empty, a replica that is not Ready counts for this part of one that is.
+inline constexpr double kUnreadyWeight = 0.5;
+
+// The cost limit.
+
+// The limit counts as used up at this share, which leaves a burst too little to start a node with.
+inline constexpr double kNearlySpent = 0.9;
+// A burst is ended by the operator, which a new leader or a restart may keep away for this long.
+inline constexpr Seconds kOperatorAway = 2min;
+// The parts of the limit that are set aside for transfer, at least and at most. Gateways leave half of the
+// first unspent.
+inline constexpr double kTransferMargin = 0.02;
+inline constexpr double kMostForTransfer = 0.5;
+// Spending is written to the status when the record is off by this part of the limit, which is half of what
+// gateways leave unspent.
+inline constexpr double kSpendingTolerance = 0.005;
+
+}  // namespace spillway::tuning
