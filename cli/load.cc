@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "cli/server_flags.h"
+#include "lib/workload/server.h"
 #include "cli/trace_flags.h"
 #include "lib/api/histogram.h"
 #include "lib/api/json.h"

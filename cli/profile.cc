@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
-#include "profiler/runs/actions.h"
+#include "profiler/runs/runs.h"
 
 namespace spillway {
 namespace {

@@ -7,7 +7,7 @@
 #include "lib/api/fields.h"
 #include "lib/api/names.h"
 #include "lib/api/pod_requests.h"
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/kube/conditions.h"
 
 namespace spillway {

@@ -4,7 +4,7 @@
 
 #include "lib/api/names.h"
 #include "lib/kube/conditions.h"
-#include "lib/net/url.h"
+#include "lib/text/url.h"
 
 namespace spillway::gateway {
 namespace {

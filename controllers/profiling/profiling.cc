@@ -5,7 +5,7 @@
 
 #include "controllers/profiling/candidates.h"
 #include "lib/api/profiling_report.h"
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/kube/clock.h"
 
 namespace spillway {

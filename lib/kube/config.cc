@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <ranges>
 
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/api/yaml.h"
 
 namespace spillway::kube {

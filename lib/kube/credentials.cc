@@ -7,7 +7,7 @@
 
 #include <array>
 
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/api/yaml.h"
 #include "lib/kube/clock.h"
 

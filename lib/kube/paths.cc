@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 
 namespace spillway::kube {
 

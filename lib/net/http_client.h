@@ -6,7 +6,7 @@
 
 #include "lib/net/event_loop.h"
 #include "lib/net/http_message.h"
-#include "lib/net/url.h"
+#include "lib/text/url.h"
 
 namespace spillway::net {
 

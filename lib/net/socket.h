@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "lib/net/event_loop.h"
-#include "lib/net/url.h"
+#include "lib/text/url.h"
 
 namespace spillway::net {
 

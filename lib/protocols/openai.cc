@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "lib/api/json.h"
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/protocols/json_text.h"
 #include "lib/protocols/model_path.h"
 #include "lib/protocols/protocol.h"

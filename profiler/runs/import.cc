@@ -4,7 +4,7 @@
 
 #include "lib/report/table.h"
 #include "profiler/imports/mlperf_power.h"
-#include "profiler/runs/actions.h"
+#include "profiler/runs/runs.h"
 
 namespace spillway {
 namespace {

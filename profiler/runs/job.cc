@@ -11,7 +11,7 @@
 #include "profiler/bench/http_bench.h"
 #include "profiler/bench/pod_host.h"
 #include "profiler/journal.h"
-#include "profiler/runs/actions.h"
+#include "profiler/runs/runs.h"
 #include "profiler/sweep_report.h"
 
 namespace spillway {

@@ -10,7 +10,7 @@
 #include "profiler/bench/http_bench.h"
 #include "profiler/journal.h"
 #include "profiler/profile_file.h"
-#include "profiler/runs/actions.h"
+#include "profiler/runs/runs.h"
 #include "profiler/sweep_report.h"
 
 namespace spillway {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/kube/clock.h"
 
 namespace spillway::kube {

@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/api/yaml.h"
 #include "lib/net/http_server.h"
 #include "lib/net/serverless/aws.h"

@@ -1,5 +1,5 @@
 #include "lib/api/json.h"
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/net/serverless/aws.h"
 
 namespace spillway::net {

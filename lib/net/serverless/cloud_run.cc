@@ -1,6 +1,6 @@
 // Google Cloud Run, with ID tokens from the metadata server that GKE's Workload Identity gives each pod.
 
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/net/serverless/provider.h"
 
 namespace spillway::net {

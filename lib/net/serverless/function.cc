@@ -1,7 +1,7 @@
 #include "lib/net/serverless/function.h"
 
 #include "lib/api/names.h"
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/net/serverless/provider.h"
 
 namespace spillway::net {

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "lib/api/fields.h"
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/net/serverless/aws.h"
 #include "lib/net/serverless/provider.h"
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <ranges>
 
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 #include "lib/net/serverless/aws.h"
 
 namespace spillway::net {

@@ -1,4 +1,4 @@
-#include "cli/server_flags.h"
+#include "lib/workload/server.h"
 
 #include <algorithm>
 #include <utility>

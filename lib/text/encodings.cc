@@ -1,4 +1,4 @@
-#include "lib/api/text.h"
+#include "lib/text/encodings.h"
 
 #include <openssl/evp.h>
 

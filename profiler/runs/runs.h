@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/server_flags.h"
+#include "lib/workload/server.h"
 #include "profiler/answers.h"
 #include "profiler/imports/measurements.h"
 #include "profiler/subject.h"

@@ -1,4 +1,4 @@
-#include "lib/net/url.h"
+#include "lib/text/url.h"
 
 #define BOOST_URL_NO_SSE2  // clang-tidy cannot read the compiler's intrinsics.
 #include <boost/url/parse.hpp>

@@ -5,7 +5,7 @@
 
 #include "lib/api/units.h"
 #include "lib/net/http_message.h"
-#include "lib/net/url.h"
+#include "lib/text/url.h"
 #include "lib/protocols/protocol.h"
 
 namespace CLI {
