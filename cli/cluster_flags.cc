@@ -15,26 +15,19 @@ Result<std::string> ParseNamespace(const std::string& text) {
 
 }  // namespace
 
-void ClusterFlags::AddTo(CLI::App& command) {
-  AddWithoutNamespaceTo(command);
-  AddParsed(command, "-n,--namespace", ns, ParseNamespace, "Default: the context's")
+void AddClusterAndNamespaceFlags(CLI::App& command, kube::ClusterChoice& choice) {
+  AddClusterFlags(command, choice);
+  AddParsed(command, "-n,--namespace", choice.ns, ParseNamespace, "Default: the context's")
       ->type_name("NAME")
       ->group(kHeading);
 }
 
-void ClusterFlags::AddWithoutNamespaceTo(CLI::App& command) {
+void AddClusterFlags(CLI::App& command, kube::ClusterChoice& choice) {
   InGroup(kHeading,
-          {command.add_option("--kubeconfig", kubeconfig, "Default: $KUBECONFIG, or ~/.kube/config")
+          {command.add_option("--kubeconfig", choice.kubeconfig, "Default: $KUBECONFIG, or ~/.kube/config")
                ->type_name("FILE")
                ->check(CLI::Validator(CLI::ExistingFile).description("")),
-           command.add_option("--context", context, "Default: the current one")->type_name("NAME")});
-}
-
-Result<kube::Config> ClusterFlags::Load() const {
-  Result<kube::Config> config =
-      kubeconfig.empty() ? kube::LoadConfig(context) : kube::ReadKubeconfig(kubeconfig, context);
-  if (config.ok() && !ns.empty()) config->ns = ns;
-  return config;
+           command.add_option("--context", choice.context, "Default: the current one")->type_name("NAME")});
 }
 
 }  // namespace spillway

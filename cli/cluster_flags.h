@@ -11,19 +11,9 @@ class App;
 
 namespace spillway {
 
-// The flags that choose a cluster and a namespace, as kubectl's do.
-struct ClusterFlags {
-  std::string kubeconfig;
-  std::string context;
-  std::string ns;
-
-  // This must stay where it is until `command` has been parsed.
-  void AddTo(CLI::App& command);
-  // For a command that has no use for a namespace.
-  void AddWithoutNamespaceTo(CLI::App& command);
-
-  // Its `ns` is the flag's, or else the context's, or else "default".
-  [[nodiscard]] Result<kube::Config> Load() const;
-};
+// Adds the flags that choose a cluster, as kubectl's do. `choice` must outlive the parse.
+void AddClusterFlags(CLI::App& command, kube::ClusterChoice& choice);
+// The same, and the flag that chooses a namespace.
+void AddClusterAndNamespaceFlags(CLI::App& command, kube::ClusterChoice& choice);
 
 }  // namespace spillway

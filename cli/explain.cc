@@ -87,7 +87,7 @@ std::string Unused(const Json& explanation) {
 }
 
 struct Flags {
-  ClusterFlags cluster;
+  kube::ClusterChoice cluster;
   std::string name;
   bool json = false;
 };
@@ -126,7 +126,7 @@ Run DefineExplain(CLI::App& command) {
   const auto flags = std::make_shared<Flags>();
   command.description("Show a service's plan, what it beat, and what asking for less would save");
   AddText(command, "name", flags->name, "NAME", "An InferenceService")->required();
-  flags->cluster.AddTo(command);
+  AddClusterAndNamespaceFlags(command, flags->cluster);
   AddFormat(command, flags->json);
   command.footer(R"(Examples:
   kubectl spillway explain embed

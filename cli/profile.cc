@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/server_flags.h"
 #include "profiler/runs/runs.h"
 
 namespace spillway {
@@ -8,7 +9,7 @@ namespace {
 constexpr int kLargestBatch = 65'536;
 constexpr int kMostJobs = 1000;
 
-void AddSubject(CLI::App& command, SubjectFlags& flags) {
+void AddSubject(CLI::App& command, SubjectOptions& flags) {
   InGroup(
       "The profile (defaults come from -f)",
       {AddList(command, "-f,--filename", flags.files, "FILE", "The InferenceService and its pools"),
@@ -25,7 +26,7 @@ void AddSubject(CLI::App& command, SubjectFlags& flags) {
                    "How long a replica or a cold function takes to be ready")});
 }
 
-void AddSearch(CLI::App& command, MeasureFlags& flags) {
+void AddSearch(CLI::App& command, MeasureOptions& flags) {
   InGroup(
       "The search",
       {AddText(command, "--command", flags.command, "SHELL", "Starts the server on $PORT, for each setup")
@@ -48,7 +49,7 @@ void AddSearch(CLI::App& command, MeasureFlags& flags) {
            ->default_str("5m")});
 }
 
-void AddEffort(CLI::App& command, MeasureFlags& flags) {
+void AddEffort(CLI::App& command, MeasureOptions& flags) {
   const auto count = [&](const std::string& name, int& value, int least, const std::string& help) {
     return command.add_option(name, value, help)
         ->type_name("N")
@@ -74,7 +75,7 @@ void AddEffort(CLI::App& command, MeasureFlags& flags) {
        AddText(command, "--gpu", flags.gpu, "ID", "The index or UUID of the GPU to meter")});
 }
 
-void AddQuality(CLI::App& command, MeasureFlags& flags) {
+void AddQuality(CLI::App& command, MeasureOptions& flags) {
   using Likeness = profiler::Answer::Likeness;
   InGroup(
       "The answers",
@@ -105,7 +106,7 @@ Result<std::variant<profiler::StandIn, Seconds>> ParseMedian(std::string_view te
   return {*time};
 }
 
-void DefineImport(CLI::App& command, ImportFlags& flags) {
+void DefineImport(CLI::App& command, ImportRequest& flags) {
   command.description("Make a profile of what perf_analyzer, Model Analyzer or MLPerf measured");
   command.footer(R"(Example:
   spillway profile import b1.csv b8.csv --batch-size 1,8 -f service.yaml --startup 40s --output profile.yaml)");
@@ -128,7 +129,7 @@ void DefineImport(CLI::App& command, ImportFlags& flags) {
            AddDecimalMark(command, options.decimal_mark)});
 }
 
-void DefineJob(CLI::App& command, JobFlags& flags) {
+void DefineJob(CLI::App& command, JobOptions& flags) {
   command.description("Profile one variant in a cluster. The operator runs this");
   command.footer(R"(Example:
   kubectl logs -l spillway.dev/service=embed --prefix   # follows it; `spec.profiling` starts it)");
@@ -155,9 +156,9 @@ void DefineJob(CLI::App& command, JobFlags& flags) {
 }
 
 struct ProfileFlags {
-  JobFlags job;
-  MeasureFlags measure;
-  ImportFlags import;
+  JobOptions job;
+  MeasureOptions measure;
+  ImportRequest import;
   std::string power_folder;
 };
 
@@ -170,7 +171,7 @@ Run DefineProfile(CLI::App& command) {
   spillway profile --url http://localhost:8000 --model embed --samples samples.jsonl
   spillway profile -f service.yaml --samples samples.jsonl --output profile.yaml \
       --command 'python server.py' --parameter PRECISION=fp32,int8 --resources cpu=1 --resources cpu=2)");
-  flags->measure.server.AddTo(command);
+  AddServerFlags(command, flags->measure.server);
   AddList(command, "--report", flags->measure.reports, "FILE", "Writes the report as FILE.md or FILE.html");
   AddFormat(command, flags->measure.json);
   AddSubject(command, flags->measure.subject);

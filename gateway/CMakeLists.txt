@@ -1,1 +1,1 @@
-spillway_part(gateway USES dispatch protocols net kube PRIVATE spdlog::spdlog Boost::url OpenSSL::Crypto)
+spillway_part(gateway USES dispatch protocols net kube PRIVATE spdlog::spdlog OpenSSL::Crypto)

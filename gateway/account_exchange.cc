@@ -14,7 +14,7 @@ void AccountExchange::SetPeers(const std::map<std::string, Peer>& peers) {
     return !peers.contains(entry.first) || peers.at(entry.first) != entry.second->peer;
   });
   for (const auto& [pod, peer] : peers) {
-    const Result<net::Url> url = net::ParseUrl("http://" + peer.address);
+    const Result<Url> url = ParseUrl("http://" + peer.address);
     if (url.ok() && !links_.contains(pod)) links_[pod] = std::make_shared<Link>(loop_, peer, *url);
   }
 }

@@ -23,7 +23,7 @@ class AccountExchange {
 
  private:
   struct Link {
-    Link(net::EventLoop& loop, Peer other, const net::Url& url) : peer(std::move(other)), client(loop, url) {}
+    Link(net::EventLoop& loop, Peer other, const Url& url) : peer(std::move(other)), client(loop, url) {}
 
     Peer peer;
     net::HttpClient client;

@@ -9,7 +9,7 @@
 namespace spillway::gateway {
 namespace {
 
-std::string AddressOf(const Pod& pod, int port) { return net::Url{.host = pod.ip, .port = port}.Authority(); }
+std::string AddressOf(const Pod& pod, int port) { return Url{.host = pod.ip, .port = port}.Authority(); }
 
 const Pod* OldestServingGateway(const std::vector<Pod>& pods) {
   const Pod* oldest = nullptr;

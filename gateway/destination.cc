@@ -35,19 +35,17 @@ void Destination::HideAddress(net::Headers& answer) const {
     const size_t slashes = given.find("//");
     if (slashes == std::string_view::npos || given.find_first_of("/?#") != slashes) continue;
     const size_t path = std::min(given.find_first_of("/?#", slashes + 2), given.size());
-    const Result<net::Url> named =
-        net::ParseUrl(std::format("http:{}", given.substr(slashes, path - slashes)));
-    const auto is_named = [&](const Result<net::Url>& own) {
+    const Result<Url> named = ParseUrl(std::format("http:{}", given.substr(slashes, path - slashes)));
+    const auto is_named = [&](const Result<Url>& own) {
       return named.ok() && own.ok() && own->host == named->host;
     };
     std::string_view rest = given.substr(path);
     if (is_endpoint()) {
-      const Result<net::Url> own = net::ParseUrl(access.url);
+      const Result<Url> own = ParseUrl(access.url);
       if (!is_named(own) || !rest.starts_with(own->path)) continue;
       rest.remove_prefix(own->path.size());
-    } else if (std::ranges::none_of(replicas, [&](const auto& each) {
-                 return is_named(net::ParseUrl("http://" + each.first));
-               })) {
+    } else if (std::ranges::none_of(
+                   replicas, [&](const auto& each) { return is_named(ParseUrl("http://" + each.first)); })) {
       continue;
     }
     // A path that starts with two slashes would be read as another host.
@@ -65,7 +63,7 @@ void Destinations::Add(const Routing& routing) {
     const auto addresses = routing.routes.replicas.find(group.name);
     if (addresses == routing.routes.replicas.end()) continue;
     for (const std::string& address : addresses->second) {
-      if (const Result<net::Url> url = net::ParseUrl("http://" + address); url.ok()) {
+      if (const Result<Url> url = ParseUrl("http://" + address); url.ok()) {
         destination.replicas.try_emplace(address, loop_, *url,
                                          net::ClientOptions{.connect_timeout = kConnectToReplica});
       }

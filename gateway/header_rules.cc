@@ -1,13 +1,13 @@
 #include "gateway/header_rules.h"
 
-#define BOOST_URL_NO_SSE2  // clang-tidy cannot read the compiler's intrinsics.
 #include <algorithm>
 #include <array>
-#include <boost/url/pct_string_view.hpp>
 #include <ranges>
 #include <span>
 
 #include "lib/net/http_message.h"
+
+#include "lib/text/url.h"
 
 namespace spillway::gateway {
 namespace {
@@ -153,8 +153,7 @@ std::vector<QueryParameter> ParametersOf(std::string_view target) {
   for (const auto piece : std::views::split(target.substr(question + 1), '&')) {
     const std::string_view text(piece.begin(), piece.end());
     const std::string_view name = text.substr(0, text.find('='));
-    const auto encoded = boost::urls::make_pct_string_view(name);
-    parameters.push_back({.name = encoded ? encoded->decode() : std::string(name), .text = text});
+    parameters.push_back({.name = PercentDecode(name), .text = text});
   }
   return parameters;
 }

@@ -26,7 +26,7 @@ std::optional<HopNote> ReadHopNote(const net::Headers& headers, std::string_view
 // The connections to one leader. It lives on, and goes on probing, while that leader has requests.
 class Hop::Link : public std::enable_shared_from_this<Link> {
  public:
-  Link(net::EventLoop& loop, Peer leader, const net::Url& url)
+  Link(net::EventLoop& loop, Peer leader, const Url& url)
       : peer(std::move(leader)),
         client(loop, url, {.connect_timeout = kProbeTimeout}),
         loop_(loop),
@@ -128,7 +128,7 @@ void Hop::SetLeader(const std::optional<Peer>& leader) {
   if (link_ && link_->peer == leader) return;
   link_.reset();
   if (!leader) return;
-  if (const Result<net::Url> url = net::ParseUrl("http://" + leader->address); url.ok()) {
+  if (const Result<Url> url = ParseUrl("http://" + leader->address); url.ok()) {
     link_ = std::make_shared<Link>(loop_, *leader, *url);
   }
 }

@@ -76,7 +76,7 @@ Exchanges MergeCheck::NoteLone(const std::shared_ptr<Exchange>& exchange, const 
   const bool is_out_of_room = gathered_bytes_ + bytes > kMaxGatheredBytes;
   const bool fits = batch.rows + rows <= full && !is_out_of_room;
   if (fits) {
-    batch.samples.push_back({.exchange = exchange, .merging = exchange->reply});
+    batch.samples.push_back({.exchange = exchange, .alone = exchange->reply});
     batch.rows += rows;
     gathered_bytes_ += bytes;
   }

@@ -41,7 +41,7 @@ void AddCheapestNode(const InferenceService& service, const Catalog& catalog, co
   double price = 0;
   for (const Option& option : catalog.options) {
     const Rating rating = Rate(option.group, service.slo.Usable());
-    if (option.group.batches.empty() || rating.worst > service.slo.Usable()) continue;
+    if (option.group.batches.empty() || rating.p99 > service.slo.Usable()) continue;
     const double own_capacity = rating.capacity * option.per_node;
     const double own_price = pools.at(option.group.pool).nodes->price_per_hour;
     if (capacity > 0 && own_price * capacity >= price * own_capacity) continue;

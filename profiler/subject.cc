@@ -81,7 +81,7 @@ Result<std::vector<Labels>> ParameterChoices(const std::vector<std::string>& fla
 
 }  // namespace
 
-Result<Subject> Subject::Find(const SubjectFlags& flags) {
+Result<Subject> Subject::Find(const SubjectOptions& flags) {
   Subject subject;
   subject.flags = flags;
   if (!flags.files.empty()) {

@@ -10,7 +10,7 @@
 namespace spillway {
 
 // The flags that say whose profile this is and where it goes.
-struct SubjectFlags {
+struct SubjectOptions {
   std::vector<std::string> files;
   std::string service;
   std::string variant;
@@ -26,7 +26,7 @@ struct SubjectFlags {
 class Subject {
  public:
   // Takes from the manifests whatever they leave no doubt about.
-  static Result<Subject> Find(const SubjectFlags& flags);
+  static Result<Subject> Find(const SubjectOptions& flags);
 
   // Every combination of the parameters, the resources and `concurrencies`, with the first of each first.
   [[nodiscard]] Result<std::vector<profiler::Setup>> Grid(std::vector<int> concurrencies) const;
@@ -43,7 +43,7 @@ class Subject {
   [[nodiscard]] Result<> Save(std::vector<Shape> shapes,
                               const std::vector<profiler::Setup>& superseded = {}) const;
 
-  SubjectFlags flags;  // With the names filled in.
+  SubjectOptions flags;  // With the names filled in.
   std::optional<InferenceService> service;
   std::optional<Variant> variant;
   std::optional<Endpoint> endpoint;

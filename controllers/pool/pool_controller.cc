@@ -72,8 +72,6 @@ Result<kube::Requeue> PoolController::Reconcile(const std::string& name, TimePoi
 
 Result<kube::Requeue> PoolController::ReconcileNodes(const PoolObject& object, Memory& memory,
                                                      TimePoint now) {
-  if (const Seconds rest = memory.resting_until - kube::SteadyNow(); rest > 0s)
-    return kube::Requeue::After(rest);
   NodePool pool = object.Real().nodes.value();
   std::optional<ScaleTarget> target;
   StatusWriter::Finding finding = Holds("Ready", "Valid");
@@ -92,7 +90,7 @@ Result<kube::Requeue> PoolController::ReconcileNodes(const PoolObject& object, M
   const TimePoint began = kube::SteadyNow();
   const PoolSurvey survey = Survey(cluster_, object, scaled, now);
   const PoolStep step = NextStep(pool, survey.state);
-  memory.resting_until = began + std::min(kLongestRest, kRestAfterWork * (kube::SteadyNow() - began));
+  const Seconds rest = std::min(kLongestRest, kRestAfterWork * (kube::SteadyNow() - began));
 
   const bool holds = Retains(object, HoldingsOf(survey, step, scaled), memory, now);
   Result<> outcome = holds || !target_away ? SetFinalizer(client_, object, holds) : Result<>();
@@ -109,7 +107,7 @@ Result<kube::Requeue> PoolController::ReconcileNodes(const PoolObject& object, M
   const bool settled =
       step.replicas.empty() && !object.deleting &&
       (!target || (step.needed >= nodes && survey.ready_nodes == nodes) || !target->has_machines());
-  return kube::Requeue::After(settled ? kIdleInterval : kBusyInterval);
+  return kube::Requeue{.delay = settled ? kIdleInterval : kBusyInterval, .rest = rest};
 }
 
 // Whether the pool is to have its finalizer.

@@ -26,8 +26,8 @@ class PoolController {
     std::map<std::string, TimePoint> empty_since;  // For nodes that are about to be condemned.
     std::optional<int> count;                      // The scale target's, as it was last read or written.
     std::array<TimePoint, 2>
-        overruled;            // The last two times that something else changed it, the earlier first.
-    TimePoint resting_until;  // On the steady clock.
+        overruled;  // The last two times that something else changed it, the earlier first.
+
     std::optional<TimePoint> busy_since;  // Since when only other pods have kept a deleted pool.
     LingerGauge linger;
 

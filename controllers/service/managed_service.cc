@@ -37,7 +37,6 @@ ManagedService::ManagedService(Context& context, const ServiceObject& object, Ti
 }
 
 Result<kube::Requeue> ManagedService::Reconcile(const ServiceObject& object, TimePoint now) {
-  if (const Seconds rest = resting_until_ - kube::SteadyNow(); rest > 0s) return kube::Requeue::After(rest);
   if (!object.spec.ok()) return Refuse(object, object.spec.error().message, now);
   try {
     return Pass(object, now);
@@ -66,10 +65,11 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   const ServiceConfig& config = planner_.config();
 
   const TimePoint asked = kube::SteadyNow();
+  const Children deployments = context_.cluster.GroupsOf(config.key());
   Result<Observation> observation =
-      Observe(context_.client, context_.cluster, planner_, pods, keeper_.all_applied());
+      Observe(context_.client, context_.cluster, planner_, pods, deployments, keeper_.all_applied());
   if (!observation.ok()) return observation.error();
-  Charge(asked);
+  Charge(asked, now);
   observation->unready = care_.Watch(planner_.plan(), pods, now);
   const Decision decision = planner_.Decide(*observation, context_.market, now);
 
@@ -78,12 +78,12 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   const Result<> applied = KeepChildren(decision.plan, pods);
   const TimePoint advanced = kube::SteadyNow();
   profiling.Advance(pods, context_.gateway);
-  Charge(advanced);
+  Charge(advanced, now);
   for (const std::string& news : kills.Note(config.service, decision.plan, pods))
     context_.events.Record(subject_, {.warning = true, .reason = "OutOfMemory", .note = news}, now);
 
   std::vector<StatusWriter::Finding> findings =
-      Diagnose(config, decision, *observation, pods, context_.cluster.GroupsOf(config.key()), applied);
+      Diagnose(config, decision, *observation, pods, deployments, applied);
   profiling.Amend(findings);
   Json fields = Report(decision, *observation, kills, now);
   fields.update(
@@ -98,12 +98,13 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
     if (const Result<> replaced = care_.Replace(decision.plan, pods, *observation, now); !replaced.ok())
       return replaced.error();
   }
-  return kube::Requeue::After(planner_.interval());
+  return kube::Requeue{.delay = planner_.interval(), .rest = std::max<Seconds>(owed_, 0s)};
 }
 
-void ManagedService::Charge(TimePoint began) {
-  resting_until_ = std::max(resting_until_, began - (kMostSaved / kShareOfWorker)) +
-                   ((kube::SteadyNow() - began) / kShareOfWorker);
+void ManagedService::Charge(TimePoint began, TimePoint now) {
+  const Seconds rested = now - std::exchange(charged_at_, now);
+  owed_ =
+      std::max(owed_ - rested, -kMostSaved / kShareOfWorker) + ((kube::SteadyNow() - began) / kShareOfWorker);
 }
 
 void ManagedService::Configure(InferenceService service, const Pods& pods, const MemoryKills& kills) {

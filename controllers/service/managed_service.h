@@ -35,8 +35,10 @@ class ManagedService {
  private:
   Result<kube::Requeue> Pass(const ServiceObject& object, TimePoint now);
   Result<kube::Requeue> Refuse(const ServiceObject& object, const std::string& why, TimePoint now);
-  // For the time that a worker has waited since `began`.
-  void Charge(TimePoint began);
+  // Adds to the rest that the service owes, for the time that a worker has waited on its pods since `began`,
+  // which
+  // is on the steady clock.
+  void Charge(TimePoint began, TimePoint now);
   void Configure(InferenceService service, const Pods& pods, const MemoryKills& kills);
   [[nodiscard]] std::vector<ModelProfile> Profiles(const InferenceService& service,
                                                    const MemoryKills& kills) const;
@@ -55,14 +57,15 @@ class ManagedService {
   Plan published_;
   Spending recorded_;  // As the status has it.
 
-  // With the planner's brief, what it was configured with.
+  // What the planner was configured with, beside its own ServiceConfig.
   std::vector<std::shared_ptr<const ModelProfile>> profiles_;
   Json memory_kills_;
 
   // The groups and the gateways' accounts that the children were made for. Absent if they may have to change.
   std::optional<std::pair<std::vector<std::string>, std::set<std::string>>> applied_for_;
-  std::optional<TimePoint> reported_at_;           // Absent if the figures are out of date.
-  TimePoint resting_until_{Seconds(-kUnlimited)};  // On the steady clock.
+  std::optional<TimePoint> reported_at_;  // Absent if the figures are out of date.
+  Seconds owed_{};                        // How long the service must rest. Below zero, it is time saved up.
+  TimePoint charged_at_;
 };
 
 }  // namespace spillway

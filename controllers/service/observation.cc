@@ -4,20 +4,21 @@
 
 #include <thread>
 
-#include "lib/api/bulk.h"
 #include "lib/api/fields.h"
 #include "lib/api/names.h"
 #include "lib/api/pod_requests.h"
 #include "lib/kube/clock.h"
 #include "lib/kube/http.h"
+#include "lib/text/json_file.h"
+#include "lib/text/url.h"
 
 namespace spillway {
 namespace {
 
 constexpr Seconds kPatience = 1500ms;
-// Both hold an hour by the second, and the addresses of 10,000 replicas.
+// These two limits leave room for an hour by the second, and the addresses of 10,000 replicas.
 constexpr size_t kMaxBytes = 1 << 20;
-constexpr int kMaxValues = 50'000;
+constexpr int kMaxValues = 100'000;
 
 std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
   const TimePoint give_up = kube::SteadyNow() + (2 * kPatience);
@@ -70,9 +71,8 @@ Result<> ObserveUserDeployment(kube::Client& client, const InferenceService& ser
 }  // namespace
 
 Result<Json> AskPod(const std::string& address, const std::string& path) {
-  const bool is_v6 = address.find(':') != std::string::npos;
-  const auto connection = kube::HttpConnection::To(
-      {.url = std::format("http://{}:{}", is_v6 ? "[" + address + "]" : address, kAdminPort)});
+  const auto connection =
+      kube::HttpConnection::To({.url = "http://" + Url{.host = address, .port = kAdminPort}.Authority()});
   if (!connection.ok()) return connection.error();
   std::string body;
   // A timeout bounds each silence, and would not end an answer that trickles.
@@ -84,19 +84,14 @@ Result<Json> AskPod(const std::string& address, const std::string& path) {
   const Result<kube::HttpReply> reply =
       (*connection)->Send({.path = path, .stop = late.get_token(), .on_data = collect});
   if (!reply.ok()) return reply.error();
-  if (std::ranges::count_if(body, [](char c) { return c == ',' || c == '['; }) > kMaxValues)
-    return Fail("the answer is too large");
-  Json answer = Json::parse(body, nullptr, false);
-  const Result<> checked = CheckBulk(answer, kMaxValues);
-  return checked.ok() ? Result(std::move(answer)) : checked.error();
+  return ParseJson(body, kMaxValues);
 }
 
 Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const ServicePlanner& planner,
-                            const Pods& pods, bool all_applied) {
+                            const Pods& pods, const Children& deployments, bool all_applied) {
   const ServiceConfig& config = planner.config();
   Observation observation{.statistics = AskGateways(pods, planner.since()),
                           .priority = cluster.PriorityOf(config.service)};
-  const Children deployments = cluster.GroupsOf(config.key());
   for (const Group& group : planner.plan().groups) {
     const auto deployment = std::ranges::find(deployments, group.name, &ChildObject::group);
     const bool refused = deployment == deployments.end() ? !all_applied : !(*deployment)->refusal.empty();

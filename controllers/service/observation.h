@@ -13,7 +13,7 @@ Result<Json> AskPod(const std::string& address, const std::string& path);
 // few seconds at most on gateways that do not answer. `all_applied` is false if some child could not be made.
 // Fails only if the API server does.
 Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const ServicePlanner& planner,
-                            const Pods& pods, bool all_applied);
+                            const Pods& pods, const Children& deployments, bool all_applied);
 
 // Counts whatever admission adds to a variant's pods, such as a mesh's proxy, among its sidecars. `known` is
 // what was made of the service before.

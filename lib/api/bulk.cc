@@ -5,7 +5,6 @@
 namespace spillway {
 
 Result<> CheckBulk(const Json& value, size_t max_values) {
-  constexpr int kMaxDepth = 64;
   size_t values = 1;
   for (std::vector<std::pair<const Json*, int>> unseen = {{&value, 1}}; !unseen.empty();) {
     const auto [next, depth] = unseen.back();

@@ -12,10 +12,11 @@
 #include <fstream>
 #include <optional>
 
+#include "lib/api/bulk.h"
+
 namespace spillway {
 namespace {
 
-constexpr size_t kMaxDepth = 64;
 // The memory that a file's values may take, aliases expanded, at about kBytesPerValue each plus their text.
 constexpr size_t kMaxExpandedBytes = size_t{32} << 20;
 constexpr size_t kBytesPerValue = 128;
@@ -169,7 +170,7 @@ class Builder : public YAML::EventHandler {
   }
 
   void CheckDepth(const Node& node) const {
-    if (open_.size() + node.height <= kMaxDepth) return;
+    if (open_.size() + node.height <= size_t{kMaxDepth}) return;
     throw YAML::Exception(node.mark, std::format("is nested more than {} deep", kMaxDepth));
   }
 

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "cli/cluster_flags.h"
 #include "lib/kube/client.h"
 
 namespace spillway::convert {
@@ -34,7 +33,7 @@ inline constexpr Kind kStorageContainer{
 // Every object of the kinds above has passed CheckShape and has no nulls.
 class Sources {
  public:
-  explicit Sources(ClusterFlags cluster) : cluster_(std::move(cluster)) {}
+  explicit Sources(kube::ClusterChoice cluster) : cluster_(std::move(cluster)) {}
 
   // An object replaces an earlier one of the same name. One with no namespace takes that of -n, if any.
   Result<> ReadFiles(const std::vector<std::string>& paths);
@@ -49,7 +48,7 @@ class Sources {
  private:
   Result<> Connect();
 
-  ClusterFlags cluster_;
+  kube::ClusterChoice cluster_;
   std::vector<Json> files_;
   std::unique_ptr<kube::Client> client_;
   std::string cluster_ns_;

@@ -1,1 +1,1 @@
-spillway_part(kube USES api PUBLIC prometheus-cpp::core Threads::Threads PRIVATE OpenSSL::SSL spdlog::spdlog)
+spillway_part(kube USES text PUBLIC prometheus-cpp::core Threads::Threads PRIVATE OpenSSL::SSL spdlog::spdlog)

@@ -32,6 +32,8 @@ class Client {
   explicit Client(Config config, std::function<bool()> may_write = nullptr)
       : credentials_(std::move(config)), may_write_(std::move(may_write)) {}
 
+  virtual ~Client() = default;
+
   Result<Json> Get(const std::string& path);
   // Every page's items, as one array.
   Result<Json> List(const std::string& collection);
@@ -49,8 +51,9 @@ class Client {
   // Passes each item to `visit`, holding one page at a time. Returns the list's resource version.
   Result<std::string> ForEach(const std::string& collection, const std::function<void(Json&)>& visit,
                               const std::stop_token& stop = {});
-  // Any other call. With `on_data`, the value is null.
-  Result<Json> Send(HttpRequest request);
+  // Any other call. With `on_data`, the value is null. All the calls above go through this one, so a test can
+  // stand in for the server here.
+  virtual Result<Json> Send(HttpRequest request);
 
  private:
   struct Discovered {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <ranges>
 
-#include "lib/text/encodings.h"
 #include "lib/api/yaml.h"
+#include "lib/text/encodings.h"
 
 namespace spillway::kube {
 namespace {
@@ -158,6 +158,12 @@ Result<Config> LoadConfig(std::string_view context) {
     return ReadKubeconfig(usual, context);
   }
   return ReadServiceAccount(host, EnvironmentVariable("KUBERNETES_SERVICE_PORT"));
+}
+
+Result<Config> ClusterChoice::Load() const {
+  Result<Config> config = kubeconfig.empty() ? LoadConfig(context) : ReadKubeconfig(kubeconfig, context);
+  if (config.ok() && !ns.empty()) config->ns = ns;
+  return config;
 }
 
 }  // namespace spillway::kube

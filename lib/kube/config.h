@@ -37,4 +37,14 @@ Result<Config> LoadConfig(std::string_view context = {});
 // Reads a colon-separated list of kubeconfig files. The first definition of each name wins.
 Result<Config> ReadKubeconfig(std::string_view paths, std::string_view context = {});
 
+// A user's choice of cluster and namespace, as kubectl's flags give it. Each part may be empty.
+struct ClusterChoice {
+  std::string kubeconfig;
+  std::string context;
+  std::string ns;
+
+  // Its `ns` is the one chosen, or else the context's, or else "default".
+  [[nodiscard]] Result<Config> Load() const;
+};
+
 }  // namespace spillway::kube

@@ -7,24 +7,14 @@
 
 #include <csignal>
 
+#include "lib/kube/clock.h"
+#include "lib/text/url.h"
+
 namespace spillway::kube {
 namespace {
 
 constexpr Seconds kConnectTimeout = 10s;
 constexpr size_t kMaxErrorBytes = 64 << 10;
-
-using Url = httplib::detail::UrlComponents;
-
-std::optional<Url> ParseUrl(const std::string& text) {
-  Url url;
-  if (!httplib::detail::parse_url(text, url) || url.host.empty()) return std::nullopt;
-  if (url.scheme != "http" && url.scheme != "https") return std::nullopt;
-  if (url.port.empty()) url.port = url.scheme == "https" ? "443" : "80";
-  if (url.port.size() > 5 || url.port.find_first_not_of("0123456789") != std::string::npos)
-    return std::nullopt;
-  if (url.path.ends_with('/')) url.path.pop_back();
-  return url;
-}
 
 std::unique_ptr<httplib::ClientImpl> MakeTlsClient(const Peer& peer, const Url& url) {
   const std::string& name = peer.tls_server_name.empty() ? url.host : peer.tls_server_name;
@@ -33,8 +23,8 @@ std::unique_ptr<httplib::ClientImpl> MakeTlsClient(const Peer& peer, const Url& 
                                                .key_pem = peer.client_key.c_str(),
                                                .key_pem_len = peer.client_key.size()};
   auto client = peer.client_certificate.empty()
-                    ? std::make_unique<httplib::SSLClient>(name, std::stoi(url.port))
-                    : std::make_unique<httplib::SSLClient>(name, std::stoi(url.port), identity);
+                    ? std::make_unique<httplib::SSLClient>(name, url.port)
+                    : std::make_unique<httplib::SSLClient>(name, url.port, identity);
   if (name != url.host) {
     const std::string address = httplib::hosted_at(url.host);
     client->set_hostname_addr_map({{name, address.empty() ? url.host : address}});
@@ -62,7 +52,6 @@ class Connection : public HttpConnection {
     client_->set_connection_timeout(std::min<Seconds>(timeout, kConnectTimeout));
     client_->set_read_timeout(timeout);
     client_->set_write_timeout(timeout);
-    client_->set_max_timeout(request.on_data ? 0ms : timeout);
 
     HttpReply reply;
     stop_ = request.stop;
@@ -72,7 +61,6 @@ class Connection : public HttpConnection {
     reply.status = result->status;
     reply.content_type = result->get_header_value("Content-Type");
     reply.retry_after = result->get_header_value("Retry-After");
-    if (!request.on_data) reply.body = result->body;
     return reply;
   }
 
@@ -82,7 +70,6 @@ class Connection : public HttpConnection {
     out.method = request.method;
     out.path = url_.path + request.path;
     out.body = request.body;
-    out.start_time_ = std::chrono::steady_clock::now();
     out.set_header("User-Agent", "spillway");
     out.set_header("Accept", "application/json");
     if (!request.content_type.empty()) out.set_header("Content-Type", request.content_type);
@@ -91,8 +78,12 @@ class Connection : public HttpConnection {
       reply.status = response.status;
       return !request.stop.stop_requested();
     };
-    if (!request.on_data) return out;
-    out.content_receiver = [&](const char* data, size_t size, size_t /*offset*/, size_t /*total*/) {
+    const TimePoint deadline = SteadyNow() + request.timeout;
+    out.content_receiver = [&, deadline](const char* data, size_t size, size_t /*offset*/, size_t /*total*/) {
+      if (!request.on_data) {
+        reply.body.append(data, size);
+        return SteadyNow() < deadline;
+      }
       if (reply.status == httplib::OK_200) return request.on_data({data, size});
       return reply.body.append(data, size).size() < kMaxErrorBytes;
     };
@@ -173,16 +164,15 @@ class Server : public HttpServer {
 Result<std::unique_ptr<HttpConnection>> HttpConnection::To(const Peer& peer) {
   // OpenSSL writes to sockets without MSG_NOSIGNAL.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  const std::optional<Url> url = ParseUrl(peer.url);
-  if (!url) return Fail("\"{}\" is not an http or https URL", peer.url);
-  auto client = url->scheme == "https"
-                    ? MakeTlsClient(peer, *url)
-                    : std::make_unique<httplib::ClientImpl>(url->host, std::stoi(url->port));
+  const Result<Url> url = ParseUrl(peer.url);
+  if (!url.ok()) return Fail("\"{}\" is not an http or https URL", peer.url);
+  auto client =
+      url->tls ? MakeTlsClient(peer, *url) : std::make_unique<httplib::ClientImpl>(url->host, url->port);
   if (!client->is_valid()) return Fail("the client certificate and key for {} are not a PEM pair", url->host);
   if (!peer.proxy_url.empty()) {
-    const std::optional<Url> proxy = ParseUrl(peer.proxy_url);
-    if (!proxy || proxy->scheme != "http") return Fail("proxy-url must be http://HOST:PORT");
-    client->set_proxy(proxy->host, std::stoi(proxy->port));
+    const Result<Url> proxy = ParseUrl(peer.proxy_url);
+    if (!proxy.ok() || proxy->tls) return Fail("proxy-url must be http://HOST:PORT");
+    client->set_proxy(proxy->host, proxy->port);
   }
   return {std::make_unique<Connection>(std::move(client), *url)};
 }

@@ -2,7 +2,7 @@
 
 #include <format>
 
-#include "lib/text/encodings.h"
+#include "lib/text/url.h"
 
 namespace spillway::kube {
 

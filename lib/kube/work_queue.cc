@@ -10,8 +10,7 @@
 namespace spillway::kube {
 namespace {
 
-constexpr Seconds kFirstBackoff = 100ms;
-constexpr Seconds kMaxBackoff = 30s;
+constexpr Backoff::Schedule kRetries{.first = 100ms, .longest = 30s};
 
 Requeue Attempt(const WorkQueue::Work& work, const std::string& key) {
   try {
@@ -28,7 +27,7 @@ void Agenda::Add(const std::string& key, TimePoint due) {
   if (due == kNever) return;
   Entry& entry = entries_[key];
   waiting_.erase({entry.due, key});
-  entry.due = std::min(entry.due, due);
+  entry.due = std::max(std::min(entry.due, due), entry.rests_until);
   if (!entry.taken) waiting_.emplace(entry.due, key);
 }
 
@@ -43,9 +42,10 @@ std::optional<std::string> Agenda::Take(TimePoint now) {
 
 void Agenda::Done(const std::string& key, Requeue requeue, TimePoint now) {
   Entry& entry = entries_.at(key);
-  const Seconds backoff = std::min(kFirstBackoff * std::exp2(entry.failures), kMaxBackoff);
-  const TimePoint due = std::min(entry.due, now + (requeue.failed ? backoff : requeue.delay));
-  entry = {.failures = requeue.failed ? entry.failures + 1 : 0};
+  Backoff backoff = requeue.failed ? entry.backoff : Backoff();
+  if (requeue.failed) backoff.Fail(now, kRetries);
+  const TimePoint due = std::min(entry.due, requeue.failed ? backoff.until() : now + requeue.delay);
+  entry = {.rests_until = now + requeue.rest, .backoff = backoff};
   if (due == kNever) entries_.erase(key);
   Add(key, due);
 }

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "lib/api/units.h"
+#include "lib/api/backoff.h"
 
 namespace spillway::kube {
 
@@ -23,6 +23,7 @@ struct Requeue {
 
   Seconds delay{kUnlimited};
   bool failed = false;
+  Seconds rest{};  // For this long the key is not worked on, whatever makes it due.
 };
 
 // Which key is next: the logic of a WorkQueue, with no threads and no clock.
@@ -40,7 +41,8 @@ class Agenda {
   struct Entry {
     TimePoint due = kNever;
     bool taken = false;
-    int failures = 0;
+    TimePoint rests_until;
+    Backoff backoff;
   };
 
   std::map<std::string, Entry> entries_;

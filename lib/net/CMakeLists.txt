@@ -1,1 +1,2 @@
-spillway_part(net USES api PRIVATE Boost::url OpenSSL::SSL spdlog::spdlog Threads::Threads ZLIB::ZLIB)
+add_subdirectory(resize)
+spillway_part(net USES text PRIVATE spillway_resize OpenSSL::SSL spdlog::spdlog Threads::Threads ZLIB::ZLIB)

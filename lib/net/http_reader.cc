@@ -5,6 +5,8 @@
 #include <boost/beast/http/rfc7230.hpp>
 #include <vector>
 
+#include "lib/net/resize/resize.h"
+
 namespace spillway::net {
 namespace {
 
@@ -180,10 +182,7 @@ class Reader final : public HttpReader {
 
   std::span<char> SpaceInBody() {
     std::string& body = message_.body;
-    // This is C++23's resize_and_overwrite. Zeroing the bytes first would be a sixth of the cost of
-    // forwarding them.
-    body.__resize_and_overwrite(filled_ < kTrustedLength ? std::min(Length(), kTrustedLength) : Length(),
-                                [](char*, size_t size) { return size; });
+    ResizeWithoutZeroing(body, filled_ < kTrustedLength ? std::min(Length(), kTrustedLength) : Length());
     return std::span(body).subspan(filled_);
   }
 

@@ -1,45 +1,18 @@
 #include "lib/protocols/model_path.h"
 
-#include <cctype>
-#include <charconv>
+#include <algorithm>
+
+#include "lib/text/url.h"
 
 namespace spillway::protocols {
-namespace {
 
-// Takes one character, which may be percent-encoded, off the front of `path`.
-char TakeCharacter(std::string_view& path) {
-  unsigned char code = 0;
-  if (path.size() >= 3 && path[0] == '%' &&
-      std::from_chars(&path[1], &path[2] + 1, code, 16).ptr == &path[2] + 1) {
-    path.remove_prefix(3);
-    return static_cast<char>(code);
-  }
-  const char first = path[0];
-  path.remove_prefix(1);
-  return first;
-}
-
-}  // namespace
-
-std::string EscapePath(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (std::isalnum(byte) != 0 || std::string_view("-._~/:@").find(c) != std::string_view::npos) {
-      escaped += c;
-    } else {
-      escaped += std::format("%{:02X}", byte);
-    }
-  }
-  return escaped;
-}
+std::string EscapePath(std::string_view text) { return PercentEncode(text, "/:@"); }
 
 Result<std::string_view> MatchModel(std::string_view path, std::string_view model) {
-  std::string_view rest = path;
-  size_t matched = 0;
-  while (matched < model.size() && !rest.empty() && TakeCharacter(rest) == model[matched]) ++matched;
-  if (matched == model.size() && (rest.empty() || rest[0] == '/' || rest[0] == ':')) {
-    return path.substr(0, path.size() - rest.size());
+  // Each byte of the name takes one or three in the path.
+  for (size_t size = model.size(); size <= std::min(path.size(), 3 * model.size()); size += 2) {
+    const bool ends_name = size == path.size() || path[size] == '/' || path[size] == ':';
+    if (ends_name && PercentDecode(path.substr(0, size)) == model) return path.substr(0, size);
   }
   return NoSuchModel(path.substr(0, path.find_first_of("/:")), model);
 }
@@ -51,18 +24,11 @@ Error NoSuchModel(std::string_view asked, std::string_view served) {
 }
 
 bool ClimbsUp(std::string_view target) {
-  int dots = 0;  // In the segment so far; negative once it has anything else.
-  for (std::string_view rest = PathOf(target); !rest.empty();) {
-    const char c = TakeCharacter(rest);
-    const bool ends_segment = c == '/' || c == '\\' || c == ';';
-    if (ends_segment && dots == 2) return true;
-    if (ends_segment) {
-      dots = 0;
-    } else {
-      dots = c == '.' && dots >= 0 ? dots + 1 : -1;
-    }
-  }
-  return dots == 2;
+  const std::string_view written = PathOf(target);
+  if (written.find_first_of(".%") == std::string_view::npos) return false;
+  std::string path = PercentDecode(written);
+  std::ranges::replace_if(path, [](char c) { return c == '\\' || c == ';'; }, '/');
+  return ("/" + path + "/").find("/../") != std::string::npos;
 }
 
 }  // namespace spillway::protocols

@@ -1,1 +1,1 @@
-spillway_part(text USES api)
+spillway_part(text USES api PRIVATE Boost::url OpenSSL::Crypto)

@@ -28,18 +28,6 @@ std::optional<std::string> DecodeBase64(std::string_view text) {
   return bytes;
 }
 
-std::string PercentEncode(std::string_view bytes, std::string_view spared) {
-  constexpr std::string_view kUnreserved = "-._~";
-  std::string text;
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool plain = std::isalnum(byte) != 0 || kUnreserved.find(c) != std::string_view::npos ||
-                       spared.find(c) != std::string_view::npos;
-    text += plain ? std::string(1, c) : std::format("%{:02X}", byte);
-  }
-  return text;
-}
-
 std::optional<TimePoint> ParseTime(const std::string& text) {
   std::istringstream stream(text);
   std::chrono::sys_time<std::chrono::nanoseconds> time;

@@ -1,11 +1,11 @@
 #include "lib/text/json_file.h"
 
+#include "lib/api/bulk.h"
 #include "lib/api/yaml.h"
 
 namespace spillway {
 
 Result<> CheckJsonText(std::string_view text, size_t max_values) {
-  constexpr int kMaxDepth = 64;
   int depth = 0;
   size_t values = 0;
   bool quoted = false;

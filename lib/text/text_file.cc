@@ -131,4 +131,8 @@ std::string Quoted(std::string_view text) {
   return '"' + Printable(text.substr(0, kShown)) + (text.size() > kShown ? "...\"" : "\"");
 }
 
+bool IsVisible(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+}
+
 }  // namespace spillway

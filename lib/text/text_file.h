@@ -63,4 +63,7 @@ std::string Printable(std::string_view text);
 // The start of a user's text in quotes, without control characters, for a message.
 std::string Quoted(std::string_view text);
 
+// Whether `text` is not empty, and is all ASCII that can be seen: no spaces and no controls.
+bool IsVisible(std::string_view text);
+
 }  // namespace spillway

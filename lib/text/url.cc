@@ -1,9 +1,12 @@
 #include "lib/text/url.h"
 
 #define BOOST_URL_NO_SSE2  // clang-tidy cannot read the compiler's intrinsics.
+#include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
+#include <boost/url/pct_string_view.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 
-namespace spillway::net {
+namespace spillway {
 namespace {
 
 int DefaultPort(bool tls) { return tls ? 443 : 80; }
@@ -33,4 +36,20 @@ Result<Url> ParseUrl(std::string_view text) {
   return url;
 }
 
-}  // namespace spillway::net
+std::string PercentEncode(std::string_view bytes, const char* spared) {
+  return boost::urls::encode(bytes, boost::urls::unreserved_chars + boost::urls::grammar::lut_chars(spared));
+}
+
+// Boost.URL refuses a whole text for one bad escape, so it is given one escape at a time.
+std::string PercentDecode(std::string_view text) {
+  std::string bytes;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find('%', 1));
+    const auto escaped = boost::urls::make_pct_string_view(piece);
+    bytes += escaped ? escaped->decode() : std::string(piece);
+    text.remove_prefix(piece.size());
+  }
+  return bytes;
+}
+
+}  // namespace spillway

@@ -5,7 +5,7 @@
 
 #include "lib/api/result.h"
 
-namespace spillway::net {
+namespace spillway {
 
 // Where a server is.
 struct Url {
@@ -23,4 +23,9 @@ struct Url {
 // Reads an http:// or https:// URL.
 Result<Url> ParseUrl(std::string_view text);
 
-}  // namespace spillway::net
+// Writes each byte as %XX, except letters, digits, "-._~" and those of `spared`.
+std::string PercentEncode(std::string_view bytes, const char* spared = "");
+// Turns each %XX into its byte. Any other percent sign stays, as it does at most servers.
+std::string PercentDecode(std::string_view text);
+
+}  // namespace spillway

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "lib/api/json.h"
+#include "lib/api/names.h"
+#include "lib/workload/samples.h"
+
 namespace spillway {
 
 OpenLoop::OpenLoop(net::EventLoop& loop, Target target, const std::vector<std::string>& bodies,
@@ -48,6 +52,26 @@ void OpenLoop::Send(Seconds due, size_t sample) {
         report_({.due = due, .latency = elapsed() - due, .sample = sample, .response = std::move(response)});
         SendDue();
       });
+}
+
+std::string LogLine(const Exchange& exchange, bool with_answer) {
+  Json line = {{"due", exchange.due.count()},
+               {"latency", exchange.latency.count()},
+               {"sample", exchange.sample},
+               {"status", 0},
+               {"variant", ""},
+               {"tier", ""}};
+  if (!exchange.response.ok()) {
+    line["error"] = exchange.response.error().message;
+    return Dump(line);
+  }
+  const net::Response& response = *exchange.response;
+  line["status"] = response.status;
+  line["variant"] = response.headers.Get(kVariantHeader);
+  line["tier"] = response.headers.Get(kTierHeader);
+  std::string text = Dump(line);
+  if (with_answer) text.insert(text.size() - 1, ",\"answer\":" + AsJsonLine(response.body));
+  return text;
 }
 
 }  // namespace spillway

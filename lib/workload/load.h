@@ -11,7 +11,7 @@ namespace spillway {
 
 // Where requests are posted.
 struct Target {
-  net::Url url;
+  Url url;
   std::string path;  // Follows the URL's own.
   net::Headers headers;
   Seconds timeout = 30s;
@@ -58,5 +58,8 @@ class OpenLoop {
   int in_flight_ = 0;
   Seconds worst_lag_{};
 };
+
+// One line of JSON for the log of a load. docs/traces.md has its fields.
+std::string LogLine(const Exchange& exchange, bool with_answer);
 
 }  // namespace spillway

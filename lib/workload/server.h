@@ -5,17 +5,13 @@
 
 #include "lib/api/units.h"
 #include "lib/net/http_message.h"
-#include "lib/text/url.h"
 #include "lib/protocols/protocol.h"
-
-namespace CLI {
-class App;
-}
+#include "lib/text/url.h"
 
 namespace spillway {
 
-// The flags that say how to call a model server, and with what.
-struct ServerFlags {
+// How to call a model server, and with what.
+struct ServerOptions {
   std::string url;
   std::string model;
   std::string protocol;
@@ -24,12 +20,9 @@ struct ServerFlags {
   net::Headers headers{{"Content-Type", "application/json"}};
   Seconds timeout = 30s;
 
-  // This must stay where it is until `command` has been parsed.
-  void AddTo(CLI::App& command);
-
   struct Address {
     const protocols::Protocol* protocol = nullptr;
-    net::Url url;  // Unset if `url` is empty.
+    Url url;  // Unset if `url` is empty.
     std::string path;
   };
   // `url` may be the server's own, or the whole URL of an inference.

@@ -97,7 +97,7 @@ class NvidiaSmi : public Meter {
 
 class DcgmExporter : public Meter {
  public:
-  DcgmExporter(net::Url url, std::string gpu) : url_(std::move(url)), gpu_(std::move(gpu)) {
+  DcgmExporter(Url url, std::string gpu) : url_(std::move(url)), gpu_(std::move(gpu)) {
     if (url_.path.ends_with(kPath)) url_.path.resize(url_.path.size() - kPath.size());
   }
 
@@ -150,7 +150,7 @@ class DcgmExporter : public Meter {
     return response->body;
   }
 
-  net::Url url_;
+  Url url_;
   std::string gpu_;
 };
 
@@ -187,7 +187,7 @@ Result<std::unique_ptr<Meter>> MakeMeter(std::string_view spec, const std::strin
   if (spec == "nvidia-smi") return {std::make_unique<NvidiaSmi>(gpu)};
   if (kind == "spl") return {std::make_unique<SplLog>(where)};
   if (kind != "dcgm") return Fail("it is not one of rapl, nvidia-smi, dcgm:URL and spl:FILE");
-  const Result<net::Url> url = net::ParseUrl(where);
+  const Result<Url> url = ParseUrl(where);
   if (!url.ok()) return url.error();
   return {std::make_unique<DcgmExporter>(*url, gpu)};
 }

@@ -61,7 +61,7 @@ class PodHost : public profiler::Host {
   std::optional<net::Access> Address() override {
     const auto pod = Pod();
     if (!pod || !kube::IsTrue(At(*pod, "/status/conditions"), "Ready")) return std::nullopt;
-    const net::Url url{.host = TextAt(*pod, "/status/podIP"), .port = port_};
+    const Url url{.host = TextAt(*pod, "/status/podIP"), .port = port_};
     return net::Access{.url = "http://" + url.Authority()};
   }
 

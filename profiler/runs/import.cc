@@ -11,7 +11,7 @@ namespace {
 
 using CurvesByConcurrency = std::map<int, LatencyCurve>;
 
-Result<CurvesByConcurrency> ReadCurves(const ImportFlags& flags) {
+Result<CurvesByConcurrency> ReadCurves(const ImportRequest& flags) {
   if (flags.batch_sizes.size() > 1 && flags.batch_sizes.size() != flags.files.size()) {
     return Fail("there are {} files but {} sizes in --batch-size", flags.files.size(),
                 flags.batch_sizes.size());
@@ -44,7 +44,7 @@ std::vector<Seconds> Prefixes(Seconds duration) {
 
 }  // namespace
 
-Result<> ImportProfile(const ImportFlags& flags) {
+Result<> ImportProfile(const ImportRequest& flags) {
   const Result<CurvesByConcurrency> curves = ReadCurves(flags);
   if (!curves.ok()) return curves.error();
   const Result<Subject> subject = Subject::Find(flags.subject);

@@ -52,7 +52,7 @@ Result<std::vector<std::string>> ReadMountedSamples(const fs::path& path) {
 
 class Job {
  public:
-  Job(JobFlags flags, Plan candidates, kube::Config config)
+  Job(JobOptions flags, Plan candidates, kube::Config config)
       : flags_(std::move(flags)), candidates_(std::move(candidates)), client_(std::move(config)) {}
 
   // Returns when the operator, having read the findings, deletes the Job.
@@ -208,7 +208,7 @@ class Job {
     return shape;
   }
 
-  JobFlags flags_;
+  JobOptions flags_;
   Plan candidates_;
   kube::Client client_;
   net::EventLoop loop_;
@@ -221,7 +221,7 @@ class Job {
 
 }  // namespace
 
-Result<> RunProfilingJob(const JobFlags& flags) {
+Result<> RunProfilingJob(const JobOptions& flags) {
   Result<Plan> candidates = ParsePlan(Json::parse(flags.candidates, nullptr, /*allow_exceptions=*/false));
   if (!candidates.ok()) return candidates.error();
   if (candidates->groups.empty() && candidates->endpoints.empty()) return Fail("--candidates has none");

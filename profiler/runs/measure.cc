@@ -21,7 +21,7 @@ using profiler::Journal;
 using profiler::Setup;
 using profiler::Sweep;
 
-Result<> CheckGrid(const std::vector<Setup>& grid, const MeasureFlags& flags) {
+Result<> CheckGrid(const std::vector<Setup>& grid, const MeasureOptions& flags) {
   if (flags.command.empty()) {
     const auto same_server = [&](const Setup& setup) {
       return setup.resources == grid.front().resources && setup.parameters == grid.front().parameters;
@@ -41,7 +41,7 @@ Result<> CheckGrid(const std::vector<Setup>& grid, const MeasureFlags& flags) {
   return {};
 }
 
-Result<> CheckOutputs(const Subject& subject, const MeasureFlags& flags) {
+Result<> CheckOutputs(const Subject& subject, const MeasureOptions& flags) {
   if (const Result<> writable = subject.CheckOutput(); !writable.ok()) return writable;
   if (flags.subject.output == "-" && flags.json)
     return Fail("--output - and -o json both write to standard output");
@@ -62,8 +62,8 @@ Result<> CheckOutputs(const Subject& subject, const MeasureFlags& flags) {
 }
 
 // Gives the flags the defaults that depend on the manifests and on each other.
-Result<> FillIn(MeasureFlags& flags, const Subject& subject) {
-  ServerFlags& server = flags.server;
+Result<> FillIn(MeasureOptions& flags, const Subject& subject) {
+  ServerOptions& server = flags.server;
   if (server.samples.empty()) return Fail("give --samples FILE: real request bodies, one a line");
   // A call to an endpoint costs money, so only one that the user names is called.
   if (server.url.empty() && !flags.subject.endpoint.empty() && subject.endpoint)
@@ -89,7 +89,7 @@ Result<> FillIn(MeasureFlags& flags, const Subject& subject) {
   return {};
 }
 
-Result<profiler::Scorer> MakeScorer(const MeasureFlags& flags, size_t samples) {
+Result<profiler::Scorer> MakeScorer(const MeasureOptions& flags, size_t samples) {
   profiler::Scorer scorer{.likeness = flags.likeness.value_or(profiler::Answer::Likeness::kTop1),
                           .command = flags.score_command};
   if (flags.labels.empty()) return scorer;
@@ -108,7 +108,7 @@ Result<profiler::Scorer> MakeScorer(const MeasureFlags& flags, size_t samples) {
   return file->Fault(std::format("has {} lines, but there are {} samples", lines, samples));
 }
 
-Result<std::vector<std::unique_ptr<profiler::Meter>>> OpenMeters(const MeasureFlags& flags,
+Result<std::vector<std::unique_ptr<profiler::Meter>>> OpenMeters(const MeasureOptions& flags,
                                                                  const Setup& setup) {
   const auto at_the_wall = [](const std::string& spec) { return spec.starts_with("spl:"); };
   if (flags.meters.size() > 1 && std::ranges::any_of(flags.meters, at_the_wall)) {
@@ -128,7 +128,7 @@ Result<std::vector<std::unique_ptr<profiler::Meter>>> OpenMeters(const MeasureFl
 }
 
 // An endpoint at its own URL is called as the gateway would call it.
-net::Access AccessTo(const net::Url& url, const Subject& subject, const MeasureFlags& flags) {
+net::Access AccessTo(const Url& url, const Subject& subject, const MeasureOptions& flags) {
   if (subject.endpoint && subject.pool && flags.server.url == subject.endpoint->url) {
     return {.provider = subject.pool->serverless.value().provider,
             .url = flags.server.url,
@@ -142,7 +142,7 @@ Seconds NetworkDelay(const Subject& subject) {
   return subject.pool && subject.pool->serverless ? subject.pool->serverless->network_delay : 0s;
 }
 
-Result<profiler::SweepSettings> MakeSweepSettings(const MeasureFlags& flags, const Subject& subject,
+Result<profiler::SweepSettings> MakeSweepSettings(const MeasureOptions& flags, const Subject& subject,
                                                   const std::vector<Setup>& grid, bool can_merge) {
   profiler::SweepSettings settings = flags.sweep;
   std::vector<int>& sizes = settings.sizes;
@@ -169,7 +169,7 @@ Result<profiler::SweepSettings> MakeSweepSettings(const MeasureFlags& flags, con
 
 // Changes with anything that would change a reading. The objective, the margin and the least quality do not,
 // so a sweep may be resumed with others.
-std::string SweepIdentity(const MeasureFlags& flags, const profiler::SweepSettings& settings,
+std::string SweepIdentity(const MeasureOptions& flags, const profiler::SweepSettings& settings,
                           const Subject& subject, const std::vector<Setup>& grid,
                           const std::vector<std::string>& samples) {
   Json identity = {flags.command,
@@ -219,14 +219,14 @@ Result<> RunSweep(Sweep& sweep, profiler::HttpBench& bench, net::EventLoop& loop
   return {};
 }
 
-std::string DescribeQuality(const MeasureFlags& flags) {
+std::string DescribeQuality(const MeasureOptions& flags) {
   if (!flags.score_command.empty()) return "the scoring command's number";
   return std::format("agreement with {}, in percent{}",
                      flags.labels.empty() ? "the first setup that ran" : flags.labels,
                      flags.likeness == profiler::Answer::Likeness::kCosine ? " (cosine similarity)" : "");
 }
 
-Result<> Report(const Sweep& sweep, const Subject& subject, const MeasureFlags& flags) {
+Result<> Report(const Sweep& sweep, const Subject& subject, const MeasureOptions& flags) {
   const std::string name = subject.variant ? std::format("{} {} on {}", subject.flags.service,
                                                          subject.flags.variant, subject.flags.pool)
                                            : flags.server.model;
@@ -244,7 +244,7 @@ Result<> Report(const Sweep& sweep, const Subject& subject, const MeasureFlags& 
 }
 
 Result<> SaveProfile(Shape shape, const Subject& subject, const std::vector<Setup>& grid,
-                     const MeasureFlags& flags) {
+                     const MeasureOptions& flags) {
   if (flags.subject.output.empty()) return {};
   if (flags.command.empty() || flags.subject.startup) {
     const Result<Seconds> startup = subject.Startup();
@@ -257,7 +257,7 @@ Result<> SaveProfile(Shape shape, const Subject& subject, const std::vector<Setu
 }
 
 Result<> Conclude(const Sweep& sweep, profiler::HttpBench& bench, const Subject& subject,
-                  const std::vector<Setup>& grid, const MeasureFlags& flags, const Journal& journal) {
+                  const std::vector<Setup>& grid, const MeasureOptions& flags, const Journal& journal) {
   if (const Result<> reported = Report(sweep, subject, flags); !reported.ok()) return reported;
   const Result<Shape> shape = sweep.BestShape();
   if (!shape.ok()) {
@@ -271,8 +271,8 @@ Result<> Conclude(const Sweep& sweep, profiler::HttpBench& bench, const Subject&
   return replies.ok() ? SaveFile(flags.save_answers, profiler::ToLines(*replies)) : replies.error();
 }
 
-Result<profiler::BenchSettings> MakeBenchSettings(const MeasureFlags& flags, const Subject& subject,
-                                                  const Setup& first, const ServerFlags::Address& address,
+Result<profiler::BenchSettings> MakeBenchSettings(const MeasureOptions& flags, const Subject& subject,
+                                                  const Setup& first, const ServerOptions::Address& address,
                                                   size_t samples) {
   Result<profiler::Scorer> scorer = MakeScorer(flags, samples);
   if (!scorer.ok()) return scorer.error();
@@ -289,8 +289,8 @@ Result<profiler::BenchSettings> MakeBenchSettings(const MeasureFlags& flags, con
 }
 
 // Samples are what clients send, so they name the service's model, which the server may call otherwise.
-Result<profiler::Batches> MakeBatches(const MeasureFlags& flags, const Subject& subject,
-                                      const ServerFlags::Address& address,
+Result<profiler::Batches> MakeBatches(const MeasureOptions& flags, const Subject& subject,
+                                      const ServerOptions::Address& address,
                                       const std::vector<std::string>& samples) {
   const std::string& model = flags.server.model;
   const bool usual_path = address.path == address.protocol->InferencePath(model);
@@ -314,8 +314,8 @@ Result<> LearnColdStart(Subject& subject, const Setup& setup, profiler::HttpBenc
   return {};
 }
 
-Result<> Measure(const MeasureFlags& flags, Subject& subject, const std::vector<Setup>& grid) {
-  const Result<ServerFlags::Address> address = flags.server.Resolve();
+Result<> Measure(const MeasureOptions& flags, Subject& subject, const std::vector<Setup>& grid) {
+  const Result<ServerOptions::Address> address = flags.server.Resolve();
   if (!address.ok()) return address.error();
   const Result<std::vector<std::string>> samples = ReadSamples(flags.server.samples);
   if (!samples.ok()) return samples.error();
@@ -354,7 +354,7 @@ Result<> Measure(const MeasureFlags& flags, Subject& subject, const std::vector<
 
 }  // namespace
 
-Result<> MeasureProfile(MeasureFlags flags) {
+Result<> MeasureProfile(MeasureOptions flags) {
   Result<Subject> subject = Subject::Find(flags.subject);
   if (!subject.ok()) return subject.error();
   if (const Result<> filled = FillIn(flags, *subject); !filled.ok()) return filled;

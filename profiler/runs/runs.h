@@ -15,9 +15,9 @@
 
 namespace spillway {
 
-struct MeasureFlags {
-  SubjectFlags subject;
-  ServerFlags server;
+struct MeasureOptions {
+  SubjectOptions subject;
+  ServerOptions server;
   std::string command;
   std::vector<int> concurrencies;
   profiler::SweepSettings sweep;
@@ -41,15 +41,15 @@ struct MeasureFlags {
   bool json = false;
 };
 
-struct ImportFlags {
-  SubjectFlags subject;
+struct ImportRequest {
+  SubjectOptions subject;
   std::vector<std::string> files;
   std::vector<int> batch_sizes;  // One for all the files, or one for each.
   profiler::ImportOptions options;
 };
 
 // What the operator tells a profiling Job.
-struct JobFlags {
+struct JobOptions {
   std::string address;
   std::string ns;
   std::string group;       // The label of its replicas.
@@ -63,9 +63,9 @@ struct JobFlags {
   double max_cost = 0;
 };
 
-Result<> RunProfilingJob(const JobFlags& flags);
-Result<> MeasureProfile(MeasureFlags flags);
-Result<> ImportProfile(const ImportFlags& flags);
+Result<> RunProfilingJob(const JobOptions& flags);
+Result<> MeasureProfile(MeasureOptions flags);
+Result<> ImportProfile(const ImportRequest& flags);
 Result<> ShowRanging(const std::string& folder, bool json);
 
 }  // namespace spillway

@@ -22,6 +22,16 @@ TEST(AgendaTest, AKeyWaitsOnceForItsEarliestTime) {
   EXPECT_EQ(agenda.Take(kStart + 10s), "b");
 }
 
+TEST(AgendaTest, AKeyRestsWhateverMakesItDue) {
+  Agenda agenda;
+  agenda.Add("a", kStart);
+  ASSERT_EQ(agenda.Take(kStart), "a");
+  agenda.Add("a", kStart);
+  agenda.Done("a", {.delay = 10s, .rest = 3s}, kStart);
+  agenda.Add("a", kStart + 1s);
+  EXPECT_EQ(agenda.NextDue(), kStart + 3s);
+}
+
 TEST(AgendaTest, AKeyAddedWhileTakenWaitsForDone) {
   Agenda agenda;
   agenda.Add("a", kStart);

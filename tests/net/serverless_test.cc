@@ -2,11 +2,12 @@
 
 #include <fstream>
 
-#include "lib/text/encodings.h"
 #include "lib/api/yaml.h"
 #include "lib/net/http_server.h"
 #include "lib/net/serverless/aws.h"
 #include "lib/net/serverless/function.h"
+#include "lib/text/encodings.h"
+#include "lib/text/url.h"
 #include "tests/net/loopback.h"
 #include "tests/shared.h"
 

@@ -1,6 +1,7 @@
 #include "lib/api/json.h"
-#include "lib/text/encodings.h"
 #include "lib/net/serverless/aws.h"
+#include "lib/text/encodings.h"
+#include "lib/text/url.h"
 
 namespace spillway::net {
 namespace {

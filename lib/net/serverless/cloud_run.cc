@@ -1,7 +1,8 @@
 // Google Cloud Run, with ID tokens from the metadata server that GKE's Workload Identity gives each pod.
 
-#include "lib/text/encodings.h"
 #include "lib/net/serverless/provider.h"
+#include "lib/text/encodings.h"
+#include "lib/text/url.h"
 
 namespace spillway::net {
 namespace {

@@ -3,12 +3,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
 #include <ranges>
 
-#include "lib/text/encodings.h"
 #include "lib/net/serverless/aws.h"
+#include "lib/text/url.h"
 
 namespace spillway::net {
 namespace {
@@ -61,19 +60,9 @@ std::string CanonicalPath(std::string_view path) {
 
 // A query's text may be encoded in many ways, of which only one is signed.
 std::string Reencode(std::string_view text) {
-  std::string bytes;
-  for (size_t i = 0; i < text.size(); ++i) {
-    unsigned char byte = text[i] == '+' ? ' ' : text[i];
-    const std::string_view digits = text.substr(i + 1, 2);
-    if (unsigned char value = 0;
-        text[i] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), value, 16).ptr == digits.end()) {
-      byte = value;
-      i += 2;
-    }
-    bytes += static_cast<char>(byte);
-  }
-  return PercentEncode(bytes);
+  std::string spaced(text);
+  std::ranges::replace(spaced, '+', ' ');
+  return PercentEncode(PercentDecode(spaced));
 }
 
 std::string CanonicalQuery(std::string_view query) {

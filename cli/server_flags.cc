@@ -1,0 +1,29 @@
+#include "cli/server_flags.h"
+
+#include "cli/flags.h"
+
+namespace spillway {
+
+void AddServerFlags(CLI::App& command, ServerOptions& server) {
+  command.add_option("--url", server.url, "Where the server is, such as http://localhost:8000")
+      ->type_name("URL");
+  command.add_option("--model", server.model, "The model's name at that server")->type_name("NAME");
+  command.add_option("--samples", server.samples, "Request bodies, one a line")->type_name("FILE");
+  AddProtocol(command, server.protocol, "What the server speaks; OpenInference unless declared otherwise");
+  command.add_option("--path", server.path, "Where to post, if not at the protocol's usual path")
+      ->type_name("PATH");
+  const auto set_headers = [&server](const std::vector<std::string>& fields) {
+    for (const std::string_view field : fields) {
+      const size_t colon = field.find(':');
+      if (colon == std::string_view::npos || !IsVisible(field.substr(0, colon))) {
+        throw CLI::ValidationError("--header", "write it as 'Name: value'");
+      }
+      server.headers.Set(field.substr(0, colon), Trim(field.substr(colon + 1)));
+    }
+  };
+  command.add_option_function<std::vector<std::string>>("-H,--header", set_headers, "Sent with every call")
+      ->type_name("'NAME: VALUE'");
+  AddDuration(command, "--timeout", server.timeout, "How long a call may take")->default_str("30s");
+}
+
+}  // namespace spillway

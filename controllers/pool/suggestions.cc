@@ -1,0 +1,171 @@
+#include "controllers/pool/suggestions.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "lib/api/fields.h"
+#include "lib/api/yaml.h"
+
+namespace spillway {
+namespace {
+
+constexpr const char* kInstanceType = "node.kubernetes.io/instance-type";
+constexpr const char* kHostName = "kubernetes.io/hostname";
+constexpr const char* kKarpenterPool = "karpenter.sh/nodepool";
+// The node groups of EKS, GKE and AKS, which cluster-autoscaler sizes.
+constexpr std::array kGroupLabels{"eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool",
+                                  "kubernetes.azure.com/agentpool"};
+// The labels that say how a node is bought, each with its value for spot.
+const Labels kSpotLabels = {{"karpenter.sh/capacity-type", "spot"},
+                            {"eks.amazonaws.com/capacityType", "SPOT"},
+                            {"cloud.google.com/gke-spot", "true"},
+                            {"cloud.google.com/gke-preemptible", "true"},
+                            {"kubernetes.azure.com/scalesetpriority", "spot"}};
+// Taints that mark a node as not for workloads, and those that tell of a passing state.
+constexpr std::array kReservingTaints{"node-role.kubernetes.io/", "CriticalAddonsOnly", "virtual-kubelet.io/",
+                                      "eks.amazonaws.com/compute-type"};
+constexpr std::array kPassingTaints{"node.kubernetes.io/",
+                                    "node.cloudprovider.kubernetes.io/",
+                                    "node.cluster.x-k8s.io/",
+                                    "node.cilium.io/",
+                                    "karpenter.sh/",
+                                    "aws-node-termination-handler/",
+                                    "cloud.google.com/impending-node-termination",
+                                    "ToBeDeletedByClusterAutoscaler"};
+
+bool StartsWithAny(std::string_view key, const auto& prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return key.starts_with(prefix); });
+}
+
+using Node = PoolSuggestion::Node;
+
+bool IsSpot(const PoolSuggestion& pool) {
+  return std::ranges::any_of(kSpotLabels, [&](const auto& label) { return Matches({label}, pool.selector); });
+}
+
+// Gives nothing for a node that replicas should not use.
+std::optional<Node> ReadNode(const Json& object) {
+  Node node{*TrimNode(object)};
+  for (const Json& taint : At(object, "/spec/taints")) {
+    const std::string key = TextAt(taint, "/key");
+    if (StartsWithAny(key, kReservingTaints)) return std::nullopt;
+    if (StartsWithAny(key, kPassingTaints) || At(taint, "/effect") == "PreferNoSchedule") continue;
+    Json toleration = taint;
+    toleration.erase("timeAdded");
+    node.tolerations.insert(toleration);
+  }
+  // One that is not Ready may still lack its DaemonSets.
+  return node.ready ? std::optional(node) : std::nullopt;
+}
+
+// Each node's `allocatable` is net of the pods that every node of its kind runs.
+Result<std::map<std::string, Node>> ReadNodes(kube::Client& client) {
+  std::map<std::string, Node> nodes;
+  Result<std::string> listed = client.ForEach(kube::kNodes.Collection(), [&](const Json& object) {
+    if (std::optional<Node> node = ReadNode(object)) nodes.emplace(node->name, *node);
+  });
+  if (!listed.ok()) return listed.error();
+  listed = client.ForEach(kube::kPods.Collection(), [&](const Json& object) {
+    const std::optional<PodObject> pod = TrimPod(object);
+    if (pod && pod->goes_with_node && !pod->terminating && nodes.contains(pod->node))
+      Add(nodes[pod->node].allocatable, pod->requests, -1);
+  });
+  if (!listed.ok()) return listed.error();
+  return nodes;
+}
+
+Labels SelectorFor(const Node& node) {
+  Labels selector;
+  const auto keep = [&](std::string_view key) {
+    if (const auto label = node.labels.find(key); label != node.labels.end()) selector.insert(*label);
+  };
+  keep(kInstanceType);
+  if (selector.empty())
+    return {{kHostName, node.labels.contains(kHostName) ? node.labels.at(kHostName) : node.name}};
+  keep(kKarpenterPool);
+  for (const char* key : kGroupLabels) keep(key);
+  for (const auto& [key, value] : kSpotLabels) keep(key);
+  return selector;
+}
+
+std::vector<PoolSuggestion> Suggest(const std::map<std::string, Node>& nodes) {
+  std::map<Labels, std::vector<Node>> alike;
+  for (const auto& [name, node] : nodes) alike[SelectorFor(node)].push_back(node);
+  std::vector<PoolSuggestion> pools;
+  std::map<std::string, int> uses;
+  for (const auto& [selector, members] : alike) {
+    PoolSuggestion& pool = pools.emplace_back(PoolSuggestion{.selector = selector, .nodes = members});
+    pool.name = AsPoolName(selector.at(selector.contains(kInstanceType) ? kInstanceType : kHostName));
+    if (IsSpot(pool)) pool.name += "-spot";
+    if (const int use = ++uses[pool.name]; use > 1) pool.name += std::format("-{}", use);
+  }
+  std::ranges::sort(pools, {}, &PoolSuggestion::name);
+  return pools;
+}
+
+// The least that any node has left. A device counts once any has it, since its plugin may be starting.
+Resources Allocatable(const std::vector<Node>& nodes) {
+  constexpr double kMebibyte = 1 << 20;
+  Resources room = {{"cpu", kUnlimited}, {"memory", kUnlimited}};
+  for (const Node& node : nodes) {
+    for (const char* name : {"cpu", "memory"})
+      room[name] = std::clamp(Amount(node.allocatable, name), 0.0, room[name]);
+    for (const auto& [name, amount] : node.allocatable) {
+      if (name.find('/') != std::string::npos && amount > Amount(room, name)) room[name] = amount;
+    }
+  }
+  room["cpu"] = std::round(room["cpu"] * 1000) / 1000;
+  room["memory"] = std::floor(room["memory"] / kMebibyte) * kMebibyte;
+  return room;
+}
+
+Json SpecOf(const PoolSuggestion& pool) {
+  Json spec = {{"selector", pool.selector}, {"allocatable", ToJson(Allocatable(pool.nodes))}};
+  for (const Json& toleration : pool.nodes.front().tolerations) {
+    const auto needs_it = [&](const Node& node) { return node.tolerations.contains(toleration); };
+    if (std::ranges::all_of(pool.nodes, needs_it)) spec["tolerations"].push_back(toleration);
+  }
+  spec["pricePerHour"] = *pool.price;
+  if (IsSpot(pool)) spec["spot"] = true;
+  if (pool.selector.contains(kHostName)) spec.update({{"scaling", "Fixed"}, {"max", 1}});
+  const auto is_in_group = [&](const char* key) { return pool.selector.contains(key); };
+  if (!pool.selector.contains(kKarpenterPool) && std::ranges::any_of(kGroupLabels, is_in_group))
+    spec["linger"] = "10m";
+  return spec;
+}
+
+}  // namespace
+
+std::string AsPoolName(std::string_view text) {
+  std::string name;
+  for (const unsigned char c : text.substr(0, 50))
+    name += std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : '-';
+  return name.substr(0, name.find_last_not_of('-') + 1);
+}
+
+Result<std::vector<PoolSuggestion>> SuggestPools(kube::Client& client) {
+  const Result<std::map<std::string, Node>> nodes = ReadNodes(client);
+  if (!nodes.ok()) return nodes.error();
+  return Suggest(*nodes);
+}
+
+std::string ToYaml(const PoolSuggestion& pool, const std::vector<PoolSuggestion>& all) {
+  std::string text =
+      std::format("---\n# From {} Ready node{}.\n", pool.nodes.size(), pool.nodes.size() == 1 ? "" : "s");
+  if (!pool.nodes.front().machine.empty()) {
+    text += "# These are Cluster API's. Unless an autoscaler sizes them, set scaling and scaleTargetRef.\n";
+  }
+  for (const PoolSuggestion& other : all) {
+    if (&other != &pool && Matches(pool.selector, other.selector)) {
+      text += std::format("# This selector also matches the nodes of {}; add a label that they lack.\n",
+                          other.name);
+    }
+  }
+  return text + ToYaml({{"apiVersion", kApiVersion},
+                        {"kind", "CapacityPool"},
+                        {"metadata", {{"name", pool.name}}},
+                        {"spec", {{"nodes", SpecOf(pool)}}}});
+}
+
+}  // namespace spillway
