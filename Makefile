@@ -3,19 +3,27 @@
 export PATH := $(CURDIR)/.env/bin:$(PATH)
 BIN := .env/bin
 JOBS ?= $(shell nproc)
+# The Python tests mostly wait, so more of them run at once than there are cores.
+TEST_JOBS ?= 4
 CXX_FILES = $(shell find . \( -name '.?*' -o -name build -o -name dist \) -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
 
-.PHONY: build test sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale demo package lint format clean env configure
-.NOTPARALLEL:
+.PHONY: build programs test test-cpp test-python sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale demo package lint format clean env configure
 
 build: configure
 	$(BIN)/ninja -C build -j$(JOBS) spillway
 
-test: configure
-	$(BIN)/ninja -C build -j$(JOBS)
-	$(BIN)/ctest --test-dir build --output-on-failure --output-log build/ctest.log
-	$(BIN)/python -m pytest
+programs: configure
+	@tools/timed.sh build $(BIN)/ninja -C build -j$(JOBS)
+
+test: programs
+	@$(MAKE) --no-print-directory --keep-going -j2 test-cpp test-python
 	@grep 'tests passed' build/ctest.log
+
+test-cpp:
+	@tools/timed.sh ctest $(BIN)/ctest --test-dir build -j$(JOBS) --output-on-failure --output-log build/ctest.log
+
+test-python:
+	@tools/timed.sh pytest $(BIN)/python -m pytest -n $(TEST_JOBS) --durations=15
 
 sanitize: env
 	for preset in asan tsan; do \
@@ -31,7 +39,8 @@ fuzz: env
 	build/fuzz/protocols/protocols_fuzz -max_total_time=$(or $(FUZZ_SECONDS),300) -max_len=2048 \
 	  -artifact_prefix=build/fuzz/ build/fuzz/corpus tests/protocols/fuzz/corpus
 
-benchmark: benchmark-simulated benchmark-live benchmark-gateway benchmark-scale
+benchmark:
+	$(MAKE) -j1 benchmark-simulated benchmark-live benchmark-gateway benchmark-scale
 
 benchmark-simulated: build
 	$(BIN)/ninja -C build planning

@@ -56,6 +56,7 @@ dependencies:
       - onnxruntime==1.32.0
       - openai==3.76.1
       - pytest==9.2.0
+      - pytest-xdist==3.9.0
       - PyYAML==6.0.5
       - ruff==0.17.8
       - tokenizers==1.0.1

@@ -4,6 +4,18 @@ import pytest
 
 from tools.sandbox.control_plane import ControlPlane
 
+# These packages start first, so that the short ones fill the time beside them.
+SLOWEST = ["faults", "e2e", "pools", "cluster", "profiler", "cli"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A package's tests share its cluster, so each package stays in one process."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    rank = {name: place for place, name in enumerate(SLOWEST)}
+    items.sort(key=lambda item: rank.get(item.path.parent.name, len(rank)))
+
 
 @pytest.fixture(scope="module")
 def control_plane(tmp_path_factory):

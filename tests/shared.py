@@ -1,4 +1,4 @@
-"""The only way from a test to ../shared, which holds third parties' files and is not part of the repository."""
+"""The only way from a test to ../shared, which holds third parties' files and is outside the repository."""
 
 import pytest
 

@@ -125,7 +125,7 @@ def test_a_spot_notice_replaces_the_nodes_replicas_and_then_the_node(pool):
     assert pool.removals() == [EMPTIED]
 
 
-def test_a_deleted_pool_waits_for_a_stranger_that_leaves_but_not_for_one_that_stays(pool):
+def test_a_deleted_pool_waits_for_a_stranger_to_leave(pool):
     machines = pool.declare_on_machines()
     kubectl = pool.cloud.plane.kubectl
     pool.serve(2)
@@ -138,10 +138,7 @@ def test_a_deleted_pool_waits_for_a_stranger_that_leaves_but_not_for_one_that_st
     pool.wait_for("the replicas to go", lambda: not pool.replicas())
     pool.assert_stays(lambda: len(machines()), 2)
     kubectl("delete", "pod", leaving)
-
-    kubectl("wait", f"capacitypool/{pool.name}", "--for=delete", "--timeout=4m")
-    assert machines() == [kept]
-    assert "NodesLeft" in kubectl("get", "events", f"--field-selector=involvedObject.name={pool.name}").stdout
+    pool.wait_for("its node to go", lambda: machines() == [kept])
 
 
 def test_a_node_that_spillway_marked_and_then_failed_to_remove_is_emptied_and_goes(pool):

@@ -1,4 +1,4 @@
-"""ConfigMap, Secret and emptyDir volumes. A process can have no mounts, so its arguments are pointed elsewhere."""
+"""ConfigMap, Secret and emptyDir volumes. A process has no mounts, so its arguments are pointed elsewhere."""
 
 import base64
 import re

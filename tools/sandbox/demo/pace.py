@@ -7,8 +7,10 @@ The ratios between variants and batch sizes are measured here; the gain from a s
 import json
 import statistics
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from examples.minilm.model import WEIGHTS, Model, sample_texts
 
@@ -38,7 +40,11 @@ def calibrate(folder: Path) -> None:
     real = {variant: _measure(Model(folder, variant)) for variant in WEIGHTS}
     slowdown = FASTEST_ROW_SECONDS / min(pace.seconds(rows=1, cores=1) for pace in real.values())
     paces = {name: Pace(slowdown * pace.per_batch, slowdown * pace.per_row) for name, pace in real.items()}
-    (folder / FILE).write_text(json.dumps({name: asdict(pace) for name, pace in paces.items()}))
+    # Several sandboxes may start at once. The first to finish sets the pace for all.
+    with NamedTemporaryFile("w", dir=folder) as file, suppress(FileExistsError):
+        json.dump({name: asdict(pace) for name, pace in paces.items()}, file)
+        file.flush()
+        (folder / FILE).hardlink_to(file.name)
 
 
 def _measure(model: Model) -> Pace:

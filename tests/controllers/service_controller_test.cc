@@ -1,0 +1,112 @@
+#include <random>
+
+#include "tests/controllers/rig.h"
+
+namespace spillway {
+namespace {
+
+constexpr const char* kService = "/apis/spillway.dev/v1alpha1/namespaces/team/inferenceservices/embed";
+
+// A service of two replicas and an endpoint, whose gateway reports steady traffic that varies by chance.
+class ServiceControllerTest : public ControllerTest {
+ protected:
+  void SetUp() override {
+    Put(kube::kCapacityPools.Path("", "small"),
+        R"({"spec": {"nodes": {"selector": {"pool": "small"}, "allocatable": {"cpu": "2"}, "pricePerHour": 1}}})");
+    Put(kube::kCapacityPools.Path("", "functions"),
+        R"({"spec": {"serverless": {"provider": "Http", "pricePerGiBSecond": 0.001}}})");
+    Put(kService, R"({"metadata": {"namespace": "team"}, "spec": {
+      "slo": {"latency": "2s"}, "limits": {"minReplicas": 2, "maxReplicas": 2, "maxCostPerHour": 1000},
+      "variants": [{"name": "only", "pools": ["small"],
+        "endpoints": [{"name": "f", "pool": "functions", "url": "https://f.example", "resources": {"memory": "1Gi"}}],
+        "template": {"spec": {"containers": [{"name": "server", "image": "model", "ports": [{"containerPort": 80}]}]}}}]}})");
+    AddNode("one");
+    // The operator calls a fixed port, so each run takes a loopback address of its own.
+    const std::string address = std::format("127.15.{}.{}", getpid() / 250 % 250, 1 + (getpid() % 250));
+    auto started = kube::HttpServer::Start(address, kAdminPort,
+                                           {{"/stats", [this](const auto& query) { return Stats(query); }}});
+    ASSERT_TRUE(started.ok()) << started.error().message;
+    gateway_ = *std::move(started);
+    AddPod("gateway", {{kRoleLabel, "gateway"}}, address);
+    server_.Settle(kCaches);
+    controller_.emplace(server_, cluster_, events_, GatewayTemplate{.image = "spillway", .role = "gateway"});
+    RunFor(10s);
+    for (const char* name : {"first", "second"})
+      AddPod(name, {{kGroupLabel, TextAt(Plan(), "/groups/0/name")}}, "");
+    RunFor(5min);
+  }
+
+  kube::HttpReply Stats(const kube::HttpServer::Query& query) {
+    const int64_t now = SecondOf(now_);
+    Statistics statistics{
+        .first_second = std::max<int64_t>(std::stoll(query.find("since")->second), now - 10),
+        .latency = 300ms};
+    while (statistics.end() < now) {
+      const double rows = std::poisson_distribution(4)(random_);
+      statistics.seconds.push_back({.rows = rows, .finished = rows});
+    }
+    return {.body = Dump(ToJson(statistics))};
+  }
+
+  void AddPod(const std::string& name, Labels labels, const std::string& address) {
+    labels[kServiceLabel] = "embed";
+    server_.Put(kube::kPods.Path("team", name), {{"metadata", {{"namespace", "team"}, {"labels", labels}}},
+                                                 {"spec", {{"nodeName", "one"}}},
+                                                 {"status", {{"podIP", address}}}});
+    SetReady(name, true);
+  }
+  void SetReady(const std::string& pod, bool ready) {
+    server_.Put(
+        kube::kPods.Path("team", pod),
+        {{"status",
+          {{"conditions", Json::array({{{"type", "Ready"}, {"status", ready ? "True" : "False"}}})}}}});
+  }
+  bool Exists(const std::string& pod) { return !Get(kube::kPods.Path("team", pod)).is_null(); }
+  void RunFor(Seconds duration) { Run(*controller_, "team/embed", duration); }
+  Json Plan() { return At(Get(kService), "/status/plan"); }
+
+  std::minstd_rand random_{std::random_device()()};
+  std::unique_ptr<kube::HttpServer> gateway_;
+  std::optional<ServiceController> controller_;
+};
+
+TEST_F(ServiceControllerTest, ASteadyServiceCausesAlmostNoWrites) {
+  ASSERT_TRUE(kube::IsTrue(At(Get(kService), "/status/conditions"), "MeetingSLO"));
+  server_.TakeWrites();
+  for (int minute = 0; minute < 15; ++minute) {
+    RunFor(1min);
+    EXPECT_THAT(server_.TakeWrites(), testing::SizeIs(testing::Le(2))) << "in minute " << minute;
+  }
+  EXPECT_EQ(NumberAt(Plan(), "/groups/0/replicas"), 2);
+}
+
+TEST_F(ServiceControllerTest, AReplicaThatStaysNotReadyIsReplacedButNotOneThatRestarts) {
+  SetReady("first", false);
+  RunFor(1min);
+  SetReady("first", true);
+  RunFor(5min);
+  EXPECT_TRUE(Exists("first"));
+
+  SetReady("first", false);
+  RunFor(2min);
+  EXPECT_FALSE(Exists("first"));
+  EXPECT_TRUE(Exists("second"));
+  EXPECT_EQ(Events("ReplicaReplaced"), 1);
+}
+
+TEST_F(ServiceControllerTest, AHeldServiceHasNoReplicaReplaced) {
+  Put(kService, R"({"spec": {"mode": "Hold"}})");
+  SetReady("first", false);
+  RunFor(10min);
+  EXPECT_TRUE(Exists("first"));
+}
+
+TEST_F(ServiceControllerTest, ANewLeaderWritesNothingThatIsAlreadySo) {
+  controller_.emplace(server_, cluster_, events_, GatewayTemplate{.image = "spillway", .role = "gateway"});
+  server_.TakeWrites();
+  RunFor(30s);
+  EXPECT_THAT(server_.TakeWrites(), testing::Each(testing::EndsWith("/status")));
+}
+
+}  // namespace
+}  // namespace spillway
