@@ -10,6 +10,7 @@ namespace spillway {
 // Keeps something that has failed out of use, for twice as long after each failure in a row.
 class Backoff {
  public:
+  // The length of the first wait, and the cap on the doubling.
   struct Schedule {
     Seconds first;
     Seconds longest = first;
@@ -19,11 +20,11 @@ class Backoff {
   void Fail(TimePoint now, Schedule schedule) {
     until_ = now + std::min(schedule.first * std::exp2(failures_++), schedule.longest);
   }
-  // As Fail, except that failures during a wait are taken for the one that caused it.
+  // Like Fail, but ignores a failure that happens during a wait.
   void FailOnce(TimePoint now, Schedule schedule) {
     if (!IsWaiting(now)) Fail(now, schedule);
   }
-  // Makes the next wait the first again. A wait that has begun runs on.
+  // Resets the next wait to the shortest. A wait that has begun is not cut short.
   void Succeed() { failures_ = 0; }
 
   [[nodiscard]] bool IsWaiting(TimePoint now) const { return now < until_; }

@@ -8,7 +8,7 @@ namespace spillway {
 // How deep any JSON or YAML may nest. Copying or destroying a value recurses once for each level.
 inline constexpr int kMaxDepth = 64;
 
-// Refuses a value that is nested too deep to copy safely, or that is made of more than `max_values`.
+// Fails if `value` is nested deeper than kMaxDepth, or contains more than `max_values` values in all.
 Result<> CheckBulk(const Json& value, size_t max_values);
 
 }  // namespace spillway

@@ -12,8 +12,10 @@
 
 namespace spillway {
 
+// How a node pool changes size: by the cluster's autoscaler, through a scale target, or not at all.
 enum class Scaling : uint8_t { kAutoscaler, kScaleTarget, kFixed };
 
+// The object that the operator scales in order to resize a pool, under Scaling::kScaleTarget.
 struct ScaleTargetRef {
   std::string api_version;
   std::string kind;
@@ -23,6 +25,7 @@ struct ScaleTargetRef {
   bool operator==(const ScaleTargetRef&) const = default;
 };
 
+// A pool of identical nodes that are billed by time: a CapacityPool's `spec.nodes`.
 struct NodePool {
   Labels selector;
   Json tolerations = Json::array();
@@ -40,6 +43,7 @@ struct NodePool {
   bool operator==(const NodePool&) const = default;
 };
 
+// A serverless platform's prices and limits: a CapacityPool's `spec.serverless`.
 struct ServerlessPool {
   std::string provider;
   double price_per_gib_second = 0;
@@ -51,7 +55,7 @@ struct ServerlessPool {
   Seconds idle_lifetime = 5min;
   int max_concurrency = 1000;
   double max_payload_bytes = 4608 * 1024;
-  bool per_instance = false;  // `billing` is PerInstance.
+  bool per_instance = false;  // Whether the spec's `billing` is PerInstance.
 
   bool operator==(const ServerlessPool&) const = default;
 };
@@ -64,7 +68,8 @@ struct CapacityPool {
   std::optional<ServerlessPool> serverless;
   Selector namespace_selector;
 
-  // Not of the spec. Why the service in hand is to leave the pool, such as "is being deleted"; or empty.
+  // Why the service being planned must leave this pool, such as "is being deleted". Empty if the service may
+  // stay. This field is not part of the spec.
   std::string closed;
 
   bool operator==(const CapacityPool&) const = default;
@@ -72,7 +77,8 @@ struct CapacityPool {
 
 using CapacityPools = std::map<std::string, CapacityPool, std::less<>>;
 
-// Refuses what the cluster would, unknown fields included, naming the field's path.
+// Parses and validates a CapacityPool as the API server would. An unknown field is an error too. An error
+// names the field's path.
 Result<CapacityPool> ParseCapacityPool(const Json& object);
 
 }  // namespace spillway

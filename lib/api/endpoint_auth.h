@@ -16,7 +16,7 @@ struct SecretHeader {
   std::string secret;
   std::string key;
 
-  // Where the value is mounted, under kSecretsFolder.
+  // The path of the file that holds the value, relative to kSecretsFolder.
   [[nodiscard]] std::string File() const { return secret + "/" + key; }
   bool operator==(const SecretHeader&) const = default;
 };

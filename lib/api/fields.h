@@ -24,7 +24,7 @@ inline constexpr Range kCount{.min = 1};
 inline constexpr Range kPort{.min = 1, .max = 65'535};
 inline constexpr Range kText{.max = 253};
 inline constexpr Range kRequiredText{.min = 1, .max = 253};
-inline constexpr Range kReference{.min = 1, .max = 63};  // The name of something else.
+inline constexpr Range kReference{.min = 1, .max = 63};  // The length of another object's name.
 inline constexpr Range kTime{.max = 86'400};
 inline constexpr Range kPositiveTime{.min = 1e-6, .max = 86'400};
 
@@ -53,6 +53,7 @@ class Fields {
   void Read(std::string_view key, std::optional<T>& value, Bounds... bounds) {
     if (Find(key) != nullptr) Read(key, value.emplace(), bounds...);
   }
+  // Like Read, but a missing field is a mistake.
   template <typename T, typename... Bounds>
   void Require(std::string_view key, T& value, Bounds... bounds) {
     if (Expect(key)) Read(key, value, bounds...);
@@ -60,16 +61,18 @@ class Fields {
 
   void Quantity(std::string_view key, double& value);
   void OneOf(std::string_view key, std::string& value, const std::vector<std::string_view>& choices);
-  // A required name that can stand in a label and in an object's name.
+  // Reads a required name that is valid both as a label's value and as part of an object's name.
   void Name(std::string_view key, std::string& value);
+  // Runs `reader` over the object at `key`, if the field is present.
   void Object(std::string_view key, const Reader& reader);
+  // Runs `reader` over each object in the list at `key`.
   void Each(std::string_view key, const Reader& reader, size_t max_items = 256);
 
   // Accepts unknown fields from here down, as in a pod template.
   void IgnoreOthers() { unknown_ = Unknown::kIgnore; }
 
   [[nodiscard]] bool Has(std::string_view key) { return Find(key) != nullptr; }
-  // Whether `key` is present. Its absence is a mistake.
+  // Returns whether `key` is present, and records a mistake if it is not.
   bool Expect(std::string_view key);
   // Records a mistake at `key`, or at this object if `key` is empty, unless `holds`.
   void Check(bool holds, std::string_view key, std::string_view problem);
@@ -94,7 +97,7 @@ class Fields {
 
 // Whether `name` is a DNS label of at most `max_length` characters.
 bool IsName(std::string_view name, size_t max_length);
-// Whether `name` is such labels, joined by dots.
+// Whether `name` is one or more DNS labels joined by dots.
 bool IsObjectName(std::string_view name);
 // Whether `text` has only ASCII letters, digits and characters of `others`.
 bool IsMadeOf(std::string_view text, std::string_view others);

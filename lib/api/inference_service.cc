@@ -14,7 +14,7 @@ namespace {
 
 // Leaves room in a label's 63 characters for the suffixes that the service's children get.
 constexpr size_t kMaxServiceNameLength = 50;
-// A variant with a long pod template has a few hundred.
+// The limit on JSON values. Even a variant with a long pod template has only a few hundred.
 constexpr size_t kMaxValues = 20'000;
 
 template <typename T, typename Key = std::identity>

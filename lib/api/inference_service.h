@@ -12,18 +12,20 @@
 
 namespace spillway {
 
+// The latency objective: `percentile` percent of requests must be answered within `latency`.
 struct Objective {
   Seconds latency{};
   double percentile = 99;
 
   // The share of requests that may be late.
   [[nodiscard]] double MissBudget() const { return 1 - (percentile / 100); }
-  // The time that plans and forecasts may use. The rest is for the hops around the gateway and late timers.
+  // The part of `latency` that plans and forecasts may use. The rest allows for the network hops around the
+  // gateway, and for timers that fire late.
   [[nodiscard]] Seconds Usable() const { return 0.95 * latency; }
   bool operator==(const Objective&) const = default;
 };
 
-// Which variants may answer. With neither bound, only the best do.
+// Limits which variants may answer, by accuracy. With neither bound, only the most accurate variants do.
 struct AccuracyBounds {
   std::optional<double> floor;
   std::optional<double> mean;
@@ -33,6 +35,7 @@ struct AccuracyBounds {
 
 enum class Mode : uint8_t { kManage, kHold, kRecommend };
 
+// The user's bounds on what a service may cost and how many replicas it may run.
 struct Limits {
   double max_cost_per_hour = kUnlimited;
   int min_replicas = 0;
@@ -46,7 +49,7 @@ struct Endpoint {
   std::string name;
   std::string pool;
   std::string url;
-  std::string revision;  // The variant's, unless given.
+  std::string revision;  // Defaults to the variant's revision.
   Resources resources;
   int concurrency = 1;
   EndpointAuth auth;
@@ -54,6 +57,7 @@ struct Endpoint {
   bool operator==(const Endpoint&) const = default;
 };
 
+// One version of the model, with its own accuracy and pod template.
 struct Variant {
   std::string name;
   std::string revision;
@@ -66,32 +70,35 @@ struct Variant {
   std::string template_hash;
   size_t container = 0;  // The model server's position in the template.
   int port = 0;
-  Resources requests;  // That container's own, for use until the variant is profiled.
+  Resources requests;  // The model server's resource requests, used until the variant is profiled.
   Resources sidecar_requests;
 
-  // What people know this version of it by.
+  // The revision to show to people: the declared one, or else the hash of the pod template.
   [[nodiscard]] const std::string& RevisionName() const {
     return revision.empty() ? template_hash : revision;
   }
-  // How long its pods get to stop.
+  // The termination grace period of the variant's pods.
   [[nodiscard]] int GraceSeconds() const;
   bool operator==(const Variant&) const = default;
 };
 
+// How the service's gateways are deployed, and the limits that they enforce: `spec.gateway`.
 struct GatewaySettings {
   int replicas = 2;
   std::string service_account_name;  // Empty if Spillway is to make one.
   double max_body_bytes = 64 << 20;
   double max_buffered_bytes = 256 << 20;
-  double max_batch_work = 64 << 10;  // A batch's rows times the bytes of its longest text.
-  std::string api_keys;              // The Secret that holds them. Empty if gateways check none.
-  bool is_public = false;            // The replicas answer anyone.
-  bool idempotent = false;           // Every request is safe to run twice.
+  double max_batch_work = 64 << 10;  // The limit on a batch's rows times the bytes of its longest text.
+  // The name of the Secret that holds the API keys. Empty if gateways check no keys.
+  std::string api_keys;
+  bool is_public = false;   // The replicas answer anyone.
+  bool idempotent = false;  // Every request is safe to run twice.
   Json pod_template = Json::object();
 
   bool operator==(const GatewaySettings&) const = default;
 };
 
+// The Kubernetes Service through which clients reach the gateways: `spec.service`.
 struct ServiceSettings {
   std::string name;
   int port = 80;
@@ -100,16 +107,16 @@ struct ServiceSettings {
   bool operator==(const ServiceSettings&) const = default;
 };
 
-// How the operator measures what has no profile.
+// How the operator profiles variants that have no ModelProfile: `spec.profiling`.
 struct Profiling {
-  std::string config_map;  // The samples are in this, or on the claim's volume.
+  std::string config_map;  // The sample requests are in this ConfigMap, or else on the volume of `claim`.
   std::string claim;
   std::string path;
   Seconds time = 30min;
   double cost = 2;
   double margin = 1.1;
   int calls = 400;
-  std::vector<int> cores;  // Empty for whatever suits the pool.
+  std::vector<int> cores;  // The core counts to try. If empty, they are chosen to suit the pool.
   std::vector<int> concurrency = {1, 2};
   std::vector<int> batch_sizes = {1, 2, 4, 8, 16, 32, 64};
 
@@ -132,7 +139,7 @@ struct InferenceService {
   ServiceSettings service;
   std::optional<Profiling> profiling;
   std::vector<Variant> variants;
-  int max_unavailable = 0;  // Of `rollout`.
+  int max_unavailable = 0;  // The spec's `rollout.maxUnavailable`.
   Mode mode = Mode::kManage;
   std::string target;  // The Deployment that `recommend` names.
 
@@ -140,7 +147,8 @@ struct InferenceService {
   bool operator==(const InferenceService&) const = default;
 };
 
-// Refuses what the cluster would, unknown fields included, naming the field's path.
+// Parses and validates an InferenceService as the API server would. An unknown field is an error too. An
+// error names the field's path.
 Result<InferenceService> ParseInferenceService(const Json& object);
 
 }  // namespace spillway

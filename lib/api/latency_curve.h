@@ -22,11 +22,11 @@ struct BatchLatency {
 // Measured batches in order of size.
 using LatencyCurve = std::vector<BatchLatency>;
 
-// What stands for a missing profile. Corrections learnt from traffic are ratios to it.
+// The latency assumed for a back end with no profile. Corrections learnt from traffic are ratios to it.
 inline constexpr BatchLatency kUnprofiled{.p50 = 10ms, .p99 = 10ms};
 
-// The latency of `rows` rows: interpolated between measured sizes, that of the smallest below them, and in
-// proportion above them. An empty curve gives kUnprofiled's.
+// The latency of a batch of `rows` rows. Between measured sizes it is interpolated, below them it is that of
+// the smallest, and above them it grows in proportion to `rows`. An empty curve counts as kUnprofiled.
 BatchLatency LatencyAt(const LatencyCurve& curve, int rows);
 
 }  // namespace spillway

@@ -9,7 +9,7 @@
 
 namespace spillway {
 
-// A batch size that could not be served, such as for "OutOfMemory" or "AnswersDiffer".
+// A batch size that failed in profiling, with a reason such as "OutOfMemory" or "AnswersDiffer".
 struct BatchFailure {
   int size = 1;
   std::string failure;
@@ -24,14 +24,15 @@ struct Shape {
   int concurrency = 1;
   Seconds startup{};
   Labels parameters;
-  bool answers_checked =
-      false;             // Whether its batches are known to give each row the answer that it gets alone.
+  // Whether batches are known to give each row the same answer that it gets alone.
+  bool answers_checked = false;
   LatencyCurve batches;  // Only sizes below the smallest that failed.
   std::vector<BatchFailure> failures;
 
   bool operator==(const Shape&) const = default;
 };
 
+// The measured speed of one variant of one service on one pool. crds/ describes each field.
 struct ModelProfile {
   std::string ns;
   std::string name;
@@ -43,12 +44,14 @@ struct ModelProfile {
   std::optional<std::string> template_hash;
   std::vector<Shape> shapes;
 
-  // Whether this was measured on `current` as it now stands, as far as the profile records.
+  // Whether the profile still applies to `current`, judging by the revision and template hash
+  // that it records.
   [[nodiscard]] bool Describes(const Variant& current) const;
   bool operator==(const ModelProfile&) const = default;
 };
 
-// Refuses what the cluster would, unknown fields included, naming the field's path.
+// Parses and validates a ModelProfile as the API server would. An unknown field is an error too. An error
+// names the field's path.
 Result<ModelProfile> ParseModelProfile(const Json& object);
 Json ToJson(const ModelProfile& profile);
 

@@ -13,7 +13,7 @@ inline constexpr const char* kGroupLabel = "spillway.dev/group";
 inline constexpr const char* kVariantLabel = "spillway.dev/variant";
 inline constexpr const char* kPoolLabel = "spillway.dev/pool";
 
-// Follows a service's name in that of its replicas' headless Service.
+// Appended to a service's name to name the headless Service of its replicas.
 inline constexpr const char* kReplicasSuffix = "-replicas";
 
 // On a node that the operator has cordoned in order to empty it. The value is the pool's name.
@@ -28,7 +28,7 @@ inline constexpr const char* kSecretsFolder = "/var/run/secrets/spillway.dev";
 // Where a gateway finds the Secret of `gateway.apiKeys`.
 inline constexpr const char* kApiKeysFolder = "/var/run/secrets/api-keys.spillway.dev";
 
-inline constexpr double kGatewayCores = 0.1;  // What each one requests.
+inline constexpr double kGatewayCores = 0.1;  // The CPU that each gateway pod requests.
 inline constexpr int kGatewayPort = 8080;
 inline constexpr int kAdminPort = 9090;  // Health, metrics and statistics.
 

@@ -7,10 +7,10 @@ namespace {
 
 // Bounds the size of the status.
 constexpr size_t kMaxSteps = 64;
-// Estimates can leave an hour a little over its money, which no fleet could undo at once. The usual fleet
-// then makes up for it over this long, rather than stopping.
+// Estimation errors can put an hour slightly over budget, which no fleet could undo at once. The usual fleet
+// then repays the excess over this period, rather than stopping.
 constexpr Seconds kMakeUpTime = 6min;
-// Narrows a bill to the last digit of a double.
+// Enough halvings to find a rate to the full precision of a double.
 constexpr int kBisections = 52;
 
 // How much of the last hour the step at `index` covers.
@@ -26,7 +26,8 @@ void NodeCosts::Record(double per_hour, TimePoint now) {
   steps.push_back({.since = now, .per_hour = per_hour});
   while (steps.size() > 1 && steps[1].since <= now - 1h) steps.erase(steps.begin());
   if (steps.size() <= kMaxSteps) return;
-  // Two neighbours become one at the higher bill, where that adds least.
+  // There are too many steps. Merge two neighbours at the higher rate, choosing the pair that
+  // adds least cost.
   const auto added = [&](size_t i) {
     const double rise = steps[i + 1].per_hour - steps[i].per_hour;
     return std::abs(rise) * LengthOf(steps, rise > 0 ? i : i + 1, now);

@@ -12,6 +12,7 @@ namespace spillway {
 // minutes. Such a burst is charged for the time that it has run and the time that it would take to end. The
 // usual fleet is charged for the whole hour, so that no burst takes the money that it needs.
 struct NodeCosts {
+  // A period during which nodes cost `per_hour`. It ends when the next step begins.
   struct Step {
     TimePoint since;
     double per_hour = 0;
@@ -19,15 +20,16 @@ struct NodeCosts {
     bool operator==(const Step&) const = default;
   };
 
-  // Changes nothing unless `per_hour` is new.
+  // Records that nodes cost `per_hour` from `now` on. Does nothing if that is the current rate.
   void Record(double per_hour, TimePoint now);
 
   // The most that nodes will cost in any hour that includes `now`, if they cost `per_hour` from now on.
   [[nodiscard]] double Sustained(double per_hour, TimePoint now) const;
-  // The same or less, if what is above the usual may go after `release`.
+  // Like Sustained, but assumes that spending above the Usual rate can stop after `release`. The result is
+  // never more than Sustained's.
   [[nodiscard]] double Committed(double per_hour, TimePoint now) const;
-  // The highest hourly bill that keeps within `money` an hour, if what is above the usual goes after
-  // `lasting`.
+  // The highest hourly rate that keeps each rolling hour's total within `money`, assuming that spending above
+  // the Usual rate stops after `lasting`.
   [[nodiscard]] double Affordable(double money, Seconds lasting, TimePoint now) const;
   // The median bill of the last hour. With no steps it is unlimited, so that nothing counts as a burst.
   [[nodiscard]] double Usual(TimePoint now) const;

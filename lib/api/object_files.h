@@ -12,14 +12,14 @@
 
 namespace spillway {
 
-// Is given each object, which has an apiVersion and a kind. An error ends the reading.
+// Called with each object, which always has an apiVersion and a kind. Returning an error ends the reading.
 using ObjectVisitor = std::function<Result<>(const Json&)>;
 
 // Visits the objects in `text`, including those inside a List. An error names `file_name` and the object.
 Result<> VisitObjects(std::string_view text, std::string_view file_name, const ObjectVisitor& visit);
 
-// Visits those of files, in order. A folder stands for its .yaml, .yml and .json files, and "-" for the
-// standard input.
+// Visits the objects in the files at `paths`, in order. A folder stands for its .yaml, .yml and .json files,
+// and "-" for the standard input.
 Result<> VisitFiles(const std::vector<std::string>& paths, const ObjectVisitor& visit);
 
 }  // namespace spillway

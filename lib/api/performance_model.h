@@ -10,9 +10,10 @@ namespace spillway {
 
 // How a back end differs from its profile.
 struct Correction {
-  double slowdown = 1;         // Its mean time over the profile's.
-  double spread = 1;           // Its p99 over its mean.
-  std::optional<int> ceiling;  // The instances that an endpoint has been held to, by throttling or failure.
+  double slowdown = 1;  // The measured mean time divided by the profile's.
+  double spread = 1;    // The measured p99 divided by the measured mean.
+  // The number of instances to which throttling or failures have limited an endpoint.
+  std::optional<int> ceiling;
 
   bool operator==(const Correction&) const = default;
 };
@@ -38,8 +39,8 @@ struct PerformanceModel {
     return {.mean = network_delay + (profiled.mean * correction.slowdown),
             .p99 = network_delay + (p99 * correction.slowdown)};
   }
-  // The time of one call for `batch`. `normal` draws a standard normal number, and is called only if times
-  // vary.
+  // Draws a random time for one call of `batch`. `normal` returns a standard normal number, and is called
+  // only if the batch's times vary.
   [[nodiscard]] Seconds Draw(const BatchLatency& batch, const auto& normal) const {
     const double chance = batch.p99 == batch.p50 ? 1 : std::exp(batch.Sigma() * normal());
     return network_delay + (batch.p50 * correction.slowdown * chance);

@@ -28,8 +28,7 @@ struct Tariff {
   bool operator==(const Tariff&) const = default;
 };
 
-// What a serverless pool charges for a function that has `resources`. A node pool charges nothing by the
-// call.
+// What `pool` charges for calls to a function that has `resources`. A node pool's tariff is all zeros.
 Tariff TariffOf(const CapacityPool& pool, const Resources& resources);
 
 // What the gateway must know of anything that can answer a request.
@@ -43,7 +42,7 @@ struct Backend {
   int concurrency = 1;     // Batches that one replica or instance runs at once.
   int batch_size = 1;      // The most rows to merge.
   LatencyCurve batches;    // As profiled; empty if there is no profile.
-  bool unchecked = false;  // Nothing has shown yet that merged answers equal single ones.
+  bool unchecked = false;  // True until merged answers have been shown to equal single ones.
   Seconds startup{};
 
   bool operator==(const Backend&) const = default;
@@ -55,9 +54,9 @@ struct Group : Backend {
   Labels parameters;
   int port = 0;
   int replicas = 0;
-  double share = 0;         // Of the planned capacity on nodes.
+  double share = 0;         // This group's share of the planned capacity on nodes.
   bool retiring = false;    // Kept only until its replacement is Ready.
-  double price_per_gb = 0;  // Of what is sent to it and answered.
+  double price_per_gb = 0;  // The price of the bytes sent to the group and received from it.
 
   bool operator==(const Group&) const = default;
 };
@@ -66,14 +65,14 @@ struct Group : Backend {
 // Spillway only sends it requests: it takes no room in a pool, and no part of the cost limit.
 struct UserDeployment {
   std::string name;
-  std::string selector;  // Of its pods.
-  Group pods;            // How to call them.
+  std::string selector;  // Selects the Deployment's pods.
+  Group pods;            // Describes those pods as a back end.
 
   bool operator==(const UserDeployment&) const = default;
 };
 
-// Gateways call an idle instance again at this part of its lifetime. The rest is for a provider that is
-// early.
+// Gateways keep an idle instance warm by calling it after this fraction of its idle lifetime. The margin
+// allows for a provider that reclaims instances early.
 inline constexpr double kWarmUpAt = 0.8;
 
 // A serverless endpoint that may take what would be late on nodes.
@@ -94,13 +93,13 @@ struct PlannedEndpoint : Backend {
 // The kinds of request that replicas answer for anyone, and that may therefore spill whoever sends them. A
 // kind is a hash of a method, a path and the names of any credentials.
 struct OpenKinds {
-  std::string revision;  // Of the replicas that showed it.
+  std::string revision;  // The revision of the replicas on which this was observed.
   std::set<uint64_t> kinds;
 
   bool operator==(const OpenKinds&) const = default;
 };
 
-// As texts, since the API server keeps whole numbers only up to 2^63.
+// Kinds are stored as strings, since the API server keeps whole numbers only up to 2^63.
 Json ToJson(const std::set<uint64_t>& kinds);
 void ReadKinds(Fields& fields, std::string_view key, std::set<uint64_t>& kinds);
 
@@ -112,14 +111,14 @@ struct Plan {
   double node_cost_per_hour = 0;
   NodeCosts node_costs;
   std::optional<OpenKinds> open;  // Absent in a plan that was stored before replicas were asked.
-  std::vector<Group> groups;      // Spillway's own.
+  std::vector<Group> groups;      // The groups that Spillway itself runs.
   std::optional<UserDeployment> user_deployment;
   std::vector<PlannedEndpoint> endpoints;  // Cheapest first.
 
   [[nodiscard]] const Group* FindGroup(std::string_view name) const;
   // All groups that take requests: Spillway's own, and the pods of the user's Deployment.
   [[nodiscard]] std::vector<Group> ServingGroups() const;
-  // Such as "2 x int8, 4 warm".
+  // The plan in a few words, such as "2 x int8, 4 warm".
   [[nodiscard]] std::string Summary() const;
   bool operator==(const Plan&) const = default;
 };

@@ -7,7 +7,7 @@
 
 namespace spillway {
 
-// What a model server is told of its shape, in profiling and in serving alike.
+// The environment variables that tell a model server its shape, in profiling and in serving alike.
 inline Labels ReplicaEnvironment(const Resources& resources, int concurrency, int max_batch,
                                  Labels parameters) {
   const std::string threads = std::to_string(std::max(1, static_cast<int>(Amount(resources, "cpu"))));

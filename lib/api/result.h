@@ -18,7 +18,7 @@ template <typename... Args>
   return {.message = std::format(format, std::forward<Args>(args)...)};
 }
 
-// A value, or the reason that there is none. Reading the wrong one is a bug.
+// Either a value or an Error. Check ok() first: reading the one that is absent is a bug.
 template <typename T = std::monostate>
 class [[nodiscard]] Result {
  public:

@@ -14,14 +14,14 @@ struct Selector {
   struct Requirement {
     std::string key;
     bool negated = false;
-    std::vector<std::string> values;  // Empty for any.
+    std::vector<std::string> values;  // If empty, any value of the key matches.
 
     bool operator==(const Requirement&) const = default;
   };
   std::vector<Requirement> requirements;
 
   [[nodiscard]] bool Selects(const Labels& labels) const;
-  // As the API's `labelSelector` parameter takes it, such as "app in (a,b),!canary".
+  // The selector in the form of the API's `labelSelector` parameter, such as "app in (a,b),!canary".
   [[nodiscard]] std::string Query() const;
   bool operator==(const Selector&) const = default;
 };

@@ -10,7 +10,7 @@ namespace {
 constexpr int kVersion = 1;
 // The minute in progress counts too, so an hour's total errs high.
 constexpr int64_t kMinutesKept = 61;
-// A gateway's calls in flight are billed though it stops. Few run for longer than this.
+// Calls in flight are billed even if their gateway stops. Few calls run for longer than this.
 constexpr Seconds kUsualCall = 10s;
 // Enough for 32 gateways that each restart several times in an hour.
 constexpr size_t kMaxAccounts = 256;

@@ -18,21 +18,22 @@ namespace spillway {
 // outlives a restart is enough.
 class Spending {
  public:
+  // What one run of one gateway has spent.
   struct Account {
     std::string pod;
     TimePoint opened;                     // When that gateway started.
-    TimePoint as_of;                      // When it last wrote this.
-    TimePoint closed = kNever;            // By when it had stopped, if it is known to have.
-    double per_second = 0;                // Over the last few seconds before `as_of`.
+    TimePoint as_of;                      // When the gateway last updated the account.
+    TimePoint closed = kNever;            // A time by which the gateway had stopped, if known.
+    double per_second = 0;                // The rate of spending just before `as_of`.
     double held = 0;                      // The most that its calls in flight could cost.
-    std::map<int64_t, double> by_minute;  // Of Unix time.
+    std::map<int64_t, double> by_minute;  // Dollars spent, by minute of Unix time.
 
     // Drops the minutes that are over an hour old.
     void Expire(TimePoint now);
     bool operator==(const Account&) const = default;
   };
 
-  // Also closes earlier accounts of the same pod.
+  // Adds `account`, or keeps the newer copy if it is already known. Closes earlier accounts of the same pod.
   void Merge(const Account& account);
   void Merge(const Spending& other);
   // Closes the accounts of all but these pods.
@@ -40,9 +41,10 @@ class Spending {
   // Drops what is over an hour old.
   void Expire(TimePoint now);
 
-  // A closed account is taken to have gone on at its last rate until it was closed.
+  // The total spent in the last hour. A closed account is assumed to have kept spending at its last rate
+  // until it was closed.
   [[nodiscard]] double LastHour(TimePoint now) const;
-  // What open accounts hold.
+  // The sum of `held` over the open accounts.
   [[nodiscard]] double Held() const;
   // The account of the gateway that now runs in `pod`, or null.
   [[nodiscard]] const Account* Find(std::string_view pod) const;
@@ -57,8 +59,8 @@ class Spending {
 Result<Spending> ParseSpending(const Json& spending);
 Json ToJson(const Spending& spending);
 
-// The spending in a service's `status`. One that has only the hour's total, in `observed`, gives an account
-// that spent it all at `now`.
+// Reads the spending from a service's `status`. If the status has only the hour's total, in `observed`, the
+// result has one account that spent it all at `now`.
 Spending SpendingIn(const Json& status, TimePoint now);
 
 }  // namespace spillway

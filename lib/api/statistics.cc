@@ -20,7 +20,8 @@ double Rows(const Statistics& statistics) {
   return rows;
 }
 
-// Each second is a plain list of these, since a new leader reads an hour of them for every gateway.
+// Each second is written as a plain list of these fields, to keep it small: a new leader reads an hour of
+// seconds from every gateway.
 constexpr std::array kColumns = {&Traffic::rows, &Traffic::finished, &Traffic::missed,   &Traffic::spilled,
                                  &Traffic::cost, &Traffic::errors,   &Traffic::rejected, &Traffic::bound};
 
@@ -129,7 +130,7 @@ Traffic& Traffic::operator*=(double factor) {
 
 Statistics Combine(const std::vector<Statistics>& gateways) {
   if (gateways.empty()) return {};
-  // The busiest is the one that dispatches, so it knows the back ends best.
+  // The busiest gateway is the one that dispatches, so it knows the back ends best.
   Statistics all = std::ranges::max(gateways, {}, Rows);
   const int64_t end = std::ranges::min(gateways, {}, &Statistics::end).end();
   const int64_t first = std::ranges::min(gateways, {}, &Statistics::first_second).first_second;

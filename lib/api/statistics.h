@@ -14,16 +14,16 @@
 
 namespace spillway {
 
-// One second at a gateway. Bulk requests are not in it.
+// One second of traffic at a gateway, not counting bulk requests.
 struct Traffic {
-  double rows = 0;      // That arrived, as far as a server would accept them.
+  double rows = 0;      // Rows that arrived and that a server would accept.
   double finished = 0;  // Requests that were answered or refused.
-  double missed = 0;    // Of those, the late, failed and refused.
-  double spilled = 0;   // Of those, the ones that an endpoint answered.
-  double cost = 0;      // Of calls to endpoints, in dollars.
-  double errors = 0;    // Of the missed, those that a back end failed.
-  double rejected = 0;  // Of the missed, those that a back end blamed on the request.
-  double bound = 0;     // Of the rows, those that no endpoint may take.
+  double missed = 0;    // Finished requests that were late, failed or refused.
+  double spilled = 0;   // Finished requests that an endpoint answered.
+  double cost = 0;      // The cost of calls to endpoints, in dollars.
+  double errors = 0;    // Missed requests that a back end failed.
+  double rejected = 0;  // Missed requests that a back end blamed on the request.
+  double bound = 0;     // Rows that no endpoint may take, and so need a replica.
 
   Traffic& operator+=(const Traffic& other);
   Traffic& operator*=(double factor);
@@ -42,14 +42,15 @@ struct Trouble {
 // A replica that gets no traffic, since it does worse than its peers.
 struct Ejection {
   std::string group;
-  int times = 0;  // In a row: each but the first is a trial that it failed.
+  int times = 0;  // Ejections in a row. Each after the first is a failed trial.
 
   bool operator==(const Ejection&) const = default;
 };
 
-// What replicas have shown of whom they answer. OpenKinds describes a kind.
+// The kinds of request that replicas were found to answer for anyone (`opened`), and not to (`closed`). See
+// OpenKinds for what a kind is.
 struct AccessReport {
-  std::string revision;  // Of those replicas.
+  std::string revision;  // The revision of the replicas that were observed.
   std::set<uint64_t> opened;
   std::set<uint64_t> closed;
 
@@ -61,12 +62,13 @@ struct Statistics {
   int64_t first_second = 0;
   std::vector<Traffic> seconds;                                // Whole seconds, with no gaps.
   std::map<std::string, Correction, std::less<>> corrections;  // By name, for back ends that it has called.
-  Seconds latency{};                                           // At the objective's percentile, of late.
+  // Recent latency at the objective's percentile.
+  Seconds latency{};
   double bytes_per_row = 0;
   double mergeable = 1;  // The share of rows in requests that may be merged.
   bool at_cost_limit = false;
-  bool needs_replica = false;    // For requests that no endpoint may take.
-  bool keys_unreadable = false;  // The Secret of `gateway.apiKeys`.
+  bool needs_replica = false;    // Requests that no endpoint may take need a replica.
+  bool keys_unreadable = false;  // The Secret of `gateway.apiKeys` cannot be read.
   Spending spending;
   AccessReport access;
   std::map<std::string, Trouble, std::less<>> troubles;  // By name, for back ends that have any.
@@ -74,6 +76,7 @@ struct Statistics {
   // The addresses of the replicas that have, or may yet be sent, a call. Absent if that is not known.
   std::optional<std::set<std::string>> in_use;
 
+  // The Unix second after the last one in `seconds`.
   [[nodiscard]] int64_t end() const { return first_second + std::ssize(seconds); }
   bool operator==(const Statistics&) const = default;
 };

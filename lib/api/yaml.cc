@@ -76,12 +76,13 @@ class Feed : public std::streambuf {
  private:
   int_type underflow() override {
     const std::string_view block = std::string_view(text_).substr(egptr() - eback(), 4096);
-    // One of these starts each token or ends the one before it, but for the lines that part documents.
+    // Estimates the tokens by counting marks. Each token starts with a mark or follows one, except for the
+    // lines that separate documents.
     for (const char c : block) {
       const std::string_view marks =
           previous_ == '\n' || previous_ == '\r' ? "[{,:?&*!#%\"'-." : "[{,:?&*!#%\"'";
       if (marks.find(c) != std::string_view::npos) ++marks_ahead_;
-      if (c != 0) previous_ = c;  // UTF-16 has a zero beside each.
+      if (c != 0) previous_ = c;  // UTF-16 has a zero byte beside each ASCII character.
     }
     cut_short_ = cut_short_ || marks_ahead_ > kMaxMarksAhead;
     if (block.empty() || cut_short_) return traits_type::eof();

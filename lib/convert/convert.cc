@@ -14,7 +14,8 @@ struct Subject {
   bool live = false;
 };
 
-// What makes this Deployment's pods differ from its template, or would overwrite it; null if nothing does.
+// The KServe InferenceService or Knative Revision that owns this Deployment, or null. Such an owner makes the
+// pods differ from the template, or would overwrite the template.
 const Json* ServingOwner(const Json& object) {
   for (const Json& owner : At(object, "/metadata/ownerReferences")) {
     if (At(owner, "/kind") == "InferenceService" || At(owner, "/kind") == "Revision") return &owner;
@@ -54,7 +55,8 @@ Result<std::vector<Subject>> FindSubjects(const Request& request, Sources& sourc
   for (const Kind& kind : {kKServeService, kDeployment}) {
     for (const Json& object : sources.InFiles(kind, request.cluster.ns)) subjects.push_back({object});
   }
-  // If there is nothing else, converting it explains what to do.
+  // Skip owned Deployments, unless there is nothing else: converting one then gives an error that says
+  // what to do.
   const auto is_owned = [](const Subject& each) { return ServingOwner(each.object) != nullptr; };
   if (!std::ranges::all_of(subjects, is_owned)) std::erase_if(subjects, is_owned);
   if (!subjects.empty()) return subjects;

@@ -6,7 +6,7 @@ namespace spillway::convert {
 
 // What to convert, and how.
 struct Request {
-  std::string object;  // Such as "deployment/embed". If it is empty, all that the files have.
+  std::string object;  // Such as "deployment/embed". If empty, every workload in the files.
   std::vector<std::string> files;
   kube::ClusterChoice cluster;
   Options options;
@@ -17,7 +17,8 @@ struct Conversion {
   std::string notes;      // What was dropped, and what the user should check.
 };
 
-// Fails unless every object converts, so that a part is never applied for the whole. It changes nothing.
+// Converts the requested objects, without changing the cluster or any file. Fails unless every object
+// converts, so that the user cannot mistake a partial result for the whole.
 Result<Conversion> Convert(const Request& request);
 
 }  // namespace spillway::convert

@@ -1,4 +1,4 @@
-// A Deployment, with its autoscaler and its Services.
+// Converts a Deployment, with its autoscaler and its Services.
 
 #include <algorithm>
 
@@ -175,7 +175,7 @@ Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours
     const Json& target = At(autoscaler, "/spec/scaleTargetRef");
     if (At(target, "/kind") != "Deployment" || At(target, "/name") != workload.target) continue;
     ReadAutoscaler(original.Beside(autoscaler), workload);
-    original.Take("/spec/replicas");  // It is the autoscaler's latest wish.
+    original.Take("/spec/replicas");  // The autoscaler sets this field, not the user.
   }
   ReadRollout(original, workload);
   original.TakeDefaults("/spec", {{"revisionHistoryLimit", 10}, {"progressDeadlineSeconds", 600}});

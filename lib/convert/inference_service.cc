@@ -12,7 +12,7 @@
 namespace spillway::convert {
 namespace {
 
-// What Spillway made for an earlier conversion is no obstacle.
+// Whether one of `objects` is named `wanted`, not counting what Spillway made for the service `name`.
 bool IsTaken(const std::vector<Json>& objects, const std::string& wanted, const std::string& name) {
   return std::ranges::any_of(objects, [&](const Json& object) {
     return At(object, "/metadata/name") == wanted && !Matches({{kServiceLabel, name}}, LabelsOf(object));

@@ -1,4 +1,4 @@
-// A KServe InferenceService.
+// Converts a KServe InferenceService.
 
 #include <algorithm>
 

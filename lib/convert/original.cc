@@ -83,7 +83,8 @@ void Original::DropMetadata() {
   for (const std::string field : {"labels", "annotations"}) {
     std::vector<std::string> keys;
     for (const auto& [key, value] : At(metadata, "/" + field).items()) keys.push_back(key);
-    // A copy of Helm's, Argo CD's or external-dns's would have that tool claim the new object.
+    // Copying the labels or annotations of Helm, Argo CD or external-dns would make that tool claim
+    // the new object.
     if (!keys.empty()) Drop(field + " " + Join(keys, ", "), "other tools may know the original by them");
   }
   Take("/status");

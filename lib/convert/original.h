@@ -34,19 +34,20 @@ class Original {
   // `notes` must outlive this.
   Original(Json object, Notes& notes);
 
-  // Another object, whose notes go with this one's.
+  // Wraps another object, whose notes go to the same Notes as this one's.
   [[nodiscard]] Original Beside(Json object) const { return {std::move(object), notes_}; }
 
   [[nodiscard]] const Json& Peek(std::string_view pointer) const { return At(rest_, pointer); }
-  // Null if it is absent.
+  // Removes and returns the value at `pointer`, or null if it is absent.
   Json Take(const std::string& pointer);
-  // Empty if it is absent.
+  // Removes and returns the string at `pointer`, or an empty one if it is absent.
   std::string TakeText(const std::string& pointer) { return TextAt(Take(pointer), ""); }
-  // Those of `keys` that the mapping at `pointer` has.
+  // Removes from the mapping at `pointer` those of `keys` that it has, and returns them as a mapping.
   Json TakeEach(const std::string& pointer, std::initializer_list<const char*> keys);
   // Removes the fields of the mapping at `pointer` that have the values in `defaults`.
   void TakeDefaults(const std::string& pointer, const Json& defaults);
 
+  // Tells the user that `what` was not carried over, and why.
   void Drop(std::string_view what, std::string_view why);
   // Lists the fields that are left in the mapping at `pointer`, and takes it out.
   void DropRest(const std::string& pointer, const Reasons& reasons = {});

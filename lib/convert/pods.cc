@@ -9,7 +9,8 @@
 namespace spillway::convert {
 namespace {
 
-// A label of some project's own domain, such as sidecar.istio.io/inject, switches a feature on.
+// Whether a Service might select pods by this label. A label in a project's own domain, such as
+// sidecar.istio.io/inject, switches a feature on instead.
 bool MayIdentify(std::string_view key) {
   return key.find('/') == std::string_view::npos || key.starts_with("app.kubernetes.io/");
 }

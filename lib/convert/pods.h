@@ -1,6 +1,6 @@
 #pragma once
 
-// What both kinds of original need done to a pod template.
+// Helpers for pod templates, shared by the conversions of Deployments and of KServe's InferenceServices.
 
 #include <string_view>
 #include <vector>
@@ -20,8 +20,9 @@ Labels LabelsOf(const Json& pod);
 // Reads a `selector` of either form: a Service's plain labels, or matchLabels and matchExpressions.
 Result<Selector> SelectorOf(const Json& selector);
 
-// Changes `pod` so that none of `selectors` picks up the replicas of the InferenceService `service`. Unless
-// those are `all` that there may be, it loses every label that a Service is likely to select by.
+// Changes `pod` so that none of `selectors` picks up the replicas of the InferenceService `service`. `all`
+// says that no other selectors exist; if it is false, `pod` also loses every label that a Service is likely
+// to select by.
 Result<> SetApart(Json& pod, const std::string& service, const std::vector<Selector>& selectors, bool all,
                   Original& original);
 

@@ -20,7 +20,7 @@ struct Predictor {
   Json& Server();
 };
 
-// Reads any of its three forms: `model`, a framework's key such as `sklearn`, or `containers`.
+// Reads a predictor in any of its three forms: `model`, a framework's key such as `sklearn`, or `containers`.
 Result<Predictor> ReadPredictor(Original& original, Sources& sources, const Options& options);
 
 }  // namespace spillway::convert

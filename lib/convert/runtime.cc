@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto kProtocols = std::to_array<std::string_view>({"v1", "v2", "grpc-v1", "grpc-v2"});
 
-// The runtime's favourite among kProtocols; their count if it lists none.
+// The index of the first of kProtocols that the runtime lists, or the size of kProtocols if it lists none.
 size_t FirstProtocol(const Json& runtime) {
   const Json& listed = At(runtime, "/spec/protocolVersions");
   const auto is_listed = [&](std::string_view name) { return std::ranges::count(listed, Json(name)) > 0; };
@@ -33,8 +33,8 @@ bool Volunteers(const Json& runtime, const Model& model) {
   });
 }
 
-// KServe prefers the namespace's own, then the higher priority, the earlier protocol, the newer, and the
-// name.
+// Whether KServe would choose runtime `a` over `b`. It prefers a namespaced runtime, then the higher
+// priority, then the earlier protocol, then the newer runtime, and last goes by name.
 bool IsPreferred(const Json& a, const Json& b, const Model& model) {
   const auto rank = [&](const Json& runtime) {
     const Json& format = Named(At(runtime, "/spec/supportedModelFormats"), model.format);
@@ -45,7 +45,7 @@ bool IsPreferred(const Json& a, const Json& b, const Model& model) {
          std::tuple(rank(b), born(a), TextAt(b, "/metadata/name"));
 }
 
-// Null if none fits.
+// The best runtime for `model`, or null if none fits.
 Json Choose(std::vector<Json> runtimes, const std::vector<Json>& cluster_runtimes, const Model& model) {
   runtimes.insert(runtimes.end(), cluster_runtimes.begin(), cluster_runtimes.end());
   std::erase_if(runtimes, [&](const Json& runtime) {
@@ -60,7 +60,7 @@ Json Choose(std::vector<Json> runtimes, const std::vector<Json>& cluster_runtime
 Result<Json> ChooseInCluster(const Model& model, const std::string& ns, Sources& sources) {
   const Result<std::vector<Json>> own = sources.InCluster(kRuntime, ns);
   if (!own.ok()) return own.error();
-  // Someone who may not list the cluster's can still use the namespace's.
+  // Try the namespace's runtimes first, since the user may lack permission to list the cluster's.
   if (Json runtime = Choose(*own, {}, model); !runtime.is_null()) return runtime;
   const Result<std::vector<Json>> shared = sources.InCluster(kClusterRuntime, ns);
   if (!shared.ok()) return shared.error();

@@ -11,6 +11,7 @@ namespace spillway::convert {
 inline constexpr const char* kServerContainer = "kserve-container";
 inline constexpr const char* kModelFolder = "/mnt/models";
 
+// What a predictor says of its model, from which a runtime is chosen.
 struct Model {
   Json metadata;  // The InferenceService's.
   std::string format;
@@ -19,13 +20,13 @@ struct Model {
   std::string runtime_version;
   std::string protocol;  // Such as "v2". Empty if it is the runtime's.
   bool has_storage = false;
-  Json container = Json::object();  // What the predictor changes in the runtime's.
+  Json container = Json::object();  // The predictor's overrides of the runtime's container.
 };
 
 // The runtime that KServe would use: from the files, or if they have none that fits, from the cluster.
 Result<Json> FindRuntime(const Model& model, Sources& sources);
 
-// Such as "mlserver", for the runtimes that KServe treats specially.
+// The runtime's type of server, such as "mlserver". KServe treats some types specially.
 std::string ServerType(const Json& runtime);
 std::string ProtocolOf(const Model& model, const Json& runtime);
 

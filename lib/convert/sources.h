@@ -9,12 +9,13 @@
 
 namespace spillway::convert {
 
+// A kind of Kubernetes object that a conversion reads.
 struct Kind {
   std::string_view name;
   kube::Resource resource;
   bool namespaced = true;
 
-  // In any version of the kind's group.
+  // Whether `object` is of this kind, in any version of its API group.
   [[nodiscard]] bool Has(const Json& object) const;
 };
 
@@ -38,10 +39,11 @@ class Sources {
   // An object replaces an earlier one of the same name. One with no namespace takes that of -n, if any.
   Result<> ReadFiles(const std::vector<std::string>& paths);
   [[nodiscard]] const std::vector<Json>& files() const { return files_; }
-  // An object with no namespace may be applied in any, so it is in each.
+  // The files' objects of `kind` in `ns`. An object with no namespace counts as being in every namespace.
   [[nodiscard]] std::vector<Json> InFiles(const Kind& kind, std::string_view ns) const;
 
-  // An empty `ns` is the one that the flags choose. A kind that the cluster lacks has no objects.
+  // The cluster's objects of `kind` in `ns`, or in the namespace that the flags choose if `ns` is empty. A
+  // kind that the cluster lacks has no objects.
   Result<std::vector<Json>> InCluster(const Kind& kind, std::string_view ns);
   Result<Json> Fetch(const Kind& kind, std::string_view name);
 

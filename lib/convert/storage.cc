@@ -27,7 +27,7 @@ bool Fits(const Json& format, const std::string& uri) {
   }
 }
 
-// Null if none takes the model.
+// The one of `downloaders` that handles `model`, or null if none does.
 Json ContainerFor(const Storage& model, const std::vector<Json>& downloaders) {
   const auto found = std::ranges::find_if(downloaders, [&](const Json& each) {
     if (!model.downloader.empty()) return At(each, "/metadata/name") == model.downloader;
@@ -91,7 +91,7 @@ Result<> Add(const Storage& model, const std::string& name, const std::vector<st
     if (!filler.ok()) return filler.error();
     (*filler)["name"] = name;
     (*filler)["volumeMounts"].push_back(mount);
-    // It must pass the same Pod Security Standard as the server.
+    // The init container must pass the same Pod Security Standard as the server.
     const Json& security = At(Named(spec["containers"], readers.front()), "/securityContext");
     if (!security.is_null()) filler->emplace("securityContext", security);
     volume["emptyDir"] = Json::object();

@@ -18,8 +18,8 @@ struct Storage {
   Json environment;        // The downloader's credentials, where the original names them.
 };
 
-// Adds to a pod's `spec` what puts each model in its folder before the `readers`, which are containers,
-// start.
+// Adds to a pod's `spec` the volumes and init containers that put each model in its folder. `readers` names
+// the containers that read the models.
 Result<> AddStorage(const std::vector<Storage>& models, const std::vector<std::string>& readers, Json& spec,
                     Sources& sources, const Options& options, Original& original);
 

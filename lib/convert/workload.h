@@ -11,7 +11,7 @@
 
 namespace spillway::convert {
 
-// What the user says, where the original cannot.
+// The user's flags, which supply what the original object does not say.
 struct Options {
   Seconds objective{};
   std::optional<double> percentile;
@@ -39,8 +39,8 @@ struct Neighbours {
 // A model server as it runs today, whichever kind of object describes it.
 struct Workload {
   std::string target;  // The Deployment that has its pods.
-  Selector selector;   // That Deployment's.
-  Json pod;            // Its template.
+  Selector selector;   // The selector of `target`.
+  Json pod;            // The pod template of `target`.
   std::string container;
   int port = 0;
   std::string protocol;
@@ -48,7 +48,8 @@ struct Workload {
   Json spec = Json::object();  // The fields of an InferenceService's spec that its settings become.
 };
 
-// Each takes from `original` what it converts, and notes the rest.
+// Read a Workload from a Deployment, or from a KServe InferenceService. Both remove from `original` the
+// fields that they convert, and list the rest in its notes.
 Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours, const Options& options);
 Result<Workload> ReadKServe(Original& original, Sources& sources, const Options& options);
 

@@ -11,6 +11,7 @@
 
 namespace spillway::kube {
 
+// Where the admin server listens, and what it serves. `ready` decides the answer at /readyz.
 struct AdminOptions {
   std::string address;
   int port = kAdminPort;

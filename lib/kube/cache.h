@@ -22,21 +22,23 @@ class Cache {
 
   struct Options {
     std::string collection;  // Such as WithQuery(kPods.Collection(ns), "labelSelector", "a=b").
-    // An object that gives nothing counts as absent. Items of built-in kinds lack `kind` and `apiVersion`.
+    // Converts an object to the value to keep. Returning nullopt treats the object as absent. Items of
+    // built-in kinds lack `kind` and `apiVersion`.
     std::function<std::optional<T>(const Json&)> trim;
-    // Optional: what Indexed finds a value by. A value whose index is empty is left out.
+    // Optional: computes the index under which Indexed finds a value. An empty index leaves
+    // the value unindexed.
     std::function<std::string(const T&)> index;
     // Optional: called on the cache's thread, with no lock held, once the cache shows the change. Null stands
     // for absent. If T has ==, a change that leaves the value equal is not reported.
     std::function<void(const T* before, const T* after)> on_change;
-    // Optional: called once, likewise, when synced() becomes true.
+    // Optional: called once, on the cache's thread, when synced() becomes true.
     std::function<void()> on_synced;
     WatchTiming timing;
   };
 
   Cache(Client& client, Options options) : client_(client), options_(std::move(options)) {}
 
-  // Call once everything that the callbacks use exists.
+  // Starts the cache's thread. Call it only after everything that the callbacks use exists.
   void Start() {
     thread_ = std::jthread([this](const std::stop_token& stop) {
       const Mirror mirror{
@@ -46,10 +48,11 @@ class Cache {
       Reflect(client_, options_.collection, mirror, options_.timing, doubt_, stop);
     });
   }
-  // Returns promptly, after the last callback. Destruction does the same.
+  // Stops the cache's thread, and returns promptly once the last callback has ended. Destruction
+  // does the same.
   void Stop() { thread_ = {}; }
 
-  // Has it ask the server afresh for what it may have missed. Cheap to call often.
+  // Makes the cache ask the server for any changes that it may have missed. Cheap to call often.
   void Recheck() { doubt_.Raise(); }
 
   // Whether a first complete list has arrived. Until then, an absence means nothing.
@@ -62,7 +65,7 @@ class Cache {
     return found == values_.end() ? nullptr : found->second;
   }
 
-  // Both are in order of key.
+  // All returns every value, and Indexed those with the given index. Both are in order of key.
   [[nodiscard]] std::vector<Pointer> All() const {
     const std::scoped_lock lock(mutex_);
     return ListOf(values_);

@@ -34,7 +34,8 @@ Result<Json> Interpret(const HttpRequest& request, const HttpReply& reply) {
   return Error{.message = message, .code = reply.status};
 }
 
-// The server unescapes a path before it splits it, so escaping cannot make these safe.
+// Whether `text` is safe as one segment of a path. The server unescapes a path before it splits it, so
+// escaping cannot make a slash or a leading dot safe.
 bool IsSegment(std::string_view text) {
   return text.find('/') == std::string_view::npos && !text.starts_with('.');
 }

@@ -27,35 +27,36 @@ inline constexpr int kGone = 410;
 //   client.MergePatch(kInferenceServices.Path(ns, name) + "/status", {{"status", status}});
 class Client {
  public:
-  // If there is a `may_write`, it is asked just before each attempt at anything but a GET. False is a
-  // conflict.
+  // If `may_write` is set, it is called just before each attempt at anything but a GET. If it returns false,
+  // the call fails as a conflict without being sent.
   explicit Client(Config config, std::function<bool()> may_write = nullptr)
       : credentials_(std::move(config)), may_write_(std::move(may_write)) {}
 
   virtual ~Client() = default;
 
   Result<Json> Get(const std::string& path);
-  // Every page's items, as one array.
+  // Returns the items of all the collection's pages, as one array.
   Result<Json> List(const std::string& collection);
   Result<Json> Create(const std::string& collection, const Json& object);
   // Server-side apply as the manager "spillway", taking over any field that another manager holds.
   Result<Json> Apply(const std::string& path, const Json& object);
   Result<Json> MergePatch(const std::string& path, const Json& patch);
-  // The object's dependents are removed in the background.
+  // Deletes an object. Its dependents are removed in the background.
   Result<Json> Delete(const std::string& path);
 
-  // The path of an object of any kind, by asking the server once what it calls that kind.
+  // The path of an object of any kind. Asks the server for the kind's plural name, and remembers the answer.
   Result<std::string> PathOf(const std::string& api_version, const std::string& kind, std::string_view ns,
                              std::string_view name);
 
   // Passes each item to `visit`, holding one page at a time. Returns the list's resource version.
   Result<std::string> ForEach(const std::string& collection, const std::function<void(Json&)>& visit,
                               const std::stop_token& stop = {});
-  // Any other call. With `on_data`, the value is null. All the calls above go through this one, so a test can
-  // stand in for the server here.
+  // Sends any request. If the request has `on_data`, the returned value is null. All the methods above go
+  // through this one, so a test can override it to stand in for the server.
   virtual Result<Json> Send(HttpRequest request);
 
  private:
+  // What the API's discovery says of one kind.
   struct Discovered {
     std::string plural;
     bool namespaced = false;

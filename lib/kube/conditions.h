@@ -9,6 +9,7 @@
 
 namespace spillway::kube {
 
+// One entry of a resource's `status.conditions`.
 struct Condition {
   std::string type;
   std::optional<bool> status;  // Absent for Unknown.

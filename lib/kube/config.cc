@@ -85,7 +85,7 @@ ExecPlugin ReadExec(const Entry& user, const Entry& cluster) {
 }
 
 Result<> ReadUser(const Entry& user, const Entry& cluster, Config& config) {
-  // Ignoring one of these would act as someone other than the user meant.
+  // Ignoring one of these settings would make us act as a different user than the kubeconfig intends.
   for (const std::string key : {"as", "auth-provider", "username"}) {
     if (!At(user.value, "/" + key).is_null()) {
       return Fail("kubeconfig: \"{}\" is not supported; use a token, a client certificate or an exec plugin",

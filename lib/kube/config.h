@@ -43,7 +43,7 @@ struct ClusterChoice {
   std::string context;
   std::string ns;
 
-  // Its `ns` is the one chosen, or else the context's, or else "default".
+  // Loads the chosen Config. Its namespace is `ns` if that is set, or else the context's, or else "default".
   [[nodiscard]] Result<Config> Load() const;
 };
 

@@ -29,11 +29,13 @@ class Events {
   // `instance` names this process, such as by its pod.
   Events(Client& client, std::string instance) : client_(client), instance_(std::move(instance)) {}
 
-  // An event that repeats the subject's last one of that reason only raises its count, which is written at
-  // most every ten minutes. Blocks for the write. A failure is logged, since nothing depends on an Event.
+  // Writes an Event, blocking until it is written. If it repeats the subject's last Event with that reason,
+  // only the count is raised, and is written at most every ten minutes. A failure is only logged, since
+  // nothing depends on an Event.
   void Record(const Subject& subject, const Event& event, TimePoint now);
 
  private:
+  // An Event that has been written, and how often it has occurred.
   struct Series {
     std::string name;
     std::string note;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The little of cpp-httplib that Spillway uses. Only http.cc includes it, since it is slow to compile.
+// A thin wrapper of cpp-httplib. Only http.cc includes that library, since it is slow to compile.
 
 #include <functional>
 #include <map>
@@ -17,7 +17,7 @@ namespace spillway::kube {
 // A server, and how to trust it and be trusted by it. Certificates and keys are PEM text.
 struct Peer {
   std::string url;        // May end in a path, which then precedes every request's.
-  std::string authority;  // Empty for the system's authorities.
+  std::string authority;  // The CA certificates to trust. Empty for the system's.
   std::string tls_server_name;
   bool insecure = false;
   std::string proxy_url;
@@ -35,7 +35,7 @@ struct HttpRequest {
   std::string bearer_token;
   // Bounds the whole exchange or, with `on_data`, each silence.
   Seconds timeout = 30s;
-  std::stop_token stop;  // Ends the exchange at once.
+  std::stop_token stop;  // Requesting a stop ends the exchange at once.
   // If set, takes a successful reply's body as it arrives. Returning false ends the exchange.
   std::function<bool(std::string_view)> on_data;
 };

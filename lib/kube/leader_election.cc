@@ -57,7 +57,7 @@ void LeaderElection::Run(const std::stop_token& stop) {
 }
 
 Result<> LeaderElection::Campaign(const std::stop_token& stop) {
-  // A leader's copy is current, unless the write says otherwise.
+  // The leader skips the read: its copy of the Lease is current, and the write fails if it is not.
   if (!leading() || lease_.is_null()) {
     const Result<> read = Call("GET", nullptr, stop);
     if (!read.ok() && read.error().code != kNotFound) return read.error();
@@ -72,7 +72,8 @@ Result<> LeaderElection::Campaign(const std::stop_token& stop) {
   return written;
 }
 
-// Clocks differ between machines, so the holder's own times say nothing. Only our wait for a change does.
+// Clocks differ between machines, so the times in the Lease are ignored. The Lease expires once it has gone
+// unchanged for its duration by our own clock.
 bool LeaderElection::HeldByAnother(TimePoint now) const {
   const std::string holder = TextAt(record_, "/holderIdentity");
   return !holder.empty() && holder != options_.identity && now < expires_;

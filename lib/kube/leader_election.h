@@ -9,8 +9,8 @@
 
 namespace spillway::kube {
 
-// Stands for a Lease from construction, on a thread of its own, and again whenever it has lost it.
-// Destruction hands the Lease back, so that a successor need not wait: stop the leader's work first.
+// Competes for a Lease on a thread of its own, from construction and again whenever the Lease is lost.
+// Destruction releases the Lease, so that a successor need not wait: stop the leader's work first.
 class LeaderElection {
  public:
   struct Options {
@@ -41,7 +41,7 @@ class LeaderElection {
   const Options options_;
   Json lease_;         // The last reply; null if it was a failure.
   Json record_;        // The last spec that was seen. Even a deleted Lease binds until it expires.
-  TimePoint expires_;  // When that runs out, by our own clock.
+  TimePoint expires_;  // When `record_` expires, by our own clock.
   std::atomic<TimePoint> leads_until_{TimePoint()};
   std::jthread thread_;
 };

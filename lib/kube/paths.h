@@ -13,7 +13,8 @@ struct Resource {
   std::string_view api_version;
   std::string_view plural;
 
-  // The path of all such objects in `ns`. It is empty for every namespace, or for a kind that has none.
+  // The path of all such objects in `ns`. Pass an empty `ns` for every namespace, or for a
+  // cluster-scoped kind.
   [[nodiscard]] std::string Collection(std::string_view ns = {}) const;
   // The path of one object. Append "/status" or "/scale" for a subresource.
   [[nodiscard]] std::string Path(std::string_view ns, std::string_view name) const;

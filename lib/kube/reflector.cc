@@ -38,7 +38,8 @@ class Reflector {
       const bool progressed = version_ != watched_from;
       const bool lasted = !watched_from.empty() && SteadyNow() - start >= kHealthyWatch;
       if (progressed || lasted) backoff = timing_.first_backoff;
-      // Doubts that bring no news are heeded less and less, so that a slow server gets time to answer.
+      // Each attempt that brings no news doubles the time for which a Doubt is ignored, so that a slow server
+      // gets time to answer.
       above_doubt_ = progressed ? timing_.above_doubt : std::min(2 * above_doubt_, timing_.max_backoff);
       if (!outcome.ok() && outcome.error().code == kGone) {
         version_.clear();
@@ -110,7 +111,7 @@ class Reflector {
     return {};
   }
 
-  // Resuming would only meet the same event again.
+  // The code kGone forces a new list, since resuming the watch would only meet the same event again.
   static Error Unreadable() { return {.message = "an event cannot be read", .code = kGone}; }
 
   void Put(const std::string& key, const Json& object) {

@@ -10,6 +10,7 @@
 
 namespace spillway::kube {
 
+// The back-offs and timeouts of a watch.
 struct WatchTiming {
   Seconds first_backoff = 800ms;
   Seconds max_backoff = 30s;
@@ -18,20 +19,22 @@ struct WatchTiming {
   Seconds above_doubt = 2s;  // For this long after a watch begins, a Doubt leaves it alone.
 };
 
-// Where a collection's objects go.
+// The callbacks through which Reflect keeps a copy of a collection up to date.
 struct Mirror {
   std::function<void(const std::string& key, const Json& object)> put;
   std::function<void(const std::string& key)> erase;
-  // Follows each complete list. An object that is not among `keys` has gone.
+  // Called after each complete list. An object that is not among `keys` has been deleted.
   std::function<void(const std::set<std::string>& keys)> listed;
 };
 
-// Lets a reader who has reason to think its copy stale cut a watch or a back-off short, from any thread. A
-// watch that has gone silent looks like one with no news, and only a new one tells them apart.
+// Lets any thread that suspects a stale copy restart the watch, or cut a back-off short. A dead watch looks
+// the same as one with no news, and only a new watch tells them apart.
 class Doubt {
  public:
+  // Interrupts the current watch or back-off, unless its quiet period is still running.
   void Raise();
-  // For the watcher: the source that Raise stops, once `quiet_for` has passed.
+  // Called by the watcher before each attempt. Returns the source that Raise stops once
+  // `quiet_for` has passed.
   std::stop_source Expect(Seconds quiet_for);
 
  private:

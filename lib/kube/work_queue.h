@@ -29,10 +29,12 @@ struct Requeue {
 // Which key is next: the logic of a WorkQueue, with no threads and no clock.
 class Agenda {
  public:
-  // A key waits at most once, for the earliest time that was asked. One that is taken waits for Done.
+  // Schedules `key` for `due`, or keeps its earlier time. A key that has been taken is not handed out again
+  // until Done is called.
   void Add(const std::string& key, TimePoint due);
-  // The key that has been due for longest, if any is.
+  // Takes the key that has been due for longest, or returns nullopt if none is due.
   std::optional<std::string> Take(TimePoint now);
+  // Ends the work on a key that Take returned, and schedules it again as `requeue` says.
   void Done(const std::string& key, Requeue requeue, TimePoint now);
 
   [[nodiscard]] TimePoint NextDue() const { return waiting_.empty() ? kNever : waiting_.begin()->first; }

@@ -5,7 +5,8 @@
 namespace spillway::net {
 namespace {
 
-// Of the default limit, 16 MiB are kept for holds of up to 256 KiB: thousands of ordinary requests.
+// 1/16 of the limit is kept for small holds, which are those of up to 1/1024 of the limit. By default that is
+// 16 MiB for holds of up to 256 KiB: thousands of ordinary requests.
 constexpr size_t kPartKeptForSmall = 16;
 constexpr size_t kPartThatIsSmall = 1024;
 

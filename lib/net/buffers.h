@@ -6,15 +6,15 @@
 
 namespace spillway::net {
 
-// The bytes that one process keeps of requests and answers, and the limit on them.
+// Counts the bytes of requests and answers that one process keeps in memory, against a limit.
 struct Buffers {
   size_t limit = 0;
   size_t used = 0;
-  // Is asked to free `missing` bytes for a hold that wants `size` in all. It may free none.
+  // Called to free `missing` bytes for a Hold that wants `size` bytes in all. It may free none.
   std::function<void(size_t missing, size_t size)> reclaim;
 };
 
-// Some of those bytes, until it is destroyed.
+// A reservation of bytes in a Buffers, released on destruction.
 class Hold {
  public:
   explicit Hold(std::shared_ptr<Buffers> buffers) : buffers_(std::move(buffers)) {}
@@ -22,8 +22,8 @@ class Hold {
   Hold& operator=(const Hold&) = delete;
   ~Hold() { Set(0); }
 
-  // Whether it could have `size` bytes, once what can be reclaimed has been. Large holds leave the last
-  // part of the limit to small ones.
+  // Reclaims bytes if necessary, and returns whether this hold could then grow to `size`. Large holds may not
+  // use the last part of the limit, which is kept for small ones.
   [[nodiscard]] bool MakeRoom(size_t size) const;
   // Holds `size` bytes, or returns false and stays as it is.
   [[nodiscard]] bool TrySet(size_t size);

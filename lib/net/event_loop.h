@@ -18,9 +18,9 @@ class EventLoop {
   EventLoop();
   ~EventLoop();
 
-  // Returns once Stop is called, and may then be called again.
+  // Runs callbacks until Stop is called. Run may then be called again.
   void Run();
-  // Safe from any thread.
+  // Makes Run return. Safe from any thread.
   void Stop();
   // Runs `task` after the callbacks that are already due. Safe from any thread.
   void Post(std::function<void()> task);
@@ -46,7 +46,7 @@ class Timer {
   Timer& operator=(const Timer&) = delete;
   ~Timer();
 
-  // Each replaces the time set before.
+  // FireAt and FireAfter each replace any time that was set before.
   void FireAt(TimePoint due);
   void FireAfter(Seconds delay);
   void Cancel() { FireAt(kNever); }

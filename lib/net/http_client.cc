@@ -10,8 +10,8 @@ namespace {
 
 constexpr size_t kMaxHeadBytes = size_t{64} << 10;
 
-// No server closes an idle connection sooner: Gunicorn does after 2 s, and Uvicorn after 5. One that speaks
-// TLS is a platform's front end, which waits a minute or more.
+// How long an idle connection can be trusted to stay open. Gunicorn closes one after 2 s, and Uvicorn after
+// 5. A server that speaks TLS is a platform's front end, which waits a minute or more.
 constexpr Seconds kSurelyOpen = 1s;
 constexpr Seconds kSurelyOpenOverTls = 30s;
 
@@ -31,7 +31,7 @@ struct HttpCall final : Call::Control {
   std::shared_ptr<Receiver> receiver;
   Connection* connection = nullptr;
   bool cancelled = false;
-  bool sent = false;  // If so, it may be what brought the server down.
+  bool sent = false;  // Once sent, the request may be what brought the server down.
 };
 
 }  // namespace

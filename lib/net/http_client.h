@@ -12,7 +12,7 @@ namespace spillway::net {
 
 // The code of a failed call's Error, which is also the status that a proxy would answer with.
 inline constexpr int kBroken = 502;       // The server may have run the request.
-inline constexpr int kUnreachable = 503;  // It never got the request.
+inline constexpr int kUnreachable = 503;  // The server never got the request.
 inline constexpr int kTimedOut = 504;
 
 // Takes the answer to one call. No method is called from inside Send.
@@ -23,7 +23,7 @@ class Receiver {
   // Returns whether to take the body through OnPiece, as it comes. `sized` is whether its length is known.
   virtual bool OnHead(int /*status*/, const Headers& /*headers*/, bool /*sized*/) { return false; }
   virtual void OnPiece(std::string_view /*piece*/) {}
-  // Tells how much has arrived of a body that is not taken in pieces. It may cancel the call.
+  // Reports how many bytes have arrived of a body that is not taken in pieces. May cancel the call.
   virtual void OnBuffered(size_t /*bytes*/) {}
   // Called exactly once, unless the call is cancelled. Any status is a Response.
   virtual void OnDone(Result<Response> response) = 0;
@@ -52,7 +52,7 @@ class Call {
   Call() = default;
   explicit Call(std::weak_ptr<Control> control) : control_(std::move(control)) {}
 
-  // Closes the connection, which is how HTTP/1.1 tells the server.
+  // Cancels the call by closing its connection, which is the only way that HTTP/1.1 has to tell the server.
   void Cancel() const { Do(&Control::Cancel); }
   // Stops and restarts the pieces of a streamed answer.
   void Pause() const { Do(&Control::Pause); }
@@ -69,12 +69,13 @@ class Call {
 struct ClientOptions {
   Seconds connect_timeout = 5s;
   Seconds idle_timeout = 60s;
-  size_t max_body_bytes = size_t{256} << 20;  // Of an answer that is not streamed.
+  size_t max_body_bytes = size_t{256} << 20;  // The limit on an answer that is not streamed.
 };
 
-// Calls one HTTP/1.1 server over as many kept-alive connections as there are calls at once. A repeatable call
-// that finds its kept connection closed, before any of the answer, is sent once more on a new one. Any other
-// uses no connection that the server might be about to close. Calls in progress outlive the client.
+// Calls one HTTP/1.1 server, over as many kept-alive connections as there are calls at once. If a kept
+// connection turns out to be closed before any of the answer arrives, a repeatable call is sent once more on
+// a new one. A call that is not repeatable avoids connections that have idled long enough for the server to
+// close them. Calls in progress outlive the client.
 class HttpClient {
  public:
   using Done = std::function<void(Result<Response>)>;

@@ -22,7 +22,7 @@ class Headers {
 
   Headers() = default;
   Headers(std::initializer_list<std::pair<std::string_view, std::string_view>> fields);
-  // `text` is that of another Headers.
+  // Rebuilds headers from the text() of another Headers.
   static Headers FromText(std::string_view text);
 
   // Line breaks in `value` become spaces.
@@ -34,7 +34,7 @@ class Headers {
 
   // The first field of that name, valid until the next change.
   [[nodiscard]] std::optional<std::string_view> Find(std::string_view name) const;
-  // The same, or an empty value.
+  // Like Find, but returns an empty value if there is no such field.
   [[nodiscard]] std::string_view Get(std::string_view name) const { return Find(name).value_or(""); }
   // Values by lower-case name, with those of a repeated field joined by commas.
   [[nodiscard]] std::map<std::string, std::string> Combined() const;

@@ -53,7 +53,8 @@ class Parser final : public http::basic_parser<kIsRequest> {
         message_.expects_continue = message_.is_http11;
         return;
       case content_length:
-        if (bodiless_) message_.headers.Add(name, value);  // It is the answer, not the framing.
+        // Without a body, this field is data and not framing.
+        if (bodiless_) message_.headers.Add(name, value);
         return;
       case host:
       case keep_alive:
@@ -201,7 +202,7 @@ class Reader final : public HttpReader {
   std::optional<Parser<kIsRequest>> parser_;
 
   std::vector<char> buffer_ = std::vector<char>(kFirstBufferBytes);
-  size_t start_ = 0;  // The unparsed bytes.
+  size_t start_ = 0;  // The unparsed bytes are those from `start_` to `end_`.
   size_t end_ = 0;
 
   bool streaming_ = false;

@@ -12,17 +12,18 @@
 namespace spillway::net {
 namespace {
 
-// Closing with unread bytes resets the connection, which can destroy the answer before the client reads it.
+// How long to keep reading before a close. Closing with unread bytes resets the connection, which can destroy
+// the answer before the client reads it.
 constexpr Seconds kLinger = 2s;
 
 // An answer is written in slices of this size while its client is behind, and each must go in time.
 constexpr size_t kSliceBytes = size_t{256} << 10;
-// One stream may be ahead of its client by this part of the buffers: at the default, minutes of audio.
+// One stream may buffer 1/8 of the byte limit ahead of its client: by default, minutes of audio.
 constexpr size_t kPartForOneStream = 8;
-// When room is short, it is taken from a client that has moved nothing for this long,
+// When the buffers are full, a client that has transferred nothing for this long may be evicted.
 constexpr Seconds kStalled = 3s;
-// or that is still moving this many times the bytes that are wanted. Clients of one size never cut each
-// other.
+// A client that is still transferring may be evicted only if it holds this many times the bytes that are
+// wanted, so clients of similar size never evict each other.
 constexpr size_t kFarLarger = 8;
 
 Error BuffersFull() { return {.message = "too many bytes of requests are waiting; try again", .code = 429}; }
@@ -41,15 +42,15 @@ struct HttpServer::State {
   std::function<void()> drained;
 
   void Reclaim(size_t missing, size_t size);
-  // Returns whether there was one.
+  // Closes the connection that has been idle for longest. Returns false if none is idle.
   bool CloseLongestIdle();
   void ReportIfDrained() {
     if (drained && connections.empty()) loop.Post(std::exchange(drained, nullptr));
   }
 };
 
-// One request at a time. A read is pending even while the handler works, which is how a client's leaving is
-// seen.
+// One client's connection, which serves one request at a time. A read stays pending while the handler works,
+// in order to notice if the client leaves.
 class ServerConnection final : public Socket::Owner, public std::enable_shared_from_this<ServerConnection> {
  public:
   ServerConnection(std::shared_ptr<HttpServer::State> server, std::unique_ptr<Socket> socket)
@@ -137,13 +138,15 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
   void OnAbandoned(std::function<void()> callback) { abandoned_ = std::move(callback); }
   Result<> Reserve(size_t bytes) { return hold_.TrySet(hold_.size() + bytes) ? Result<>() : BuffersFull(); }
 
-  // The bytes that it would give up to a hold of `size`. Those of a request that is being served stay.
+  // The bytes that evicting this connection would free for a hold of `size`, or 0 if it may not be evicted. A
+  // request that the handler is working on is never evicted.
   [[nodiscard]] size_t Reclaimable(size_t size, TimePoint now) const {
     if (!writing_ && phase_ != Phase::kReceiving) return 0;
     return now - moved_at_ >= kStalled || hold_.size() / kFarLarger >= size ? hold_.size() : 0;
   }
 
-  // Its owner hears of it only later, as this is called from inside other requests' handlers.
+  // Releases the connection's bytes at once but gives up on it later, since this is called from inside
+  // other requests' handlers.
   void Evict() {
     evicted_ = true;
     hold_.Set(0);
@@ -167,7 +170,7 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
 
   void Read() {
     if (reading_ || phase_ == Phase::kClosed) return;
-    // What follows a refusal is never looked at, so all connections can throw it in one place.
+    // Bytes that arrive after a refusal are never looked at, so all connections read them into one buffer.
     thread_local std::vector<char> discarded(size_t{64} << 10);
     const std::span<char> space = discarding_ ? std::span(discarded) : reader_->Space();
     if (space.empty()) return;
@@ -306,7 +309,7 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
 
   void OnTimeout() { GiveUp({.message = "the request came too slowly", .code = 408}); }
 
-  // A client that is still sending is told why.
+  // Abandons the connection. A client that is still sending its request is told `why`.
   void GiveUp(const Error& why) {
     const auto self = shared_from_this();
     if (phase_ == Phase::kReceiving && !writing_) {

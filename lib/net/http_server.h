@@ -29,8 +29,8 @@ class Responder {
   void Send(Response response) { Send(response.status, response.headers.text(), std::move(response.body)); }
 
   void StartStream(int status, std::string_view headers);
-  // Keeps what the client has not taken yet. Returns false if that is as much as one client may have, and
-  // then calls `caught_up` when it has taken it all.
+  // Sends `piece`, buffering what the client has not read yet. Returns false if the buffer has reached one
+  // client's limit, and then calls `caught_up` once the client has read it all.
   bool SendPiece(std::string_view piece, std::function<void()> caught_up);
   void EndStream();
 
@@ -46,18 +46,19 @@ class Responder {
 
 struct ServerOptions {
   std::vector<std::string> addresses = {"127.0.0.1"};
-  int port = 0;  // Any free one.
+  int port = 0;  // 0 takes any free port.
 
   size_t max_head_bytes = size_t{32} << 10;
   size_t max_body_bytes = size_t{64} << 20;
-  size_t max_buffered_bytes = size_t{256} << 20;  // Of all that is held in the server's Buffers.
+  size_t max_buffered_bytes = size_t{256} << 20;  // The limit of the server's Buffers.
   size_t max_connections = 16'384;
   Seconds idle_timeout = 620s;  // Longer than that of the cloud load balancers, so that they close first.
-  // Closing can cross a request on its way, which then fails. So a connection that is in use at all gets time
-  // for one more request, whose answer tells the client to close it.
+  // The idle timeout during Drain. Closing a connection can race with a request on its way, which
+  // then fails. This wait gives an active client time for one more request, whose answer tells it to
+  // close the connection.
   Seconds idle_timeout_when_draining = 5s;
-  // A client has this long to send a request, or to take each part of an answer, plus a second for each
-  // `min_bytes_per_second`.
+  // The time that a client has to send a request, or to read each part of an answer. One second is added for
+  // every `min_bytes_per_second` bytes to transfer.
   Seconds transfer_timeout = 10s;
   double min_bytes_per_second = 16'384;
 
@@ -79,15 +80,16 @@ class HttpServer {
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer();
 
-  // Changes those two options.
+  // Changes the ServerOptions of the same names while the server runs.
   void SetByteLimits(size_t max_body_bytes, size_t max_buffered_bytes);
-  // Stops listening, closes each connection after its next answer or a second of quiet, and then calls
-  // `done`.
+  // Stops listening, and closes each connection after its next answer or `idle_timeout_when_draining` of
+  // quiet. Calls `done` once all are closed.
   void Drain(std::function<void()> done);
 
   [[nodiscard]] int port() const;
   [[nodiscard]] size_t connections() const;
-  // When they are full, the server cuts clients that hold much and take or send it slowly.
+  // The server's count of buffered bytes. When the limit is reached, the server disconnects clients that hold
+  // many bytes and transfer them slowly.
   [[nodiscard]] const std::shared_ptr<Buffers>& buffers() const;
 
  private:

@@ -38,7 +38,8 @@ bool Outbox::Advance() {
     backlog_.pop_front();
     backlog_bytes_ -= sending_.size();
   } else {
-    // With nothing left, this gives `text_` its buffer back, and one then serves every small answer.
+    // When nothing is left to send, the swap returns the buffer to `text_`, so one buffer serves
+    // every small answer.
     sending_.swap(text_);
     sending_body_ = !body_.empty();
   }

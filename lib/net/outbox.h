@@ -18,14 +18,14 @@ class Outbox {
     [[nodiscard]] size_t size() const { return head.size() + body.size(); }
   };
 
-  // Where to append more.
+  // The buffer to which the caller appends further bytes.
   std::string& text();
   // Ends the message with `body`, which is not copied unless it is small.
   void End(std::string body);
 
-  // Returns false if all has been written.
+  // Loads `next` with more bytes if it is empty. Returns false if everything has been written.
   bool Advance();
-  // Of memory, including what has been written of the pieces in hand.
+  // The bytes held in memory, including the written part of the pieces that are being sent.
   [[nodiscard]] size_t bytes() const {
     return backlog_bytes_ + text_.size() + sending_.size() + body_.size();
   }

@@ -58,7 +58,7 @@ class StreamSocket final : public Socket {
   }
 
   void Write(std::string_view head, std::string_view body, std::shared_ptr<Owner> owner) override {
-    // Asio's own condition would write 64 KiB a call.
+    // Asio's default completion condition would write only 64 KiB in each system call.
     const auto all_at_once = [](error_code error, size_t) { return error ? 0 : SIZE_MAX; };
     asio::async_write(stream_, Buffers(head, body), all_at_once,
                       [owner = std::move(owner)](error_code error, size_t) { owner->OnWritten(!error); });

@@ -15,6 +15,7 @@ namespace spillway::net {
 // its owner, and so its buffers, alive until it ends.
 class Socket {
  public:
+  // Receives the results of a socket's reads and writes.
   class Owner {
    public:
     virtual ~Owner() = default;

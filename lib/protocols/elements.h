@@ -19,23 +19,25 @@ const Datatype* FindDatatype(std::string_view quoted);
 // binary extension's bytes.
 class Elements {
  public:
+  // What Count finds out about the elements.
   struct Census {
     size_t count = 0;
-    size_t longest = 0;  // Of the strings among them, in bytes.
+    size_t longest = 0;  // The bytes in the longest string element.
   };
 
   Elements() = default;
   static Elements Binary(const Datatype* type, std::string_view bytes) { return {type, bytes, true}; }
-  // Views a flat or nested JSON array. Nothing if it holds objects, or arrays that are empty.
+  // Views a flat or nested JSON array. Returns nullopt if it holds objects or empty arrays.
   static std::optional<Elements> FromArray(const Datatype* type, const JsonSpan& array);
 
-  // Of the whole tensor, before any are taken. Nothing if the bytes are not whole elements.
+  // Counts the whole tensor's elements; call it before any Take. Returns nullopt if the bytes do not divide
+  // into whole elements.
   [[nodiscard]] std::optional<Census> Count() const;
   // Takes the first `count` elements off the front. There must be that many.
   Elements Take(size_t count);
 
-  // Each appends the elements in that form, converting them exactly if they are in the other. A failure may
-  // leave some appended.
+  // Appends the elements as JSON text or as binary, converting them exactly if they are in the other form. A
+  // failure may leave some appended.
   Result<> AppendText(std::string& text) const;
   Result<> AppendBinary(std::string& bytes) const;
 

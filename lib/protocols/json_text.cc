@@ -10,7 +10,8 @@ namespace {
 
 bool IsSpace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
-// Quotes and brackets, for one character or a vector of them. One bit parts [ from { and ] from }.
+// Whether a character, or each in a vector, is a mark: a quote, a bracket or a brace. [ differs from { by one
+// bit, as ] does from }.
 template <typename Characters>
 auto IsMark(Characters c) {
   const auto folded = c | 0x20;

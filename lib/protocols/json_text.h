@@ -25,17 +25,19 @@ struct JsonSpan {
   bool has_empty_arrays = false;
 };
 
-// A position in a document. A visitor gets it at the start of a value, and may call one method, once, or
-// none. Keys are as written, without their quotes. After a fault nothing more is visited, and texts are
-// empty.
+// A position in a document. A visitor receives it at the start of a value, and may make at most one method
+// call on it. Keys are as written, without their quotes. After a syntax or depth error, nothing more is
+// visited and every text is empty.
 class JsonValue {
  public:
   explicit JsonValue(std::string_view document);
 
+  // Steps over the value, and returns its text and what it contains.
   JsonSpan Scan();
   std::string_view Text() { return Scan().text; }
 
-  // Each returns false, and calls nothing, if the value is of another type.
+  // EachField visits an object's fields, and EachItem an array's items. Both return false, and visit nothing,
+  // if the value is of another type.
   template <typename Visitor>
   bool EachField(Visitor visit) {
     return Each('{', '}', [&] {
@@ -99,8 +101,8 @@ Result<> ReadObject(std::string_view text, Visitor visit) {
 // The text of the top-level field `key`. Empty unless `text` is an object that has it.
 std::string_view FieldOf(std::string_view text, std::string_view key);
 
-// The object `text` with the string `value` in place of the top-level field `key`'s. Nothing if there is
-// none.
+// Returns the object `text` with its top-level field `key` set to the string `value`, or nullopt if it has
+// no such field.
 std::optional<std::string> ReplaceField(std::string_view text, std::string_view key, std::string_view value);
 
 // `text` with `replacement` in place of `part`, which points into it.
@@ -109,18 +111,18 @@ std::string Splice(std::string_view text, std::string_view part, std::string_vie
 // Appends `,"key":value`.
 void AppendField(std::string& json, std::string_view key, std::string_view value);
 
-// The same, unless `json` would then be longer than `limit`. Returns whether it did.
+// Like AppendField, unless `json` would then be longer than `limit`. Returns whether it appended.
 [[nodiscard]] bool AppendFieldWithin(size_t limit, std::string& json, std::string_view key,
                                      std::string_view value);
 
-// Between JSON strings and what they say. Each fails on what is not UTF-8.
+// Convert text to a JSON string, and back. Both return nullopt for text that is not UTF-8.
 std::optional<std::string> Quote(std::string_view text);
 std::optional<std::string> Unquote(std::string_view json);
 
 // The position after the string that opens at `quote`, or the text's size if it never closes.
 size_t EndOfString(std::string_view json, size_t quote);
 
-// Without the white space at either end.
+// Returns `json` without the white space at either end.
 std::string_view Trim(std::string_view json);
 
 // What lies between an array's brackets.

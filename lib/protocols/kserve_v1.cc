@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kModels = "/v1/models/";
 constexpr std::array kVerbs{":predict", ":classify", ":regress", ":explain"};
 
-// The protocol declares no shapes or types, so they are read off a row's text.
+// The shape and types of one row. The protocol declares neither, so they are inferred from the row's text.
 struct RowForm {
   uint64_t structure = 0;  // A hash of its brackets, commas and keys, and of which values are strings.
   bool has_fractions = false;

@@ -13,8 +13,8 @@ inline std::string_view PathOf(std::string_view target) { return target.substr(0
 // Percent-encodes what may not stand in a path. Slashes stay, as in "BAAI/bge-base".
 std::string EscapePath(std::string_view text);
 
-// The start of `path` that spells `model`, percent-encoded or not, and is followed by nothing, a slash or a
-// colon. Any other model is a 404.
+// Returns the prefix of `path` that spells `model`, percent-encoded or not, and is followed by nothing, a
+// slash or a colon. Fails with code 404 if the path names another model.
 Result<std::string_view> MatchModel(std::string_view path, std::string_view model);
 
 Error NoSuchModel(std::string_view asked, std::string_view served);

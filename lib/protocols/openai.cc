@@ -5,11 +5,11 @@
 #include <cstring>
 
 #include "lib/api/json.h"
-#include "lib/text/encodings.h"
 #include "lib/protocols/json_text.h"
 #include "lib/protocols/model_path.h"
 #include "lib/protocols/protocol.h"
 #include "lib/protocols/replies.h"
+#include "lib/text/encodings.h"
 
 namespace spillway::protocols {
 namespace {
@@ -216,8 +216,8 @@ class Embeddings final : public Completion {
   bool has_all_options_ = true;
 };
 
-// A list of models, or one of them. Clients are shown only the one that the gateway answers for, by their own
-// name for it.
+// A request for the list of models, or for one model. Clients are shown only the model that the gateway
+// serves, under the name that they use for it.
 class ModelList final : public Query {
  public:
   ModelList() { purpose = Purpose::kMetadata; }
@@ -265,7 +265,7 @@ Result<std::unique_ptr<Query>> ReadPost(const Incoming& request, std::string_vie
   return {std::move(embeddings)};
 }
 
-// The prefix is free, since KServe serves the API under /openai.
+// Any prefix may precede the API's paths, since KServe serves the API under /openai.
 Result<std::unique_ptr<Query>> ReadGet(const Incoming& request, std::string_view model) {
   constexpr std::string_view kModels = "/v1/models/";
   const std::string_view path = PathOf(request.target);

@@ -19,11 +19,13 @@ namespace spillway::protocols {
 // The header that carries a body's `json_length`.
 inline constexpr std::string_view kJsonLengthHeader = "Inference-Header-Content-Length";
 
+// A request's or a reply's body, whose bytes are owned elsewhere.
 struct BodyView {
   std::string_view bytes;
   std::optional<size_t> json_length;  // Set if binary tensors follow the JSON.
 };
 
+// Like BodyView, but owns its bytes.
 struct Body {
   std::string bytes;
   std::optional<size_t> json_length;
@@ -40,6 +42,7 @@ struct Translation {
   [[nodiscard]] bool Renames() const { return client_model != server_model; }
 };
 
+// What a request asks of the server.
 enum class Purpose : uint8_t { kInference, kMetadata, kLiveness, kReadiness };
 
 // Whether a request can share a call with others, and if not, why.
@@ -50,11 +53,11 @@ enum class Merging : uint8_t {
   kStateful,       // It belongs to a sequence, or names shared memory.
 };
 
-// A reply to a shared call, divided.
+// The reply to a merged call, split into one body for each member request.
 struct Parts {
   std::vector<Body> bodies;  // One for each member.
-  // What every body repeats from beside the reply's rows, other than names and types. Only a comparison with
-  // replies to lone requests can show that it says nothing of the other members.
+  // The reply's fields outside its rows, other than names and types, which are copied into every body. They
+  // might reveal something of the other members; only a comparison with unmerged replies can rule that out.
   std::string extras;
 };
 
@@ -64,7 +67,8 @@ struct SequenceStep {
   bool is_last = false;
 };
 
-// What a request may have beside its rows and still be merged. Merging copies that part several times.
+// The most bytes that a request may have outside its rows and still be merged. Merging copies those
+// bytes several times.
 inline constexpr size_t kMaxOptionBytes = size_t{64} << 10;
 
 class Query;
@@ -82,13 +86,13 @@ class Query {
   // The request's target as `server_model`'s server wants it.
   [[nodiscard]] std::string Target(std::string_view server_model) const;
 
-  // For a call of its own: the body to send, and the successful reply to give back. Nothing means "as it is".
+  // For a request that is sent unmerged: the body to send to the server, and the successful reply to give to
+  // the client. Nullopt means that the original needs no change.
   [[nodiscard]] virtual Result<std::optional<Body>> TranslateRequest(const Translation& translation) const;
   [[nodiscard]] virtual std::optional<Body> TranslateReply(BodyView reply,
                                                            const Translation& translation) const;
 
-  // Whether TranslateReply may change more of a reply than its `model_field`. Such a reply cannot be
-  // streamed.
+  // Whether TranslateReply may change more than the reply's `model_field`, which rules out streaming.
   [[nodiscard]] virtual bool NeedsWholeReply() const { return false; }
   // A successful reply as JSON, without what differs between calls whatever the model says, such as its id.
   // The value is discarded if the reply has no such form.
@@ -97,10 +101,11 @@ class Query {
   // Whether a successful reply has the form that every server gives to this request.
   [[nodiscard]] virtual bool CouldBeAnswer(BodyView /*reply*/) const { return true; }
 
-  // For a shared call. `members` must be mergeable, all have this query's `merge_key`, and start with it.
+  // Builds the body of one call that serves all `members`. They must be mergeable and have this query's
+  // `merge_key`, and this query must be the first of them.
   [[nodiscard]] virtual Result<Body> Merge(Queries members, const Translation& translation) const;
-  // Each member's own part of a successful reply. Fails unless that has exactly one row for each that was
-  // sent.
+  // Splits the successful reply to a merged call into each member's part. Fails unless the reply has exactly
+  // one row for each row that was sent.
   [[nodiscard]] virtual Result<Parts> Split(Queries members, BodyView reply,
                                             const Translation& translation) const;
 
@@ -108,7 +113,7 @@ class Query {
   std::string_view model_in_target;  // The part of `target` that names the model, if any does.
   std::string_view model_field;      // The JSON key under which a reply names the model, if any.
   Purpose purpose = Purpose::kInference;
-  bool repeatable = false;  // Whether the protocol says that it has no effect but its answer.
+  bool repeatable = false;  // Whether the protocol promises that the request has no side effects.
   std::optional<SequenceStep> sequence;
   Merging merging = Merging::kNotInProtocol;
   int rows = 1;
@@ -116,6 +121,7 @@ class Query {
   std::string merge_key;   // Requests may merge only if these are equal.
 };
 
+// A client's request, before its protocol has read it.
 struct Incoming {
   std::string_view method = "POST";
   std::string_view target;
@@ -127,13 +133,14 @@ std::unique_ptr<Query> PassThrough(const Incoming& request);
 
 size_t TotalRows(Queries members);
 
-// Stateless, and safe to use from any thread.
+// One inference protocol: reads its requests, and writes its errors and health replies. Stateless, and safe
+// to use from any thread.
 class Protocol {
  public:
   virtual ~Protocol() = default;
 
-  // Refuses a request for any model but `model`, and one that is plainly malformed. What is merely unusual
-  // goes alone, for the server to judge.
+  // Parses a request. Refuses one for any model but `model`, and one that is plainly malformed. A request
+  // that is merely unusual is sent unmerged, for the server to judge.
   [[nodiscard]] virtual Result<std::unique_ptr<Query>> Read(const Incoming& request,
                                                             std::string_view model) const = 0;
 

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// These name the model, the call or a format.
+// Fields that only name the model, the call or a format, and so cannot depend on the inputs.
 constexpr std::array kLabels{"content_type"sv, "model_version"sv, "model_name"sv, "object"sv,
                              "id"sv,           "created"sv};
 constexpr std::array kEmptyValues{"null"sv, "[]"sv, R"("")"sv};

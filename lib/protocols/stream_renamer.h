@@ -8,8 +8,8 @@
 
 namespace spillway::protocols {
 
-// Gives the client's name to the model in a stream of JSON objects, however they are framed and wherever the
-// stream is cut into pieces. It holds back nothing but a name that has not ended.
+// Replaces the server's name for the model with the client's in a stream of JSON objects, however they are
+// framed and wherever the stream is cut into pieces. Only an unfinished name is held back.
 class StreamRenamer {
  public:
   // Replaces the string under the key `field`: always in an outermost object, and deeper if it is the
@@ -25,7 +25,8 @@ class StreamRenamer {
   void ReadBetweenStrings(char c, std::string& out);
   void ReadInString(char c, std::string& out);
 
-  std::string field_;  // These three are quoted.
+  // `field_`, `server_name_` and `client_name_` are JSON strings, with their quotes.
+  std::string field_;
   std::string server_name_;
   std::string client_name_;
 

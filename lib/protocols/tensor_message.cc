@@ -7,9 +7,9 @@
 namespace spillway::protocols {
 namespace {
 
-// No model has so many, and each costs far more memory than its text.
+// No real model has this many tensors, and each tensor takes far more memory than its text.
 constexpr size_t kMaxTensors = 4096;
-// Of each text that describes a tensor. Times the number of tensors, it bounds what reading copies.
+// The limit on each text that describes a tensor. With kMaxTensors, it bounds the bytes that reading copies.
 constexpr size_t kMaxDescriptionBytes = 2048;
 
 Error Malformed(std::string_view why) { return {.message = std::string(why), .code = 400}; }

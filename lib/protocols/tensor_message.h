@@ -11,15 +11,16 @@
 
 namespace spillway::protocols {
 
-// Every text is JSON as it was written. A list of `fields` has a comma before each.
+// One input or output tensor. Each text member is JSON as it was written. In a list of fields, a comma comes
+// before each field.
 struct Tensor {
   std::string_view name;
   std::string_view datatype;
-  std::string fields;      // Those that are not understood.
-  std::string parameters;  // Fields, but for binary_data_size.
+  std::string fields;      // The fields that Spillway does not interpret.
+  std::string parameters;  // The fields of `parameters`, except binary_data_size.
 
   std::optional<size_t> rows;  // The first dimension; a scalar has none.
-  std::string row_shape;       // The others, each after a comma.
+  std::string row_shape;       // The other dimensions, each after a comma.
   size_t row_elements = 1;
 
   Elements elements;
@@ -28,18 +29,21 @@ struct Tensor {
   bool regular = false;  // Whether it is complete, and has as many elements as its shape says.
 };
 
+// A request or a reply: its tensors and its other fields.
 struct TensorMessage {
   std::string_view id;
   std::string fields;  // All but the id, the model's name and the tensors.
   std::vector<Tensor> tensors;
-  std::string_view parameters;  // The object, whatever its size.
+  std::string_view parameters;  // The whole `parameters` object, however large.
   // Whether there are tensors, all are regular, and no field was left out for its size.
   bool regular = false;
 };
 
-// `list` is "inputs" or "outputs". The message points into `body`.
+// Parses `body`, whose tensors are under the key `list`: "inputs" or "outputs". The result
+// points into `body`.
 Result<TensorMessage> ReadTensorMessage(BodyView body, std::string_view list);
 
+// Builds the body of a request or a reply, one tensor at a time.
 class TensorMessageWriter {
  public:
   // `fields` go before the list.

@@ -16,7 +16,7 @@ class Table {
   // Missing cells at the end are empty.
   void Add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
 
-  // Whatever the cells hold stays text in each form.
+  // Render the table. In each form, what the cells hold is shown as text and never taken for markup.
   [[nodiscard]] std::string Text() const;
   [[nodiscard]] std::string Markdown() const;
   [[nodiscard]] std::string Html() const;

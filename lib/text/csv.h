@@ -9,6 +9,7 @@
 
 namespace spillway {
 
+// One row of a CsvFile, with the number of the line on which it starts.
 struct CsvRow {
   int line = 0;
   std::vector<std::string> cells;  // Unquoted and trimmed. In a data row, one for each column.
@@ -29,10 +30,10 @@ class CsvFile {
   [[nodiscard]] const CsvRow& header() const { return header_; }
   // The column with this name, in any case.
   [[nodiscard]] std::optional<size_t> Find(std::string_view name) const;
-  // The first data rows; never empty.
+  // The first data rows, from which the layout was settled. Never empty.
   [[nodiscard]] const std::vector<CsvRow>& sample() const { return sample_; }
 
-  // Visits every data row, the sample included, and stops at the first error. Works once.
+  // Visits every data row, the sample included, and stops at the first error. May be called only once.
   Result<> ForEachRow(const std::function<Result<>(const CsvRow&)>& visit);
 
   // The finite number in `text`. The error names no file or line.

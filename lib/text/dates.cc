@@ -15,8 +15,8 @@ void Skip(std::string_view& rest, std::string_view characters) {
   rest.remove_prefix(std::min(rest.find_first_not_of(characters), rest.size()));
 }
 
-// Takes the first of strptime's `formats` that fits off the front of `rest`, which must end where a string
-// does.
+// Parses the front of `rest` by the first of strptime's `formats` that fits, and removes that part. `rest`
+// must be followed by a null character.
 std::optional<std::tm> Take(std::string_view& rest, std::initializer_list<const char*> formats) {
   for (const char* format : formats) {
     std::tm fields{};

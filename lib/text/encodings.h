@@ -1,6 +1,6 @@
 #pragma once
 
-// Kinds of text that both the Kubernetes client and the serverless providers meet.
+// Text encodings that both the Kubernetes client and the serverless providers need.
 
 #include <optional>
 #include <string>
@@ -11,7 +11,7 @@
 namespace spillway {
 
 std::string EncodeBase64(std::string_view bytes);
-// Ignores white space.
+// Decodes base64, ignoring white space. Returns nullopt if `text` is not base64.
 std::optional<std::string> DecodeBase64(std::string_view text);
 
 // Reads an RFC 3339 time, such as "2026-01-02T03:04:05Z".

@@ -12,10 +12,10 @@ namespace spillway {
 // takes tens of times the memory of its text.
 Result<> CheckJsonText(std::string_view text, size_t max_values);
 
-// Parses a user's JSON, within those limits. A syntax error names its line.
+// Parses a user's JSON, within the limits of CheckJsonText. A syntax error names its line.
 Result<Json> ParseJson(std::string_view text, size_t max_values);
 
-// The same for a file of at most 8 MiB, which an error names.
+// Reads and parses a JSON file of at most 8 MiB. An error names the file.
 Result<Json> ReadJsonFile(const std::filesystem::path& path);
 
 }  // namespace spillway

@@ -11,7 +11,7 @@ namespace spillway {
 // device or a pipe is simply written to.
 Result<> SaveFile(const std::filesystem::path& path, std::string_view contents);
 
-// Whether SaveFile could write there; for asking before long work rather than after it.
+// Checks that SaveFile could write to `path`, so that a command can fail before long work and not after it.
 Result<> CheckWritable(const std::filesystem::path& path);
 
 }  // namespace spillway

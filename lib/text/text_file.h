@@ -29,7 +29,7 @@ class TextFile {
 
   // The lines that Next will return, at least `count` of them unless they end the file or are very long.
   const std::deque<Line>& Peek(size_t count);
-  // Nothing at the end of the file, or after a fault that status() then gives.
+  // Returns the next line, or nullopt at the end of the file or after an error, which status() then reports.
   std::optional<Line> Next();
   [[nodiscard]] const Result<>& status() const { return status_; }
 

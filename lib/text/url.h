@@ -7,13 +7,13 @@
 
 namespace spillway {
 
-// Where a server is.
+// The parsed base URL of a server.
 struct Url {
   bool tls = false;
   std::string host;  // An IPv6 address has no brackets.
   int port = 80;
-  std::string path;   // Goes before each request's own. It has no slash at its end.
-  std::string query;  // Goes after each request's own. It has no question mark.
+  std::string path;   // Precedes each request's path. Has no trailing slash.
+  std::string query;  // Follows each request's query. Has no question mark.
 
   // The value of the Host header.
   [[nodiscard]] std::string Authority() const;

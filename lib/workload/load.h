@@ -19,8 +19,8 @@ struct Target {
 
 // What became of one request.
 struct Exchange {
-  Seconds due{};      // From the start of the replay.
-  Seconds latency{};  // From when it was due, however late it was sent.
+  Seconds due{};      // When the request was due, from the start of the replay.
+  Seconds latency{};  // Measured from `due`, however late the request was sent.
   size_t sample = 0;
   Result<net::Response> response;
 };

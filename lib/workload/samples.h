@@ -14,7 +14,8 @@ inline constexpr size_t kMaxSampleMebibytes = 256;
 // over several lines is one body. There is at least one.
 Result<std::vector<std::string>> ReadSamples(const std::filesystem::path& path);
 
-// A reply as one line of JSON: itself, with its numbers as they are written, or else a string of it.
+// Returns `reply` as one line of JSON. A reply that is JSON keeps its numbers as written; any other
+// becomes a JSON string.
 std::string AsJsonLine(std::string reply);
 
 }  // namespace spillway

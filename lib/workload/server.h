@@ -25,7 +25,8 @@ struct ServerOptions {
     Url url;  // Unset if `url` is empty.
     std::string path;
   };
-  // `url` may be the server's own, or the whole URL of an inference.
+  // Works out the protocol, base URL and inference path. `url` may be the server's base URL, or the whole URL
+  // of an inference.
   [[nodiscard]] Result<Address> Resolve() const;
 };
 

@@ -6,13 +6,14 @@
 
 namespace spillway::net {
 
-// Where the environment says that AWS credentials are, in the order that AWS's own SDKs look: access keys,
-// IRSA's web identity, then Pod Identity's agent. The node's own role is never used.
+// Fetches AWS credentials from the first source that the environment configures, in the order of AWS's own
+// SDKs: access keys, IRSA's web identity, then Pod Identity's agent. The node's own role is never used.
 Identity::Fetch AwsCredentials(EventLoop& loop, const std::string& region);
 
 // The region that one of Lambda's host names has, as in ID.lambda-url.REGION.on.aws; otherwise empty.
 std::string RegionIn(std::string_view host);
 
+// The region, service and time for which a signature is valid.
 struct SigningScope {
   std::string region;
   std::string service;

@@ -38,7 +38,7 @@ class CloudRunService final : public Provider {
                          ReadIdToken);
   }
 
-  // This header leaves Authorization to the model server.
+  // Puts the token in X-Serverless-Authorization, which leaves Authorization free for the model server.
   void Prepare(Outgoing& request, const Credential* credential) const override {
     if (credential != nullptr)
       request.headers.Set("X-Serverless-Authorization", "Bearer " + credential->token);

@@ -31,7 +31,7 @@ class Function {
   // Whether the Secret that `auth.header` names can be read, if it names one.
   [[nodiscard]] bool HasItsSecret() const;
 
-  // As HttpClient's. A call that is made before the first credentials have come waits for them.
+  // Like HttpClient::Send. A call that is made before the first credentials have arrived waits for them.
   Call Send(const RequestView& request, Seconds timeout, std::shared_ptr<Receiver> receiver);
   Call Send(Request request, Seconds timeout, HttpClient::Done done);
 

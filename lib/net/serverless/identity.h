@@ -29,9 +29,10 @@ class Identity : public std::enable_shared_from_this<Identity> {
   static std::shared_ptr<Identity> Start(EventLoop& loop, Fetch fetch);
   Identity(EventLoop& loop, Fetch fetch);
 
-  // Calls `use` at once, unless there is no credential yet and none has been refused.
+  // Calls `use` with the credential, or with the error of the last fetch. If there is neither and a fetch is
+  // in progress, the call waits for that fetch.
   void Get(Use use);
-  // Says that the credential was refused, which brings its renewal forward.
+  // Reports that a server refused the credential, which brings its renewal forward.
   void Doubt();
 
  private:

@@ -8,7 +8,7 @@ namespace {
 class KnativeService final : public Provider {
  public:
   [[nodiscard]] Result<Response> Interpret(Response response) const override {
-    // These are the words of both the activator and the queue proxy.
+    // Both Knative's activator and its queue proxy report overload with this text.
     if (response.status == 503 && response.body.starts_with("pending request queue full"))
       response.status = 429;
     if (response.status == 404 && response.body.empty())

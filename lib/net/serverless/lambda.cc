@@ -3,16 +3,16 @@
 #include <ranges>
 
 #include "lib/api/fields.h"
-#include "lib/text/encodings.h"
 #include "lib/net/serverless/aws.h"
 #include "lib/net/serverless/provider.h"
+#include "lib/text/encodings.h"
 
 namespace spillway::net {
 namespace {
 
 TimePoint TimeOfDay() { return std::chrono::system_clock::now(); }
 
-// Only the error's type, since its message may quote the request, with its body and credentials.
+// Reports only the error's type, since its message may quote the request, with its body and credentials.
 Error Refusal(const Response& response) {
   return PlatformFailure("Lambda", response.status, response.headers.Get("X-Amzn-ErrorType"));
 }

@@ -15,12 +15,13 @@ struct Outgoing {
   std::string target;
   Headers headers;
   std::string_view callers_body;
-  std::optional<std::string> own_body;  // Is sent in place of the caller's.
+  std::optional<std::string> own_body;  // If set, sent in place of `callers_body`.
 
   [[nodiscard]] std::string_view body() const { return own_body ? *own_body : callers_body; }
 };
 
-// What one platform does differently from a plain HTTP server, which is what this class itself calls.
+// What one serverless platform does differently from a plain HTTP server. The base class is the provider for
+// a plain server.
 class Provider {
  public:
   virtual ~Provider() = default;
@@ -31,7 +32,8 @@ class Provider {
   virtual void Prepare(Outgoing& /*request*/, const Credential* /*credential*/) const {}
   // Whether a successful answer is the model server's own, and so may be passed on as it comes.
   [[nodiscard]] virtual bool Streams() const { return true; }
-  // The model server's answer, status 429, or the platform's own failure.
+  // Turns the platform's response into the model server's answer, status 429 for throttling, or an Error if
+  // the platform itself failed.
   [[nodiscard]] virtual Result<Response> Interpret(Response response) const { return response; }
 };
 

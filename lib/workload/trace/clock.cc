@@ -101,7 +101,8 @@ bool Clock::MayBeSpreadsheetDays() const {
          std::ranges::all_of(table_->sample(), is_day);
 }
 
-// No trace lasts the 30 years that it would take to be mistaken for times since the epoch.
+// Guesses the unit of numeric times from the column's name or the numbers' size. Offsets from a trace's start
+// would have to span 30 years to be mistaken for times since the epoch.
 Seconds Clock::GuessUnit() const {
   const Name name(table_->header().cells[column_]);
   if (name.Has({"ns", "nanos", "nanoseconds"}) || IsAtLeast(column_, 1e17)) return 1ns;

@@ -11,7 +11,7 @@ namespace spillway::trace_table {
 // Finds which columns of a table hold the time and how they write it, and then reads each row's.
 class Clock {
  public:
-  // `table` must outlive it.
+  // Finds the time columns of `table`, which must outlive the Clock.
   static Result<Clock> Find(const CsvFile& table, const TraceOptions& options);
 
   [[nodiscard]] bool Uses(size_t column) const { return column == column_ || column == date_column_; }
@@ -31,7 +31,7 @@ class Clock {
 
   const CsvFile* table_;
   size_t column_ = 0;
-  std::optional<size_t> date_column_;  // Where the date and the time of day stand apart.
+  std::optional<size_t> date_column_;  // Set if the date has a column apart from the time of day.
   std::optional<Seconds> unit_;        // Set if the times are numbers.
   DateOrder order_ = DateOrder::kDayFirst;
 };

@@ -18,6 +18,7 @@ enum class TraceKind : uint8_t {
   kCounter,  // The requests so far, as a Prometheus counter has them.
 };
 
+// How to read a trace file, which part of it to use, and by what factor to scale its traffic.
 struct TraceOptions {
   double scale = 1;
   Seconds from{0};  // From the trace's first row.

@@ -37,7 +37,8 @@ std::optional<Point> ReadSample(const Json& sample) {
   return Point{.time = std::chrono::round<Micros>(time), .value = *value, .line = 1};
 }
 
-// Functions drop a metric's name, so only a bare counter can be told by it. sum() of one shows by its shape.
+// Guesses whether a series is a counter. PromQL functions drop the metric's name, so only a bare counter can
+// be recognised by name. The sum() of a counter is recognised by the shape of its values.
 Result<TraceKind> GuessKind(const Json& result, const std::vector<double>& values, const TextFile& file) {
   const std::string name = TextAt(result, "/metric/__name__");
   if (name.ends_with("_total") || name.ends_with("_count")) return TraceKind::kCounter;

@@ -13,6 +13,7 @@ namespace spillway {
 
 using Micros = std::chrono::microseconds;
 
+// One value read from a trace file.
 struct Point {
   Micros time{};
   double value = 0;
@@ -24,10 +25,11 @@ struct Point {
   }
 };
 
+// All the points of a trace file, and what their values mean.
 struct Series {
   TraceKind kind = TraceKind::kLog;
   Seconds rate_period = 1s;  // Rates are requests per this long.
-  Spool<Point> points;       // Sealed.
+  Spool<Point> points;       // Already sealed, so ready to read.
 };
 
 // Requests by bin, or by instant for a log, whose `width` is zero. Points with the same time add up.

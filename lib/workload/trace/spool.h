@@ -64,7 +64,7 @@ class Spool {
   Record last_written_{};
 };
 
-// Must not outlive its spool.
+// Reads a sealed spool's records in order. Must not outlive the spool.
 template <typename Record, size_t RunLength>
 class Spool<Record, RunLength>::Cursor {
  public:

@@ -111,7 +111,7 @@ std::optional<Micros> GridStep(const CsvFile& table, const Clock& clock) {
                                                                       : std::nullopt;
 }
 
-// None for a log.
+// The columns that hold the traffic. A log has none, since each of its rows is one request.
 Result<Columns> FindValueColumns(const CsvFile& table, const Clock& clock, const TraceOptions& options) {
   Columns chosen;
   if (options.kind == TraceKind::kLog) return chosen;

@@ -140,9 +140,9 @@ Trace Trace::FromCounts(const std::vector<double>& counts, Seconds bin) {
 Arrivals::Arrivals(std::shared_ptr<const Spool<Burst>> bursts, uint64_t seed)
     : bursts_(std::move(bursts)), cursor_(*bursts_), random_(seed) {}
 
-// Halves a burst, by a coin toss for each request, until its first part is small enough to draw and sort.
-// That is exactly uniform, and needs neither memory for the whole burst nor a platform's own floating-point
-// functions.
+// Halves a burst, by a coin toss for each request, until its first part is small enough to draw and sort. The
+// result is exactly uniform. The method needs neither memory for the whole burst nor floating-point functions
+// that differ between platforms.
 bool Arrivals::Refill() {
   while (ready_.empty()) {
     if (pending_.empty()) {

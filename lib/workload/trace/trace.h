@@ -58,7 +58,7 @@ class Trace {
   static Trace FromCounts(const std::vector<double>& counts, Seconds bin = 1s);
 
   [[nodiscard]] Seconds duration() const { return duration_; }
-  // The same for every seed.
+  // The number of requests in a replay, which is the same for every seed.
   [[nodiscard]] int64_t requests() const { return requests_; }
   // How the file was understood, for people: "requests per second in bins of 15s".
   [[nodiscard]] const std::string& reading() const { return reading_; }
