@@ -13,7 +13,7 @@ namespace spillway {
 
 // Adds the flags that choose a cluster, as kubectl's do. `choice` must outlive the parse.
 void AddClusterFlags(CLI::App& command, kube::ClusterChoice& choice);
-// The same, and the flag that chooses a namespace.
+// Adds the flags of AddClusterFlags, and the flag that chooses a namespace.
 void AddClusterAndNamespaceFlags(CLI::App& command, kube::ClusterChoice& choice);
 
 }  // namespace spillway

@@ -10,7 +10,8 @@ namespace spillway {
 // Does a subcommand's work once its flags are parsed. An error is printed and gives exit status 1.
 using Run = std::function<Result<>()>;
 
-// Each adds its description, flags and examples to `command`.
+// Each function defines one subcommand: it adds the description, flags and examples to `command`, and returns
+// the function that runs it.
 Run DefineCompletion(CLI::App& command);
 Run DefineConvert(CLI::App& command);
 Run DefineExplain(CLI::App& command);

@@ -9,7 +9,7 @@
 namespace spillway {
 namespace {
 
-// Each script only asks the program, so it never goes out of date.
+// Each script asks the program for the completions, so the scripts need no change when a flag does.
 constexpr std::string_view kBash = R"sh(_spillway() {
   local line=${COMP_LINE:0:COMP_POINT} words answer
   read -ra words <<< "$line"
@@ -50,10 +50,10 @@ end
 complete -c spillway -f -a '(__spillway_complete)'
 )sh";
 
-// Where the words so far have led.
+// The subcommand and the flag that the words typed so far have selected.
 struct Place {
   const CLI::App* command = nullptr;
-  const CLI::Option* flag = nullptr;  // That still waits for values.
+  const CLI::Option* flag = nullptr;  // The flag that still waits for values, if any.
   int values_due = 0;
 
   void Pass(const std::string& word) {

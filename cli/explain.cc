@@ -9,7 +9,8 @@
 namespace spillway {
 namespace {
 
-// A status quotes the spec and the API server, and may hold codes that drive the terminal.
+// The text at `pointer`, made safe to print. A status quotes the spec and the API server, so it may hold
+// terminal control codes.
 std::string Words(const Json& object, std::string_view pointer) { return Printable(TextAt(object, pointer)); }
 
 std::string Dollars(const Json& object, std::string_view pointer) {
@@ -73,7 +74,7 @@ std::string WhatIfs(const Json& explanation) {
   Table table({"With", "Saving $/h", "Fleet"});
   for (const Json& edit : At(explanation, "/whatIf")) {
     const double saving = NumberAt(edit, "/savingPerHour");
-    // Capacity that could not be in time before may now be worth buying.
+    // A saving can be negative: a looser objective may make capacity worth buying that was too slow before.
     const std::string shown = saving < 0 ? "-" + ShowDollars(-saving) : ShowDollars(saving);
     table.Add({Words(edit, "/change"), shown, Words(edit, "/fleet")});
   }

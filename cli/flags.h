@@ -8,11 +8,12 @@
 #include "lib/api/units.h"
 #include "lib/text/text_file.h"
 
-// Kinds of flag that several commands have. Each sets `value`, which must outlive the parse.
+// Helpers for the kinds of flag that several commands have. Each flag sets `value`, which must outlive the
+// parsing of the command line.
 
 namespace spillway {
 
-// A flag whose text `parse` turns into a Result, and whose error is then the usage error.
+// Adds a flag whose text `parse` turns into a Result. An error from `parse` becomes the usage error.
 template <typename T, typename Parse>
 CLI::Option* AddParsed(CLI::App& command, const std::string& name, T& value, Parse parse,
                        const std::string& help) {
@@ -47,7 +48,7 @@ inline CLI::Validator Between(double least, double most) {
   return {check, ""};
 }
 
-// `T` is Seconds or an optional of it.
+// Adds a flag that takes a duration. `T` is Seconds or std::optional<Seconds>.
 template <typename T>
 CLI::Option* AddDuration(CLI::App& command, const std::string& name, T& value, const std::string& help) {
   const auto parse = [](std::string_view text) -> Result<Seconds> {
@@ -58,7 +59,8 @@ CLI::Option* AddDuration(CLI::App& command, const std::string& name, T& value, c
   return AddParsed(command, name, value, parse, help)->type_name("DURATION");
 }
 
-// One of a few words, in any case. The help and the shell's completion list them.
+// Adds a flag that takes one of the keys of `choices`, in upper or lower case. The help and the shell's
+// completion list the keys.
 template <typename T>
 CLI::Option* AddChoice(CLI::App& command, const std::string& name, T& value, std::map<std::string, T> choices,
                        const std::string& help) {
@@ -73,7 +75,7 @@ CLI::Option* AddChoice(CLI::App& command, const std::string& name, T& value, std
   return AddParsed(command, name, value, parse, help)->type_name(words);
 }
 
-// A choice of `words` that stand for themselves.
+// Adds a flag that takes one of `words`, and stores that word in `value`.
 CLI::Option* AddWord(CLI::App& command, const std::string& name, std::string& value, const auto& words,
                      const std::string& help) {
   std::map<std::string, std::string> choices;

@@ -15,7 +15,7 @@ struct TraceFlags {
   std::string path;
   TraceOptions options;
 
-  // This must stay where it is until `command` has been parsed.
+  // Adds the flags to `command`. This object must not move until `command` has been parsed.
   void AddTo(CLI::App& command);
   [[nodiscard]] Result<Trace> Open() const { return Trace::Open(path, options); }
 };

@@ -13,8 +13,8 @@ namespace spillway {
 struct Child {
   kube::Resource kind;
   Json object;
-  // For a Deployment whose pods must restart if this ServiceAccount, an earlier child, is made again. Their
-  // tokens are void from then on.
+  // Set for a Deployment: the name of its pods' ServiceAccount, which is an earlier child. If that account is
+  // recreated, the pods' tokens become invalid, so the pods are restarted.
   std::string account;
 };
 

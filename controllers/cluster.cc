@@ -14,7 +14,7 @@ std::string Selecting(const kube::Resource& kind, const std::string& selector, s
 
 constexpr auto kServiceKey = [](const auto& object) { return kube::Key(object.ns, object.service); };
 
-// A callback that passes what an object was, and what it is, to `react`.
+// Returns a cache callback that calls `react` on the old and on the new version of a changed object.
 auto OnEither(auto react) {
   return [react](const auto* before, const auto* after) {
     if (before != nullptr) react(*before);
@@ -22,7 +22,7 @@ auto OnEither(auto react) {
   };
 }
 
-// Whether more than its status changed.
+// Whether the object was created, deleted or edited, as opposed to only having its status changed.
 bool WasEdited(const auto* before, const auto* after) {
   return before == nullptr || after == nullptr || before->generation != after->generation ||
          before->subject.uid != after->subject.uid;
@@ -104,7 +104,7 @@ Cluster::Cluster(kube::Client& client, std::string_view ns)
 }
 
 Cluster::~Cluster() {
-  // Their callbacks read other caches.
+  // Stop these caches before any is destroyed, because their callbacks read other caches.
   own_pods.Stop();
   other_pods.Stop();
   nodes.Stop();

@@ -8,12 +8,12 @@
 
 namespace spillway {
 
-// What the controllers know of the cluster, and which services and pools each change makes due.
-// Safe to read from any thread.
+// The controllers' cached view of the cluster. It watches objects, and queues the services and pools that
+// each change affects. Safe to read from any thread.
 class Cluster {
  public:
-  // Starts watching the services of `ns`, or all if it is empty. Pods are watched everywhere, as any may hold
-  // a node.
+  // Starts watching the services of `ns`, or of all namespaces if `ns` is empty. Pods are watched in all
+  // namespaces, because any pod may keep a node in use.
   Cluster(kube::Client& client, std::string_view ns);
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
@@ -24,17 +24,18 @@ class Cluster {
   [[nodiscard]] const kube::Cache<ChildObject>& ChildCache(const kube::Resource& kind) const;
   // The pools that are valid.
   [[nodiscard]] CapacityPools Pools() const;
-  // Those that `service` lists or `plan` still uses, closed where the service may not stay.
+  // The valid pools that `service` lists or `plan` still uses. A pool that the service may not use has its
+  // `closed` field set to the reason.
   [[nodiscard]] CapacityPools PoolsFor(const InferenceService& service, const Plan& plan = {}) const;
   // Why a service in `ns` may not use `pool`, which must be valid. Empty if it may.
   [[nodiscard]] std::string WhyClosed(const PoolObject& pool, const std::string& ns) const;
   [[nodiscard]] std::vector<ModelProfile> ProfilesOf(const InferenceService& service) const;
-  // The Deployments of the replicas of the service with this key.
+  // The Deployments of a service's replica groups. `service` is its key, as kube::Key gives it.
   [[nodiscard]] Children GroupsOf(const std::string& service) const;
-  // The lowest that any of its variants' pods has. Admission sees only those that run, so a higher one could
-  // be a class that the namespace may not use.
+  // The service's priority: the lowest among its variants' priority classes. Admission checks only the pods
+  // that run, so a higher class could be one that the namespace may not use.
   [[nodiscard]] int PriorityOf(const InferenceService& service) const;
-  // Makes every service and pool due.
+  // Queues every service and pool to be reconciled.
   void QueueAll();
 
   kube::WorkQueue service_queue;
@@ -42,7 +43,8 @@ class Cluster {
 
   kube::Cache<ServiceObject> services;
   kube::Cache<PoolObject> pools;
-  kube::Cache<ModelProfile> profiles;  // Indexed by their service's key, as are the next and the children.
+  // Indexed by service key, as are `own_pods` and the child caches.
+  kube::Cache<ModelProfile> profiles;
   kube::Cache<PodObject> own_pods;
   kube::Cache<PodObject> other_pods;  // Indexed by node.
   kube::Cache<NodeObject> nodes;
@@ -52,9 +54,10 @@ class Cluster {
  private:
   void QueuePoolsOf(const NodeObject* node);
 
-  std::map<std::string_view, kube::Cache<ChildObject>> children_;  // By plural.
+  std::map<std::string_view, kube::Cache<ChildObject>> children_;  // Keyed by the kind's plural.
 };
 
+// The kinds of object that the operator makes for a service, and caches.
 inline constexpr std::array kChildKinds = {kube::kServiceAccounts, kube::kRoleBindings, kube::kServices,
                                            kube::kDeployments, kube::kDisruptionBudgets};
 

@@ -7,8 +7,8 @@
 #include "lib/api/fields.h"
 #include "lib/api/names.h"
 #include "lib/api/pod_requests.h"
-#include "lib/text/encodings.h"
 #include "lib/kube/conditions.h"
+#include "lib/text/encodings.h"
 
 namespace spillway {
 namespace {
@@ -26,7 +26,7 @@ Declared<Spec> Declare(const Json& object, const std::string& kind, Result<Spec>
           std::move(spec)};
 }
 
-// The API server has checked these, so a failure means that there are none.
+// The parsed resources, or none. The API server has validated them, so parsing fails only if they are absent.
 Resources OrNone(Result<Resources> resources) { return resources.ok() ? *std::move(resources) : Resources(); }
 
 const Json& ControllerOf(const Json& object) {
@@ -37,7 +37,8 @@ const Json& ControllerOf(const Json& object) {
   return kNone;
 }
 
-// No signal is universal. These are AWS's termination handler's, Karpenter's, GKE's and AKS's.
+// Whether `node` is about to be taken away. There is no standard signal, so this checks those of AWS's
+// termination handler, Karpenter, GKE and AKS.
 bool HasNotice(const Json& node) {
   constexpr std::array<std::string_view, 3> kTaints = {"aws-node-termination-handler/spot-itn",
                                                        "karpenter.sh/disrupted",
@@ -91,7 +92,8 @@ CapacityPool PoolObject::Real() const {
   CapacityPool pool = *spec;
   if (pool.nodes && deleting) {
     pool.nodes->min = 0;
-    pool.nodes->max = std::numeric_limits<int>::max();  // No plan grows there, and all that must stay counts.
+    // Lift the limit so that every replica that must stay is counted. No plan grows in a deleted pool.
+    pool.nodes->max = std::numeric_limits<int>::max();
   }
   if (!pool.nodes || NumberAt(status, "/observedGeneration") != static_cast<double>(generation)) return pool;
   const Resources real = OrNone(ParseResources(At(status, "/allocatable")));
@@ -162,7 +164,7 @@ NamespaceObject TrimNamespace(const Json& object) { return {.labels = LabelsOf(o
 ChildObject TrimChild(const Json& object) {
   const std::string group = LabelOf(object, kGroupLabel);
   Json spec = At(object, "/spec");
-  if (!group.empty() && spec.is_object()) spec.erase("replicas");  // The pool's controller writes that.
+  if (!group.empty() && spec.is_object()) spec.erase("replicas");  // The pool controller owns the count.
   return {.ns = TextAt(object, "/metadata/namespace"),
           .name = TextAt(object, "/metadata/name"),
           .service = LabelOf(object, kServiceLabel),

@@ -1,6 +1,6 @@
 #pragma once
 
-// The little that the controllers keep of each kind of object.
+// Trimmed copies of Kubernetes objects, with only the fields that the controllers need.
 
 #include <memory>
 #include <optional>
@@ -14,7 +14,7 @@
 
 namespace spillway {
 
-// One of Spillway's resources, at one version.
+// The metadata of one of Spillway's custom resources, at one resource version.
 struct Stored {
   kube::Subject subject;
   int64_t generation = 0;
@@ -23,37 +23,44 @@ struct Stored {
   std::string status_hash;
 };
 
-// A spec that cannot be read still has a status to say so in.
+// A custom resource with its parsed spec. An object whose spec is invalid is kept too, so that its status can
+// report the error.
 template <typename Spec>
 struct Declared : Stored {
   Result<Spec> spec;
 };
 
+// An InferenceService, with the plan and the conditions from its status.
 struct ServiceObject : Declared<InferenceService> {
   Plan plan;
   Json conditions;
-  std::string status_text;  // The whole status, which is large as a Json and seldom read.
-  Json source;              // The name and the spec as they are written, if there is a spec.profiling.
+  std::string status_text;  // The whole status, kept as text because it is large as a Json and seldom read.
+  Json source;  // The name and the spec as the user wrote them. Null unless the service has `spec.profiling`.
 };
+// A CapacityPool, with its status and finalizers.
 struct PoolObject : Declared<CapacityPool> {
   Json status;
   std::vector<std::string> finalizers;
 
-  // The spec, which must be valid, overruled by what the status says of the real nodes.
+  // The spec, corrected by the allocatable resources and the linger that the status reports of the real
+  // nodes. The spec must be valid.
   [[nodiscard]] CapacityPool Real() const;
 };
 
+// A pod, whether Spillway's or another workload's.
 struct PodObject {
   std::string ns;
   std::string name;
   std::string node;
   std::string address;
-  std::string service;  // These three are Spillway's labels.
+  // `service`, `group` and `pool` are the values of Spillway's labels on the pod.
+  std::string service;
   std::string group;
   std::string pool;
-  std::string account;                         // A gateway's ServiceAccount.
-  std::string job;                             // The Job that controls it, if one does.
-  std::vector<std::string> killed_for_memory;  // The containers whose last end that was.
+  std::string account;  // A gateway's ServiceAccount.
+  std::string job;      // The Job that controls the pod, if any.
+  // The containers whose last termination was an out-of-memory kill.
+  std::vector<std::string> killed_for_memory;
   Resources requests;
   bool is_gateway = false;
   bool goes_with_node = false;     // A DaemonSet's pod or a static one, which does not keep a node in use.
@@ -65,16 +72,17 @@ struct PodObject {
   bool operator==(const PodObject&) const = default;
 };
 
+// A node, with what decides whether replicas can use it.
 struct NodeObject {
   std::string name;
   Labels labels;
   Resources allocatable;
-  std::string machine;       // Its Cluster API Machine's name.
-  std::string draining_for;  // The pool for which Spillway has cordoned it.
+  std::string machine;       // The name of the node's Cluster API Machine.
+  std::string draining_for;  // The pool for which Spillway has cordoned the node, if any.
   TimePoint created;
   bool ready = false;
   bool unschedulable = false;
-  bool has_notice = false;  // That it will be taken away.
+  bool has_notice = false;  // Whether the node is about to be taken away, as when spot capacity is reclaimed.
 
   bool operator==(const NodeObject&) const = default;
 };
@@ -93,10 +101,10 @@ struct ChildObject {
   std::string name;
   std::string service;
   std::string uid;
-  std::string owner;        // The uid of its controller.
-  std::string fingerprint;  // Of what the operator applies.
+  std::string owner;        // The uid of the object's controlling owner.
+  std::string fingerprint;  // A hash of the fields that the operator applies.
 
-  // For a group's Deployment.
+  // The remaining fields are set only for the Deployment of a replica group.
   std::string group;
   std::string pool;
   Resources requests;
@@ -111,10 +119,11 @@ using Children = std::vector<std::shared_ptr<const ChildObject>>;
 
 inline constexpr const char* kDeletionCostAnnotation = "controller.kubernetes.io/pod-deletion-cost";
 
+// Each Trim function reduces an object from the API server to the form that the caches keep.
 std::optional<ServiceObject> TrimService(const Json& object);
 std::optional<PoolObject> TrimPool(const Json& object);
 std::optional<ModelProfile> TrimProfile(const Json& object);
-// Gives nothing for a pod that has run to its end.
+// Returns nullopt for a pod that has run to its end.
 std::optional<PodObject> TrimPod(const Json& object);
 std::optional<NodeObject> TrimNode(const Json& object);
 NamespaceObject TrimNamespace(const Json& object);

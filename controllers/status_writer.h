@@ -8,22 +8,22 @@
 
 namespace spillway {
 
-// One object's status as its controller last wrote it. The cache may not show that yet.
+// Writes one object's status, and remembers what it last wrote, which the cache may not show yet.
 class StatusWriter {
  public:
   StatusWriter(kube::Client& client, kube::Events& events, const kube::Resource& kind, const Stored& object,
                Json status);
 
-  // A condition, and whether its becoming so is worth a Warning.
+  // A status condition. `warn` says whether changing to it emits a Warning event.
   struct Finding {
     kube::Condition condition;
     bool warn = false;
   };
 
-  // Sets `fields` and the conditions, and writes them unless all are so already. If the cached `object` shows
-  // that someone else has written the status, it is put back.
+  // Sets `fields` and the conditions in `findings`, and writes the status if that changes it. Also writes it
+  // if the cached `object` shows that someone else has overwritten it.
   Result<> Write(const Stored& object, Json fields, const std::vector<Finding>& findings, TimePoint now);
-  // Has no `plan` or `explanation`.
+  // The status as last written, without its `plan` and `explanation` fields.
   [[nodiscard]] const Json& written() const { return written_; }
 
  private:
@@ -31,15 +31,16 @@ class StatusWriter {
   kube::Events& events_;
   std::string path_;
   Json written_;
-  Labels texts_;             // The large fields. As Json, they would be a quarter of the operator's memory.
-  std::string stored_hash_;  // Of what the API server made of that.
-  std::string outdated_version_;  // What the cache had at the time.
+  // The large status fields, as text. As Json, they would take a quarter of the operator's memory.
+  Labels texts_;
+  std::string stored_hash_;       // A hash of the status as the API server stored it.
+  std::string outdated_version_;  // The object's version in the cache at the time of the last write.
 };
 
-// The condition `type`: true for `reason`, or false with a Warning.
+// Holds makes the condition `type` true. Fails makes it false, with a Warning event.
 StatusWriter::Finding Holds(std::string type, std::string reason);
 StatusWriter::Finding Fails(std::string type, std::string reason, std::string message);
-// False, for a reason that passes by itself.
+// Makes the condition `type` false without a Warning, for a cause that will pass by itself.
 StatusWriter::Finding Awaits(std::string type, std::string reason, std::string message);
 
 }  // namespace spillway

@@ -14,7 +14,7 @@ class ClusterMetrics final : public prometheus::Collectable {
   explicit ClusterMetrics(const Cluster& cluster) : cluster_(cluster) {}
 
   [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;
-  // For the operator's own counters, which are collected too.
+  // The registry for the operator's own counters, which Collect includes.
   [[nodiscard]] prometheus::Registry& own() { return own_; }
 
  private:

@@ -14,7 +14,7 @@
 namespace spillway {
 namespace {
 
-// They spend most of their time waiting for gateways and the API server.
+// There are many workers because they spend most of their time waiting for gateways and the API server.
 constexpr int kServiceWorkers = 16;
 
 using Passes = prometheus::Family<prometheus::Counter>;
@@ -38,7 +38,7 @@ kube::WorkQueue::Work WorkOf(const std::string& kind, auto& controller, const ku
 }  // namespace
 
 Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop) {
-  // Otherwise each worker keeps a heap of its own, as large as it has ever been.
+  // Limit malloc's arenas. Otherwise each worker keeps its own heap, as large as it has ever been.
   mallopt(M_ARENA_MAX, 2);  // NOLINT(concurrency-mt-unsafe): the only other thread waits for a signal.
   const Result<kube::Config> config = kube::LoadConfig();
   if (!config.ok()) return config.error();
@@ -56,7 +56,8 @@ Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop
 
   const kube::LeaderElection election(
       client, {.ns = options.lease_ns, .name = options.lease_name, .identity = options.identity});
-  // A pass may outlast the Lease, and must not then undo the next leader's work.
+  // This client writes only while leading: a pass may outlast the Lease, and must not undo the
+  // next leader's work.
   kube::Client writer(*config, [&] { return election.leading(); });
   kube::Events events(writer, options.identity);
   while (kube::Sleep(100ms, stop)) {
@@ -69,7 +70,7 @@ Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop
     cluster.service_queue.Start(kServiceWorkers, WorkOf("service", services, election, passes));
     cluster.pool_queue.Start(1, WorkOf("pool", pools, election, passes));
     for (int tick = 1; election.leading() && kube::Sleep(100ms, stop); ++tick) {
-      if (tick % 300 == 0) malloc_trim(0);  // Gives back what lists and scrapes took.
+      if (tick % 300 == 0) malloc_trim(0);  // Returns the memory that lists and scrapes took.
     }
     cluster.service_queue.Stop();
     cluster.pool_queue.Stop();

@@ -8,16 +8,18 @@
 
 namespace spillway {
 
+// The settings of `spillway operator`.
 struct OperatorOptions {
-  std::string address;  // For health and metrics.
+  std::string address;  // Where health and metrics are served.
   std::string lease_ns;
   std::string lease_name;
   std::string identity;
-  std::string ns;  // Of the services to run; empty for all.
+  std::string ns;  // The namespace whose services are run; empty for all.
   GatewayTemplate gateway;
 };
 
-// Watches the cluster, and runs the controllers whenever it holds the Lease, until `stop`.
+// Watches the cluster, and runs the controllers whenever this process holds the Lease. Returns when
+// `stop` is requested.
 Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop);
 
 }  // namespace spillway

@@ -14,7 +14,7 @@ constexpr double kLabelTolerance = 1e-3;
 
 // Where the protocols keep the model's own output, from the outside in.
 constexpr std::array kPayloadKeys = {"outputs", "predictions", "choices", "data", "embedding"};
-// What changes from call to call, or between a batch and its rows, whatever the model said.
+// Fields that differ from call to call, or between a batch and its rows, even if the model's output is equal.
 constexpr auto kIgnoredKeys = std::to_array<std::string_view>({"id", "request_id", "created", "usage"});
 
 Json::array_t Flatten(const Json& reply) {

@@ -12,17 +12,20 @@ namespace spillway::profiler {
 // What a model said to one sample: the numbers and texts of a reply, without its ids, names and token counts.
 class Answer {
  public:
-  // `reply` is a whole reply of any protocol, or a bare value. What is not JSON is one text.
+  // `reply` is a whole reply of any protocol, or a bare value. A reply that is not JSON counts as one text.
   explicit Answer(std::string_view reply);
 
-  // As protocols::FirstDifference.
+  // Describes the first difference from `other`, as protocols::FirstDifference does. Nullopt if
+  // there is none.
   [[nodiscard]] std::optional<std::string> DifferenceFrom(const Answer& other, double tolerance) const;
 
   enum class Likeness : uint8_t {
-    kTop1,    // Of scores, the highest is at the same position, or at the one that `reference` gives.
+    // The highest score is at the same position as in `reference`, or at the position that `reference` names.
+    kTop1,
     kCosine,  // The cosine of the angle between two embeddings.
   };
-  // From 0 to 1. Answers that are not vectors of scores are alike if equal.
+  // How well this answer agrees with `reference`, from 0 to 1. Answers that are not vectors of scores agree
+  // only if they are equal.
   [[nodiscard]] double Agreement(const Answer& reference, Likeness likeness) const;
 
  private:

@@ -57,7 +57,8 @@ Result<std::vector<GridPoint>> Journal::Resume(const std::vector<Setup>& grid,
 }
 
 Result<> Journal::Save(const Sweep& sweep) const {
-  // A wrong URL or command leaves no journal to stand in the way of the corrected one.
+  // Save nothing until a setup has worked, so that a wrong URL or command leaves no journal that would block
+  // the corrected run.
   if (path.empty() || !sweep.Baseline()) return {};
   return SaveFile(path, Dump({{"identity", identity}, {"points", sweep.points()}}));
 }

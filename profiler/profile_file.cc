@@ -57,7 +57,7 @@ Result<> ProfileFile::Add(ModelProfile measured, std::vector<Setup> superseded) 
     measured.name += '-' + Fingerprint({measured.revision.value_or(""), measured.template_hash.value_or("")});
   }
 
-  // What the cluster would refuse is not written.
+  // Validate the profile, so that nothing is written that the cluster would refuse.
   const Json document = ToJson(measured);
   Result<ModelProfile> checked = ParseModelProfile(document);
   if (!checked.ok()) return checked.error();

@@ -12,19 +12,20 @@ namespace spillway::profiler {
 // A YAML file of ModelProfiles, to which shapes are added.
 class ProfileFile {
  public:
-  // One that does not exist is empty. One that holds anything but ModelProfiles is refused, as writing it
-  // back would lose its comments.
+  // Reads the file at `path`. A missing file counts as empty. A file that holds anything but ModelProfiles is
+  // refused, because writing it back would lose its comments.
   static Result<ProfileFile> Read(const std::filesystem::path& path);
 
-  // Adds `measured`'s shapes to the profile of the same service, variant, pool and revision, in place of any
-  // with their setups or with one of `superseded`. A profile of another revision is kept, for a rollback.
+  // Adds the shapes of `measured` to the profile of the same service, variant, pool and revision. They
+  // replace the shapes that have the same setup, or a setup in `superseded`. A profile of another revision is
+  // kept, for a rollback.
   Result<> Add(ModelProfile measured, std::vector<Setup> superseded = {});
 
   [[nodiscard]] std::string Yaml() const;
 
  private:
   std::vector<Json> documents_;
-  std::vector<ModelProfile> profiles_;  // The same, as values.
+  std::vector<ModelProfile> profiles_;  // The parsed form of `documents_`, in the same order.
 };
 
 Setup SetupOf(const Shape& shape);

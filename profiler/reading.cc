@@ -9,8 +9,8 @@
 namespace spillway::profiler {
 namespace {
 
-// The number of calls above the true p99 is binomial, and its own 2.5% tails give the ranks that bound the
-// p99.
+// The number of calls slower than the true p99 is binomial. The 2.5% tails of that distribution give the
+// ranks of the latencies that bound the p99.
 Tail TailOf(const std::vector<Seconds>& sorted) {
   constexpr double kAbove = 0.01;
   constexpr double kRisk = 0.025;

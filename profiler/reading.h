@@ -36,7 +36,7 @@ inline constexpr int kCallsForP99 = 100;
 struct Tail {
   Seconds p99{};
   Seconds low{};
-  std::optional<Seconds> high;  // Takes 368 calls.
+  std::optional<Seconds> high;  // Absent with fewer than 368 calls.
 };
 
 // How fast batches of one size were, with the setup's `concurrency` of them always in flight.
@@ -44,13 +44,13 @@ struct Reading {
   int calls = 0;
   Seconds p50{};
   Seconds mean{};
-  std::optional<Tail> tail;  // Takes kCallsForP99 calls.
+  std::optional<Tail> tail;  // Absent with fewer than kCallsForP99 calls.
   double input_bytes_per_row = 0;
-  std::optional<Seconds> startup;  // Of the server, if the profiler started it.
+  std::optional<Seconds> startup;  // The server's start-up time, if the profiler started it.
   Usage usage;
 };
 
-// There must be at least one latency.
+// Summarises the latencies of a run's calls. There must be at least one.
 Reading Summarise(std::vector<Seconds> latencies);
 
 // Why a size could not be served.

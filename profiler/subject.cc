@@ -126,7 +126,7 @@ Result<> Subject::Choose(const Manifests& manifests) {
   return {};
 }
 
-// Nodes are meant unless the flags point to an endpoint, or the variant has nothing else.
+// Chooses a node pool, unless the options point to an endpoint or the variant has only endpoints.
 Result<> Subject::ChoosePlace(const Variant& chosen) {
   std::vector<Endpoint> endpoints = chosen.endpoints;
   std::erase_if(endpoints, [&](const Endpoint& candidate) {

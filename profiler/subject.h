@@ -9,7 +9,7 @@
 
 namespace spillway {
 
-// The flags that say whose profile this is and where it goes.
+// The options that say which variant and pool a profile is for, and where it is written.
 struct SubjectOptions {
   std::vector<std::string> files;
   std::string service;
@@ -22,28 +22,30 @@ struct SubjectOptions {
   std::string output;  // "-" for standard output.
 };
 
-// A variant on a pool, with what the manifests say of it. Without manifests there are only the names.
+// What is being profiled: a variant on a pool, with what the manifests say of it. Without manifests, only the
+// names are known.
 class Subject {
  public:
-  // Takes from the manifests whatever they leave no doubt about.
+  // Finds the subject that the options name, filling in any name that the manifests leave no doubt about.
   static Result<Subject> Find(const SubjectOptions& flags);
 
-  // Every combination of the parameters, the resources and `concurrencies`, with the first of each first.
+  // Every combination of the parameters, the resources and `concurrencies`. The first setup has the first
+  // value of each.
   [[nodiscard]] Result<std::vector<profiler::Setup>> Grid(std::vector<int> concurrencies) const;
-  // The flag's start-up time, or else that of an earlier profile.
+  // The start-up time from the options, or else that of an earlier profile.
   [[nodiscard]] Result<Seconds> Startup() const;
 
   // Whether `Cost` is in dollars. If not it is in core-seconds, which still ranks setups.
   [[nodiscard]] bool HasPrices() const { return pool.has_value(); }
-  // Of one row, when a batch of `size` takes `time` and the replica is always busy.
+  // The cost of one row, when a batch of `size` takes `time` and the replica is always busy.
   [[nodiscard]] double Cost(const profiler::Setup& setup, int size, Seconds time) const;
 
-  // Whether Save can work; for asking before the measuring.
+  // Checks that Save can work. Call before measuring, so that a bad output fails early.
   [[nodiscard]] Result<> CheckOutput() const;
   [[nodiscard]] Result<> Save(std::vector<Shape> shapes,
                               const std::vector<profiler::Setup>& superseded = {}) const;
 
-  SubjectOptions flags;  // With the names filled in.
+  SubjectOptions flags;  // The options, with the names filled in.
   std::optional<InferenceService> service;
   std::optional<Variant> variant;
   std::optional<Endpoint> endpoint;

@@ -7,7 +7,7 @@
 namespace spillway::profiler {
 namespace {
 
-// Medians this close differ by a scheduler's whim, whatever their ratio.
+// Medians this close agree whatever their ratio, because scheduling noise alone can explain the difference.
 constexpr Seconds kNoise = 2ms;
 
 Seconds TimeFor(const Effort& effort, const Reading& reading, int concurrency) {
@@ -122,7 +122,7 @@ Result<> Sweep::Score(GridPoint& point, Bench& bench) {
   return {};
 }
 
-// A test is believed once any other measurement bears it out.
+// A test reading is stable once it agrees with the ranging reading or with an earlier test.
 void Sweep::RecordTest(Trial& trial, const Reading& reading) const {
   const auto bears_out = [&](const std::optional<Reading>& other) { return other && Agree(*other, reading); };
   if (bears_out(trial.ranging) || bears_out(trial.testing)) {
@@ -251,7 +251,8 @@ double Sweep::Cost(Place place) const {
   return settings_.cost(points_[place.point].setup, At(place).size, Latest(place).mean);
 }
 
-// One stall among a few calls spoils their mean, and must not prune the winner.
+// The lowest cost that testing could show. It uses the median if that is below the mean, because one stall
+// among a few calls inflates the mean and must not prune the winner.
 double Sweep::CostAtBest(Place place) const {
   const Reading& reading = Latest(place);
   return settings_.cost(points_[place.point].setup, At(place).size,

@@ -98,7 +98,7 @@ std::string SweepReport::Verdict(Place place) const {
   return trial.testing ? "tested" : "pruned";
 }
 
-// The frontier is what nothing else beats in cost, latency and quality at once.
+// Marks the rows on the Pareto frontier: those that no other row beats in cost, latency and quality at once.
 void SweepReport::MarkFrontier() {
   const auto counts = [](const Row& row) {
     return row.reading != nullptr && row.trial->stability == profiler::Stability::kStable;

@@ -8,7 +8,7 @@
 
 namespace spillway {
 
-// A sweep's findings, a row for each setup and batch size, in each form that they are read in.
+// Presents a sweep's findings as text, Markdown, HTML or JSON, with a row for each setup and batch size.
 class SweepReport {
  public:
   struct Context {
@@ -32,11 +32,11 @@ class SweepReport {
     profiler::Place place;
     const profiler::GridPoint* point = nullptr;
     const profiler::Trial* trial = nullptr;
-    const profiler::Reading* reading =
-        nullptr;  // Null if the size does not work, and the rest are then unset.
+    // Null if the size does not work. The figures below are then unset.
+    const profiler::Reading* reading = nullptr;
     std::string verdict;
     double requests_per_second = 0;
-    double cost = 0;  // Of a million requests.
+    double cost = 0;  // The cost of a million requests.
     std::optional<double> vs_baseline;
     std::optional<double> vs_best;
     std::optional<double> joules;

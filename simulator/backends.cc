@@ -60,7 +60,7 @@ Seconds SimulatedBackends::Draw(const Backend& backend, int rows) {
   const Hardships& hardships = scenario_.hardships;
   BatchLatency latency = LatencyAt(backend.batches, rows);
   if (hardships.p99_over_p50) latency.p99 = latency.p50 * *hardships.p99_over_p50;
-  // The standard library's distributions differ between its makers, and a seed must mean the same everywhere.
+  // The standard distributions differ between libraries, and a seed must give the same run everywhere.
   const auto uniform = [&] { return static_cast<double>((random_() >> 11U) + 1) * 0x1p-53; };
   const auto normal = [&] {
     const double radius = std::sqrt(-2 * std::log(uniform()));
@@ -72,7 +72,7 @@ Seconds SimulatedBackends::Draw(const Backend& backend, int rows) {
 SimulatedFunction& SimulatedBackends::FunctionOf(size_t service, const PlannedEndpoint& endpoint) {
   if (const auto known = functions_[service].find(endpoint.name); known != functions_[service].end())
     return known->second;
-  // The truth is in the resources, whatever a policy's plan believes.
+  // Take the endpoint's real behaviour from the manifests, not from the policy's plan.
   const Manifests& manifests = scenario_.manifests;
   const Catalog catalog = BuildCatalog(manifests.services[service], manifests.pools, manifests.profiles);
   const auto truth = std::ranges::find(catalog.endpoints, endpoint.name, &PlannedEndpoint::name);

@@ -15,6 +15,7 @@ namespace spillway::simulator {
 // The model servers and functions of all services: how long each call really takes, and what it costs.
 class SimulatedBackends {
  public:
+  // When and how a call in flight will end.
   struct Ending {
     TimePoint time;
     size_t service = 0;
@@ -22,7 +23,7 @@ class SimulatedBackends {
     Outcome outcome = Outcome::kAnswered;
     int64_t batch = 0;
     double accuracy = 0;
-    SimulatedFunction* function = nullptr;  // Null on nodes.
+    SimulatedFunction* function = nullptr;  // Null for a call to a replica on a node.
     SimulatedFunction::Instance* instance = nullptr;
 
     bool operator>(const Ending& other) const { return time > other.time; }

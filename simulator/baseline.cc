@@ -44,7 +44,7 @@ class BaselinePolicy final : public Policy {
       const double overflow = peak_ - (scaler_.replicas() * item_.capacity);
       planned.warm = std::max(2, static_cast<int>(std::ceil(2.5 * overflow / endpoint_->rating.capacity)));
     } else {
-      planned.startup = 0s;  // It spills with no thought of cold starts.
+      planned.startup = 0s;  // A baseline spills without allowing for cold starts.
     }
     return plan;
   }

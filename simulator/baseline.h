@@ -12,10 +12,11 @@ class Stock {
  public:
   Stock(const Scenario& scenario, size_t service);
 
+  // One option, with its capacity, its price and the most replicas that it may have.
   struct Item {
     Option option;
-    double capacity = 0;  // Of one replica.
-    Seconds patience{};   // How long a request can wait for one and be in time.
+    double capacity = 0;  // The requests a second that one replica can take.
+    Seconds patience{};   // How long a request can wait for a replica and still be in time.
     double node_price_per_hour = 0;
     int most = 0;
 
@@ -24,9 +25,9 @@ class Stock {
     }
   };
 
-  // Those that are in time, and accurate enough to serve every request.
+  // The options that are in time, and accurate enough to serve every request.
   std::vector<Item> items;
-  std::optional<Ratings::Endpoint> endpoint;  // The cheapest such.
+  std::optional<Ratings::Endpoint> endpoint;  // The cheapest endpoint that is in time and accurate enough.
 };
 
 std::unique_ptr<Policy> MakeBaselinePolicy(const Stock& stock, const Setting& setting);

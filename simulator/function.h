@@ -20,8 +20,9 @@ class SimulatedFunction {
   struct Invocation {
     Instance* instance = nullptr;
     bool cold = false;
-    TimePoint done;    // At the caller.
-    Seconds billed{};  // Before rounding. Under PerInstance, only what no other call has paid for.
+    TimePoint done;  // When the answer reaches the caller.
+    // The billed time before rounding. Under PerInstance billing, only time that no other call has paid for.
+    Seconds billed{};
     double cost = 0;
   };
 
@@ -29,7 +30,7 @@ class SimulatedFunction {
   SimulatedFunction(PlannedEndpoint terms, int limit, int& pool_room)
       : terms_(std::move(terms)), limit_(limit), pool_room_(pool_room) {}
 
-  // Gives nothing if the call is throttled.
+  // Starts a call that runs for `running`. Returns nullopt if the call is throttled.
   std::optional<Invocation> Invoke(Seconds running, TimePoint now);
   void Finish(Instance& instance, TimePoint now);
 
@@ -41,7 +42,7 @@ class SimulatedFunction {
   int& pool_room_;
   int busy_ = 0;
   std::deque<Instance> instances_;
-  std::vector<Instance*> open_;  // Busy, with a slot to spare.
+  std::vector<Instance*> open_;  // Busy instances that have a slot to spare.
   std::deque<Instance*> idle_;   // The longest unused first.
   std::vector<Instance*> expired_;
 };

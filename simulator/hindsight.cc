@@ -13,7 +13,7 @@ struct Path {
   double spilled = 0;
 };
 
-// `per_row` is the price of what nodes do not take, and may be infinite.
+// `per_row` is the price of each row that the nodes cannot take, and may be infinite.
 Path CheapestSchedule(const Stock::Item& item, double per_row, const std::vector<float>& counts) {
   const double capacity = item.capacity * item.option.per_node;
   const double price = item.node_price_per_hour / kSecondsPerHour;

@@ -119,7 +119,7 @@ void SimulatedPool::Scale(const std::string& group, int replicas, TimePoint now)
   for (; count < replicas; ++count)
     state_.pods.push_back({.name = std::format("p{}", ++names_), .group = group});
   for (; count > replicas; --count) {
-    // In the ReplicaSet controller's order.
+    // Choose the pod to remove in the same order as the ReplicaSet controller.
     const auto victim = std::ranges::min_element(state_.pods | std::views::reverse, {}, [&](const Pod& pod) {
       return std::tuple(pod.group != group || pod.terminating, !pod.node.empty(), pod.ready,
                         pod.deletion_cost);
@@ -156,7 +156,7 @@ bool SimulatedPool::Resize(const PoolStep& step, TimePoint now) {
   return removes;
 }
 
-// Takes up orders as far as there are machines, and takes back the newest that there no longer are.
+// Starts ordered nodes while the cloud has machines, and takes back the newest nodes when it has too few.
 void SimulatedPool::Deliver(TimePoint now) {
   const int available = availability_.nodes[period_];
   while (std::ssize(ordered_) > available) {
@@ -184,7 +184,7 @@ void SimulatedPool::Remove(const std::string& node, TimePoint now) {
   Replace([&](const Pod& pod) { return pod.node == node; });
 }
 
-// As their Deployments do.
+// Replaces the pods that `is_lost` selects, as their Deployments would.
 void SimulatedPool::Replace(const std::function<bool(const Pod&)>& is_lost) {
   std::erase_if(state_.pods, [&](const Pod& pod) {
     return is_lost(pod) && pod.terminating && changing_.erase(pod.name) > 0;

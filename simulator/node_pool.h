@@ -12,11 +12,12 @@
 
 namespace spillway::simulator {
 
-// A node pool with all that Kubernetes and a cloud do for it: Deployments, the scheduler, boots and the bill.
-// The shipped packing drives it. A pool that follows pending pods is taken to follow them at once, and to
-// keep an empty node for its `linger`.
+// Simulates a node pool with all that Kubernetes and a cloud do for it: Deployments, the scheduler, boots and
+// the bill. The operator's real packing code drives it. An autoscaled pool is assumed to react to pending
+// pods at once, and to keep an empty node for its `linger`.
 class SimulatedPool {
  public:
+  // What a plan asks of the pool for one group.
   struct Demand {
     Resources requests;
     int replicas = 0;
@@ -38,10 +39,10 @@ class SimulatedPool {
   // The names of the group's Ready replicas.
   [[nodiscard]] std::vector<std::string> Ready(const std::string& group) const;
   [[nodiscard]] const PoolState& state() const { return state_; }
-  // The nodes that the last pass was heading for.
+  // The number of nodes that the last pass aimed for.
   [[nodiscard]] int needed() const { return needed_; }
 
-  // Each of these is without notice, and is answered at the next Advance.
+  // Faults to inject. Each happens without notice, and the pool reacts at the next Advance.
   void LoseNode(const std::string& node, TimePoint now);
   void KillReplica(const std::string& pod);
   void SetDelivering(bool delivering);
@@ -71,11 +72,11 @@ class SimulatedPool {
   Interference& interference_;
 
   PoolState state_;
-  std::map<std::string, Seconds> startups_;     // By group.
-  std::map<std::string, TimePoint> ordered_;    // By node, for those that the cloud has taken up.
+  std::map<std::string, Seconds> startups_;     // A replica's start-up time, by group.
+  std::map<std::string, TimePoint> ordered_;    // When the cloud accepted the order for each node.
   std::map<std::string, TimePoint> lingering_;  // When each empty node will go.
   std::map<std::string, TimePoint> changing_;   // When each node or pod will be ready, or have stopped.
-  TimePoint retry_at_ = kNever;                 // After a pass that failed.
+  TimePoint retry_at_ = kNever;                 // When to retry after a pass that failed.
   int needed_ = 0;
   int64_t names_ = 0;
   bool begun_ = false;

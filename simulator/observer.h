@@ -7,8 +7,8 @@
 
 namespace spillway::simulator {
 
-// Is told what happens in a simulation. Times count from the start of the trace; a run's first functions are
-// warmed just before it. A service is known by its position in the manifests.
+// Receives the events of a simulation. Times count from the start of the trace; a run's first functions are
+// warmed just before that. A service is identified by its index in the manifests.
 class Observer {
  public:
   struct Node {
@@ -24,32 +24,33 @@ class Observer {
     const Backend* backend = nullptr;
     bool serverless = false;
     bool cold = false;
-    int rows = 0;  // Zero if it only keeps an instance warm.
+    int rows = 0;  // Zero if the call only keeps an instance warm.
     TimePoint sent;
     TimePoint done;
-    Seconds billed{};  // Before rounding.
+    Seconds billed{};  // The billed time, before rounding.
     double cost = 0;
     double transfer_cost = 0;
   };
   struct Request {
     size_t service = 0;
-    uint64_t id = 0;  // Reused once it has finished.
+    uint64_t id = 0;  // Reused once the request has finished.
     TimePoint arrived;
     TimePoint finished;
     bool in_time = false;
-    int64_t batch = -1;  // Negative if it was refused; then the rest is not set.
+    // The id of the request's batch. Negative if the request was refused; the fields below are then unset.
+    int64_t batch = -1;
     bool spilled = false;
     double accuracy = 0;
   };
 
   virtual ~Observer() = default;
-  // Each of these comes once: when the node is released, the batch is sent and the request is finished.
+  // Called once for each node when it is released, each batch when it is sent, and each request when it ends.
   virtual void OnNode(const Node& /*node*/) {}
   virtual void OnBatch(const Batch& /*batch*/) {}
   virtual void OnRequest(const Request& /*request*/) {}
-  // Comes whenever a plan changes.
+  // Called whenever a plan changes.
   virtual void OnPlan(size_t /*service*/, const Plan& /*plan*/, TimePoint /*now*/) {}
-  // Comes about once a simulated minute.
+  // Called about once a simulated minute.
   virtual void OnProgress(double /*done*/) {}
 };
 

@@ -8,7 +8,8 @@ class SpillwayPolicy final : public Policy {
   SpillwayPolicy(const Scenario& scenario, size_t service)
       : scenario_(scenario), service_(service), planner_(MakePlanner({})) {}
 
-  // A planner that has seen that rate for long picks the fleet, and one that knows nothing takes it over.
+  // A planner that is shown an hour of steady `rate` picks the fleet. A fresh planner then takes that plan
+  // over, so that the made-up history does not affect the run.
   Plan Start(double rate, Market& market, TimePoint now) override {
     const Statistics steady{.seconds = std::vector<Traffic>(3600, {.rows = rate}),
                             .bytes_per_row = scenario_.request_bytes};

@@ -13,19 +13,20 @@ class Policy {
  public:
   virtual ~Policy() = default;
 
-  // The fleet that it would want for a steady `rate`. A run starts with that.
+  // Returns the fleet that the policy wants for a steady `rate`. A run starts with that fleet.
   virtual Plan Start(double rate, Market& market, TimePoint now) = 0;
-  // The first second that the next observation should have, unless that is the first after the last one's.
+  // The second at which the next observation's statistics should start. Nullopt means just after those of
+  // the previous observation.
   [[nodiscard]] virtual std::optional<int64_t> since() const { return std::nullopt; }
   virtual Plan Decide(const Observation& observation, Market& market, TimePoint now) = 0;
   [[nodiscard]] virtual Seconds interval() const = 0;
-  // What its requests wait in.
+  // Makes the router in which the service's requests wait.
   virtual std::unique_ptr<Router> MakeRouter(Dispatcher::Sink& sink, TimePoint now) {
     return MakeDeadlineRouter(sink, now);
   }
 };
 
-// The shipped planner.
+// A policy that runs Spillway's real planner.
 std::unique_ptr<Policy> MakeSpillwayPolicy(const Scenario& scenario, size_t service);
 
 }  // namespace spillway::simulator

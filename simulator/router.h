@@ -6,7 +6,7 @@
 
 namespace spillway::simulator {
 
-// What stands between requests and back ends. Dispatcher describes each member.
+// Queues requests and sends them to back ends. Each method means the same as in Dispatcher.
 class Router {
  public:
   virtual ~Router() = default;
@@ -18,7 +18,7 @@ class Router {
   virtual Statistics Report(int64_t since, TimePoint now) = 0;
 };
 
-// The shipped dispatcher.
+// A router that runs the gateway's real Dispatcher.
 std::unique_ptr<Router> MakeDeadlineRouter(Dispatcher::Sink& sink, TimePoint now);
 
 // The autoscaler baselines' queue, for a plan of one group: first come, first served, in greedy batches, and

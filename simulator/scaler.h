@@ -14,11 +14,11 @@ enum class Baseline : uint8_t { kStatic, kHpa, kKpa, kServerless, kPeakSpill, kF
 // A baseline with its knobs set.
 struct Setting {
   Baseline baseline = Baseline::kStatic;
-  size_t option = 0;            // In the service's catalog.
-  int floor = 0;                // The fewest replicas; all of them, for a fleet that does not scale.
+  size_t option = 0;            // An index into Stock::items.
+  int floor = 0;                // The fewest replicas, or the exact number for a fleet that does not scale.
   double target = 1;            // The part of a replica's capacity to aim for.
-  Seconds window{};             // How long HPA holds a wish, or how far peak-spill looks back.
-  bool deadline_queue = false;  // Whether the shipped dispatcher serves, and not a first-come queue.
+  Seconds window{};             // HPA's stabilization window, or how far peak-spill looks back.
+  bool deadline_queue = false;  // Whether to use the gateway's Dispatcher instead of a first-come queue.
 
   [[nodiscard]] bool keeps_warm() const {
     return baseline == Baseline::kServerless || baseline == Baseline::kFixedSpill;
@@ -26,7 +26,7 @@ struct Setting {
   [[nodiscard]] bool spills() const { return keeps_warm() || baseline == Baseline::kPeakSpill; }
 };
 
-// A baseline's replica count, from the requests of each second.
+// Computes a baseline's replica count from the number of requests in each second.
 class Scaler {
  public:
   // Starts as if `rate` had been steady. A replica takes `capacity` requests a second.
@@ -38,7 +38,7 @@ class Scaler {
 
  private:
   [[nodiscard]] int For(double rate) const;
-  // The mean rate of `seconds` that ended `ago`.
+  // The mean request rate over a window of `seconds` that ended `ago` seconds before the present.
   [[nodiscard]] double Mean(size_t seconds, size_t ago = 0) const;
   int Hpa();
   int Kpa(int ready);
@@ -49,7 +49,7 @@ class Scaler {
   int most_;
   int replicas_;
   size_t seconds_ = 0;
-  std::vector<double> totals_;  // A ring of the requests so far, by second.
+  std::vector<double> totals_;  // A ring buffer of the cumulative request count at each second.
   std::deque<int> wishes_;
   size_t panic_until_ = 0;
 };

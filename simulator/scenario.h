@@ -14,7 +14,7 @@ namespace spillway::simulator {
 // The most nodes that a pool can have in each period. Any more are lost without notice.
 struct Availability {
   Seconds period{};
-  std::vector<int> nodes;  // The last holds from then on.
+  std::vector<int> nodes;  // One for each period. The last value holds for all later periods.
 };
 
 // Reads {"metadata": {"gap_seconds": 300}, "data": [4, 4, 0]}, the form of SkyPilot's spot traces.
@@ -23,26 +23,27 @@ Result<Availability> ReadAvailability(const std::string& path);
 // How the simulated world departs from what the resources declare.
 struct Hardships {
   double slowdown = 1;                 // Multiplies every batch time.
-  std::optional<double> p99_over_p50;  // In place of the profile's.
+  std::optional<double> p99_over_p50;  // If set, overrides the profile's ratio of p99 to p50.
   double boot = 1;                     // Multiplies the start-up of nodes and replicas.
   Seconds drain{};                     // How long a replica keeps its room after it has left routing.
   std::optional<int> throttle;         // The most instances that any endpoint will run.
-  std::set<std::string> barren_pools;  // They take orders and deliver nothing.
+  std::set<std::string> barren_pools;  // Pools that accept orders for nodes but never deliver any.
   std::map<std::string, Availability> availability;  // By pool.
 };
 
+// The input of a simulation: the resources, the traffic and the hardships.
 struct Scenario {
   Manifests manifests;
   std::vector<Trace> traces;  // One for each service.
-  double request_bytes = 0;   // With its answer.
+  double request_bytes = 0;   // The bytes of one request plus its answer.
   Hardships hardships;
   uint64_t seed = 1;
 
-  // Its name, after its namespace unless that is the default one.
+  // The service's name, prefixed by its namespace unless that is the default one.
   [[nodiscard]] std::string NameOf(size_t service) const;
-  // The longest trace's.
+  // The duration of the longest trace.
   [[nodiscard]] Seconds duration() const;
-  // One of the services, with the pools to itself.
+  // A scenario with only this service, which has the pools to itself.
   [[nodiscard]] Scenario Alone(size_t service) const;
   [[nodiscard]] Arrivals Replay(size_t service) const { return traces[service].Replay(seed + service); }
   // The requests that arrive in each second.

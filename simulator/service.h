@@ -32,7 +32,8 @@ class SimulatedService final : public Dispatcher::Sink {
   void NoteEdit() { routes_are_stale_ = true; }
 
  private:
-  // Routers and planners count Unix seconds, which are not negative, so their clock runs this far ahead.
+  // How far the routers' and planners' clock runs ahead of the simulation's. They count Unix seconds, which
+  // must not be negative.
   static constexpr Seconds kEpoch = 1h;
 
   void Send(const Call& call) override { world_.backends.Start(index_, call, world_.now); }
@@ -55,9 +56,9 @@ class SimulatedService final : public Dispatcher::Sink {
   Plan plan_;
   bool routes_are_stale_ = false;
   decltype(Routes::replicas) replicas_;
-  std::vector<TimePoint> arrived_;  // By request.
+  std::vector<TimePoint> arrived_;  // Arrival times, by request id.
   std::vector<RequestId> unused_ids_;
-  SimulatedBackends::Ending ending_;  // Of the call that is being completed.
+  SimulatedBackends::Ending ending_;  // The ending of the call that is being completed.
 };
 
 // What a service's group is called in its pool.

@@ -20,7 +20,7 @@ class Simulation {
   [[nodiscard]] auto& pools() { return world_.pools; }
   // Call after editing a service of the scenario, or disturbing a pool.
   void Refresh();
-  // Stops the nodes' bill, and lets the last requests finish unless nothing is serving them.
+  // Stops billing the nodes, and lets the last requests finish unless nothing is serving them.
   void Finish();
 
  private:
@@ -40,7 +40,7 @@ struct RunOptions {
 // Replays every service's trace on a simulated clock. The same scenario always gives the same result.
 Summary Simulate(const Scenario& scenario, Policies policies, const RunOptions& options = {});
 
-// With the shipped planner for every service.
+// Simulates with Spillway's real planner for every service.
 Summary Simulate(const Scenario& scenario, const RunOptions& options = {});
 
 }  // namespace spillway::simulator

@@ -15,9 +15,9 @@ struct Quality {
   int64_t in_time = 0;
   int64_t spilled = 0;
   int64_t refused = 0;
-  int windows = 0;  // Of five minutes, with any requests.
+  int windows = 0;  // The number of five-minute windows that had any requests.
   int windows_in_time = 0;
-  std::optional<Seconds> p50;  // Of those that were answered.
+  std::optional<Seconds> p50;  // Latencies of the requests that were answered.
   std::optional<Seconds> p99;
   double mean_accuracy = 0;
 
@@ -32,7 +32,7 @@ struct Quality {
   }
 };
 
-// In dollars for the run.
+// What a whole run cost, in dollars.
 struct Cost {
   double nodes = 0;
   double serverless = 0;
@@ -42,14 +42,15 @@ struct Cost {
   [[nodiscard]] double Total() const { return nodes + serverless + transfer + gateway; }
 };
 
+// The outcome of a run: its quality, overall and by service, and its cost.
 struct Summary {
   Quality all;
   std::vector<Quality> services;
   Cost cost;
-  bool keeps_objectives = false;  // Of every service.
+  bool keeps_objectives = false;  // Whether every service kept its objective.
 };
 
-// Adds up a run.
+// An Observer that adds up a run's costs and latencies into a Summary.
 class Tally final : public Observer {
  public:
   explicit Tally(const Scenario& scenario) : scenario_(scenario), services_(scenario.traces.size()) {}
@@ -58,7 +59,7 @@ class Tally final : public Observer {
   void OnBatch(const Batch& batch) override;
   void OnRequest(const Request& request) override;
 
-  // Whether some service has already missed more than its whole run may.
+  // Whether some service has already missed more deadlines than its objective allows for the whole run.
   [[nodiscard]] bool HasFailed() const;
   // Requests that were never finished count as late.
   [[nodiscard]] Summary Summarize() const;

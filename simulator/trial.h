@@ -17,7 +17,7 @@ inline constexpr std::array<std::string_view, 8> kPolicies = {
 struct Trial {
   std::string policy;
   Summary summary;
-  std::vector<std::string> settings;  // A baseline's for each service, in words.
+  std::vector<std::string> settings;  // For a baseline, a description of each service's tuned setting.
 };
 
 // Runs one of kPolicies. A baseline is first tuned for each service alone, as far as `knobs` leave it free.

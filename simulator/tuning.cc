@@ -12,8 +12,8 @@ namespace {
 constexpr int kMaxFloors = 24;
 constexpr int kMaxCounts = 400;
 
-// A setting as a quick model by the second sees it. Its cost is close, and its misses are too few, since it
-// knows nothing of bunching within a second or of cold starts.
+// A setting's cost and misses as estimated by a quick per-second model. The cost is close, but the misses are
+// too few, because the model ignores bursts within a second and cold starts.
 struct Estimate {
   Setting setting;
   double cost = 0;
@@ -56,7 +56,7 @@ Estimate EstimateOf(const Stock& stock, const Setting& setting, const std::vecto
     scaler.Add(counts[second], ready);
     if (ready + std::ssize(starting) == scaler.replicas()) continue;
     ready = std::min(ready, scaler.replicas());
-    // A replica that shares a node which is already there starts sooner than this.
+    // A replica that can share an existing node does not wait for a node to boot.
     const Seconds lead = item.option.per_node == 1 ? item.option.lead : item.option.group.startup;
     starting.resize(scaler.replicas() - ready, second + static_cast<size_t>(lead.count()));
     price = item.PricePerHour(scaler.replicas()) / kSecondsPerHour;
@@ -103,7 +103,7 @@ std::vector<int> Floors(const Stock::Item& item, const Setting& setting, bool sc
   return floors;
 }
 
-// Every setting to consider, as chains in which each is at least as safe as the one before.
+// Every setting to consider, grouped in chains. Each setting is at least as safe as the one before it.
 std::vector<std::vector<Setting>> Chains(const Stock& stock, Baseline baseline, const Knobs& knobs,
                                          double peak) {
   const std::vector<Seconds> windows = Windows(baseline, knobs);
@@ -133,12 +133,12 @@ class Tuner {
  public:
   Tuner(const Scenario& scenario, const Stock& stock) : scenario_(scenario), stock_(stock) {}
 
-  // Simulates only what could beat the best so far, and bisects for where the chain starts to keep the
-  // objective.
+  // Simulates only the settings that could beat the best so far, and bisects `chain` for the first setting
+  // that keeps the objective.
   void Search(std::vector<Estimate> chain) {
     std::erase_if(chain, [&](const Estimate& estimate) { return estimate.cost >= best_estimate_; });
     if (chain.empty()) return;
-    // With an endpoint the cheapest lies inside the chain, and may do as it is.
+    // With an endpoint, the cheapest setting can lie in the middle of the chain, and may keep the objective.
     chain.erase(chain.begin(), std::ranges::min_element(chain, {}, &Estimate::cost));
     if (Passes(chain.front()) || chain.size() == 1 || !Passes(chain.back())) return;
     std::ignore = std::partition_point(chain.begin() + 1, chain.end() - 1,

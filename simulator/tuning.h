@@ -7,7 +7,7 @@
 
 namespace spillway::simulator {
 
-// Knobs that the user has set, and that tuning must leave.
+// The baseline settings that the user has fixed, and that tuning must not change.
 struct Knobs {
   std::optional<double> target;
   std::optional<int> floor;
@@ -16,8 +16,8 @@ struct Knobs {
 };
 
 // The cheapest setting of `baseline` that keeps the objective of the scenario's one service, found with
-// hindsight of the whole trace. If none does, it is the most generous. Fails if the service lacks what the
-// baseline runs on. `progress` is told how far along the search is, from 0 to 1.
+// hindsight of the whole trace. If no setting keeps it, returns the most generous one. Fails if the service
+// lacks what the baseline runs on. `progress` is told how far along the search is, from 0 to 1.
 Result<Setting> Tune(const Scenario& scenario, Baseline baseline, const Knobs& knobs,
                      const std::function<void(double)>& progress);
 

@@ -6,7 +6,7 @@
 namespace spillway {
 namespace {
 
-// Passes are this far apart at most, and a machine takes a moment to go.
+// Differences below this are ignored: passes can be this far apart, and a machine takes a moment to go.
 constexpr Seconds kNoise = 30s;
 // A node that stays longer is being kept for another reason, such as its group's least size.
 constexpr Seconds kLongestLinger = 1h;

@@ -11,15 +11,17 @@
 namespace spillway {
 namespace {
 
-// Scale targets are read, not watched.
+// How often a pool is reconciled unprompted. Scale targets are not watched, so they must be polled.
 constexpr Seconds kIdleInterval = 10s;
 constexpr Seconds kBusyInterval = 1s;
 // The scheduler may bind one more pod to a node before it sees the cordon.
 constexpr Seconds kSchedulerLag = 2s;
-// A pass reads every pod, and a large pool is always due for one. It rests this many times as long between.
+// After a pass, a pool rests for this many times as long as the pass took. A pass reads every pod, and a
+// large pool would otherwise be reconciled without a break.
 constexpr double kRestAfterWork = 20;
 constexpr Seconds kLongestRest = 3s;
-// For pods that are on their way out, such as gateways whose service was deleted together with the pool.
+// How long a deleted pool waits for other pods to leave its nodes. They may be stopping already, such as the
+// gateways of a service that was deleted together with the pool.
 constexpr Seconds kWaitForStrangers = 90s;
 constexpr int kForbidden = 403;
 
@@ -35,7 +37,7 @@ Result<> Publish(const PoolObject& object, const PoolSurvey& survey, const PoolS
                  {"readyNodes", survey.ready_nodes},
                  {"desiredNodes", step.needed},
                  {"costPerHour", std::round(1e4 * survey.nodes() * pool.price_per_hour) / 1e4}};
-  // What the last nodes had holds until there are more, unless the spec has changed.
+  // While the pool has no nodes, keep the allocatable resources last seen, unless the spec has changed.
   const bool edited =
       NumberAt(status.written(), "/observedGeneration") != static_cast<double>(object.generation);
   if (!survey.allocatable.empty() || edited)
@@ -75,7 +77,7 @@ Result<kube::Requeue> PoolController::ReconcileNodes(const PoolObject& object, M
   NodePool pool = object.Real().nodes.value();
   std::optional<ScaleTarget> target;
   StatusWriter::Finding finding = Holds("Ready", "Valid");
-  bool target_away = false;  // It may be back, with nodes to release.
+  bool target_away = false;  // The scale target is unreadable, but may come back with nodes to release.
   if (pool.scaling == Scaling::kScaleTarget) {
     Result<ScaleTarget> read = ScaleTarget::Read(client_, pool.scale_target);
     finding = memory.Judge(pool.scale_target, read, now);
@@ -110,7 +112,7 @@ Result<kube::Requeue> PoolController::ReconcileNodes(const PoolObject& object, M
   return kube::Requeue{.delay = settled ? kIdleInterval : kBusyInterval, .rest = rest};
 }
 
-// Whether the pool is to have its finalizer.
+// Whether the pool must keep its finalizer.
 bool PoolController::Retains(const PoolObject& object, Holdings holdings, Memory& memory, TimePoint now) {
   if (!object.deleting || holdings != Holdings::kBusyNodes) {
     memory.busy_since.reset();
@@ -158,7 +160,8 @@ Result<> PoolController::MovePods(const std::string& name, const PoolSurvey& sur
     patches.emplace_back(kube::kPods.Path(pod.substr(0, slash), pod.substr(slash + 1)),
                          Annotate(kDeletionCostAnnotation, std::to_string(cost)));
   }
-  // Other controllers act on these too, from their own caches. The pass that they cause sets the counts.
+  // Other controllers must see the cordons and deletion costs before a replica count changes. So the counts
+  // are set only in a pass with no such patch; each patch triggers another pass.
   const bool prepared = patches.empty();
   for (const auto& [group, replicas] : step.replicas) {
     if (prepared)
@@ -196,7 +199,7 @@ Result<> PoolController::Resize(const PoolObject& object, const PoolSurvey& surv
   return {};
 }
 
-// Asks the API server itself, since a cache that lags could cost a busy node.
+// Asks the API server and not the cache, because a stale answer could get a busy node removed.
 Result<bool> PoolController::IsEmpty(const PoolSurvey& survey, const std::string& node) {
   if (!cluster_.nodes.Find(node)) return true;  // A machine that is still starting.
   const Result<Json> pods =

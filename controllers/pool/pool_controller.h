@@ -20,18 +20,22 @@ class PoolController {
   Result<kube::Requeue> Reconcile(const std::string& name, TimePoint now);
 
  private:
+  // What the controller remembers of one pool between passes.
   struct Memory {
     std::string uid;
     StatusWriter status;
-    std::map<std::string, TimePoint> empty_since;  // For nodes that are about to be condemned.
-    std::optional<int> count;                      // The scale target's, as it was last read or written.
-    std::array<TimePoint, 2>
-        overruled;  // The last two times that something else changed it, the earlier first.
+    // When each node that is about to be condemned was found empty.
+    std::map<std::string, TimePoint> empty_since;
+    std::optional<int> count;  // The scale target's replica count, as last read or written.
+    // The last two times that something else changed the scale target's count, the earlier first.
+    std::array<TimePoint, 2> overruled;
 
-    std::optional<TimePoint> busy_since;  // Since when only other pods have kept a deleted pool.
+    // Since when only other workloads' pods have held up the pool's deletion.
+    std::optional<TimePoint> busy_since;
     LingerGauge linger;
 
-    // The Ready condition, by what reading the scale target gave.
+    // Returns the pool's Ready condition, given the result of reading its scale target. Also records whether
+    // something else has changed the target's count.
     StatusWriter::Finding Judge(const ScaleTargetRef& ref, const Result<ScaleTarget>& read, TimePoint now);
   };
 

@@ -5,17 +5,17 @@
 
 namespace spillway {
 
-// A pool's object outlasts its deletion until its replicas and nodes have gone, since nothing else would
-// remove them.
+// A finalizer keeps a deleted pool's object until its replicas and nodes have gone, because nothing else
+// would remove them.
 
 // What a pool's deletion would have to wait for.
 enum class Holdings : uint8_t {
   kNone,
   kOwn,        // Replicas, cordons, or nodes that Spillway can remove.
-  kBusyNodes,  // Only nodes that it cannot, such as for someone else's pods.
+  kBusyNodes,  // Only nodes that Spillway cannot remove, such as those with other workloads' pods.
 };
 
-// `target` may be null.
+// What the surveyed pool still holds. `target` may be null.
 Holdings HoldingsOf(const PoolSurvey& survey, const PoolStep& step, const ScaleTarget* target);
 
 // Adds or removes Spillway's finalizer, if that is needed.

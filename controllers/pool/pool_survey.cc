@@ -9,12 +9,12 @@ std::string GroupKey(const auto& object) {
   return std::format("{}/{}/{}", object.ns, object.service, object.group);
 }
 
-// How many replicas `deployment` is to have on `pool`. Nothing if it is not Spillway's, whatever its labels
-// say.
+// How many replicas `deployment` is to have on `pool`. Returns nullopt if the Deployment is not Spillway's,
+// whatever its labels say.
 std::optional<int> Planned(const Cluster& cluster, const PoolObject& pool, const ChildObject& deployment) {
   const auto service = cluster.services.Find(kube::Key(deployment.ns, deployment.service));
   if (!service) return std::nullopt;
-  // A replica that is being profiled belongs to its Job, and there is one of it.
+  // A Deployment that is being profiled belongs to its Job, and has a single replica.
   if (deployment.group.starts_with(kTrialGroupPrefix)) {
     const bool allowed = !service->source.is_null() && cluster.WhyClosed(pool, deployment.ns).empty();
     return allowed ? std::optional(1) : std::nullopt;
@@ -42,8 +42,9 @@ void MakeRoomFor(const PodObject& stranger, PoolState::Node& node) {
   if (!stranger.goes_with_node) node.removable = false;
 }
 
-// Admission may add sidecars that a Deployment does not show, and anyone in its namespace can give a pod its
-// labels. So a group's size is that of the smallest pod that needs room, or else of the smallest that has it.
+// Sets each group's requests from its real pods, because admission may add sidecars that the Deployment does
+// not show. Uses the smallest pending pod, or else the smallest scheduled one, because anyone in the
+// namespace can give a larger pod the group's labels.
 void SizeGroups(const Pods& replicas, PoolState& state) {
   std::map<std::string, const PodObject*> models;
   const auto rank = [](const PodObject& pod) {
@@ -81,7 +82,7 @@ void SurveyPods(const Cluster& cluster, const std::string& pool, PoolSurvey& sur
                           .deletion_cost = pod->deletion_cost});
     const auto node = nodes.find(pod->node);
     if (pod->terminating || node == nodes.end()) continue;
-    // The packing counts it at its group's size.
+    // The packing counts this pod at its group's size, so correct the node's room by the difference.
     const Resources& counted = state.groups.at(state.pods.back().group).requests;
     if (counted == pod->requests) continue;
     Add(node->second->room, counted);
@@ -122,7 +123,7 @@ class NodeSurveyor {
       if (machine.deleting) continue;
       const std::string stand_in = "machine/" + machine.name;
       survey_.machines[stand_in] = machine.name;
-      // One that names a node which the cache does not show yet may have pods already.
+      // A machine whose node is not in the cache yet may already have pods, so it is not removable.
       survey_.state.nodes.push_back({.name = stand_in,
                                      .room = pool_.allocatable,
                                      .removable = machine.node.empty(),
@@ -140,7 +141,7 @@ class NodeSurveyor {
 
     PoolState::Node described = Describe(node);
     if (found == unseen_.end()) {
-      if (has_machines_ && described.draining) return;  // Its machine has gone already.
+      if (has_machines_ && described.draining) return;  // The node's machine has gone already.
       described.removable = described.removable && pool_.scaling == Scaling::kAutoscaler;
       described.counted = !has_machines_;
     } else {
@@ -148,11 +149,11 @@ class NodeSurveyor {
       unseen_.erase(found);
       if (machine.deleting) return;
       survey_.machines[node.name] = machine.name;
-      // A mark on a node that is in use is someone else's wish, and no reason to lower the count.
+      // A deletion mark on a node that is not draining comes from someone else, and must not lower the count.
       described.condemned = machine.marked && described.draining;
       described.marked_by_another = machine.marked && !described.draining;
-      // Unless Spillway marked it while it was starting, and then could not lower the count. It must go, or
-      // no other could.
+      // The exception is a machine that Spillway marked while it was starting, before failing to lower the
+      // count. That machine must go, because its mark keeps any other from being removed.
       if (described.marked_by_another && machine.marked_by_us) described.doomed = true;
     }
 
@@ -193,7 +194,7 @@ class NodeSurveyor {
       if (pod->goes_with_node) Add(room, pod->requests, -1);
     }
     for (const auto& [resource, declared] : pool_.allocatable) {
-      // One node whose device has failed says nothing of the next.
+      // Ignore a zero amount: a failed device on one node says nothing about the next node.
       if (const double amount = Amount(room, resource); amount > 0) {
         double& least = survey_.allocatable.try_emplace(resource, amount).first->second;
         least = std::min(least, amount);
@@ -207,10 +208,10 @@ class NodeSurveyor {
   bool has_machines_;
   TimePoint now_;
   PoolSurvey& survey_;
-  std::vector<ScaleTarget::Machine> unseen_;  // Those whose nodes have not been added.
+  std::vector<ScaleTarget::Machine> unseen_;  // The machines whose nodes have not been added yet.
 };
 
-// Keeps every node of a target that could remove the wrong one.
+// Keeps all the nodes if lowering the scale target's count could remove the wrong one.
 void GuardAgainstMisses(const ScaleTarget& target, PoolSurvey& survey) {
   std::vector<PoolState::Node>& nodes = survey.state.nodes;
   const bool all_ours =

@@ -10,24 +10,26 @@
 
 namespace spillway {
 
-// A node pool as the planner needs it, and the objects that its names stand for.
+// A snapshot of a node pool for the packing, with the Kubernetes objects behind the names in `state`.
 struct PoolSurvey {
   PoolState state;
-  std::map<std::string, std::string> machines;     // By node.
-  std::map<std::string, std::string> deployments;  // Paths, by group.
+  std::map<std::string, std::string> machines;     // Machine names, by node name.
+  std::map<std::string, std::string> deployments;  // API paths of Deployments, by group.
   std::set<std::string> lost;                      // Nodes that are not Ready, and no longer starting.
   int ready_nodes = 0;
   Resources allocatable;  // The least that any Ready node has, net of DaemonSets. Empty if there is none.
 
-  // A pod that is deleted stays until its kubelet answers, which on a lost node is never.
+  // Whether `pod` belongs in the survey. A deleted pod on a lost node does not: it stays in the API until its
+  // kubelet answers, which will never happen.
   [[nodiscard]] bool Counts(const PodObject& pod) const {
     return !pod.terminating || !lost.contains(pod.node);
   }
-  // That exist or are on order.
+  // The number of nodes that exist or are on order.
   [[nodiscard]] int nodes() const { return std::max(state.count, static_cast<int>(state.nodes.size())); }
 };
 
-// `pool` must be a valid pool of nodes. `target` is null if it has none, or that could not be read.
+// Surveys `pool`, which must be a valid node pool. `target` is null if the pool has no scale target, or the
+// target could not be read.
 PoolSurvey Survey(const Cluster& cluster, const PoolObject& pool, const ScaleTarget* target, TimePoint now);
 
 }  // namespace spillway

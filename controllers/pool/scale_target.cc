@@ -33,7 +33,7 @@ Result<ScaleTarget> ScaleTarget::Read(kube::Client& client, const ScaleTargetRef
   return read.ok() ? Result(target) : read.error();
 }
 
-// Lists the objects that stand for machines, and notes all but their nodes.
+// Lists the objects that stand for machines, and records each in `machines_`. The caller fills in `node`.
 Result<Json> ScaleTarget::List(std::string path, const std::string& selector, const char* mark) {
   machines_path_ = std::move(path);
   mark_ = mark;
@@ -67,7 +67,7 @@ Result<> ScaleTarget::ReadMachines(const ScaleTargetRef& ref) {
   return {};
 }
 
-// Karpenter takes no victim's name, but removes empty nodes first. The mark is only Spillway's own note.
+// Karpenter cannot be told which node to remove, but removes empty nodes first. Only Spillway reads the mark.
 Result<> ScaleTarget::ReadKarpenterNodes(const ScaleTargetRef& ref) {
   const Result<Json> listed =
       List(kube::kNodes.Collection(), "karpenter.sh/nodepool=" + ref.name, "spillway.dev/condemned");

@@ -11,16 +11,18 @@ namespace spillway {
 // The object whose replica count sizes a node pool, as it stood when it was read.
 class ScaleTarget {
  public:
-  // How far it can be trusted to remove the machine that is marked, when its count falls.
+  // How reliably the target removes the marked machine, and no other, when its count falls.
   enum class Aim : uint8_t {
-    kNone,    // It must not shrink.
-    kLikely,  // That is up to its provider, so it must not shrink while anyone else's pods are on it.
+    kNone,  // Any machine could go, so the target must not shrink.
+    // The provider chooses, so the target must not shrink while its nodes have other workloads' pods.
+    kLikely,
     kSure,
   };
 
+  // One of the target's machines. `marked` means that it is to go first when the count falls.
   struct Machine {
     std::string name;
-    std::string node;  // Empty until it has one.
+    std::string node;  // Empty until the machine has a node.
     bool marked = false;
     bool marked_by_us = false;
     bool deleting = false;
@@ -30,13 +32,13 @@ class ScaleTarget {
 
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] Aim aim() const { return aim_; }
-  // Whether it is of a kind whose machines are known.
+  // Whether the target is of a kind whose machines can be listed.
   [[nodiscard]] bool has_machines() const { return !machines_path_.empty(); }
   [[nodiscard]] const std::vector<Machine>& machines() const { return machines_; }
 
   // Makes the machine the first to go when the count falls.
   Result<> Mark(const std::string& machine);
-  // Fails if anything has changed the target since it was read.
+  // Sets the target's replica count. Fails if anything has changed the target since it was read.
   Result<> Resize(int count);
 
  private:
@@ -51,7 +53,7 @@ class ScaleTarget {
   int count_ = 0;
   Aim aim_ = Aim::kNone;
   std::string machines_path_;
-  std::string mark_;  // An annotation.
+  std::string mark_;  // The annotation that marks a machine for removal.
   std::vector<Machine> machines_;
 };
 

@@ -55,7 +55,7 @@ std::optional<Node> ReadNode(const Json& object) {
     toleration.erase("timeAdded");
     node.tolerations.insert(toleration);
   }
-  // One that is not Ready may still lack its DaemonSets.
+  // Skip a node that is not Ready, because its DaemonSet pods may still be missing.
   return node.ready ? std::optional(node) : std::nullopt;
 }
 
@@ -104,7 +104,8 @@ std::vector<PoolSuggestion> Suggest(const std::map<std::string, Node>& nodes) {
   return pools;
 }
 
-// The least that any node has left. A device counts once any has it, since its plugin may be starting.
+// The least of each resource that any node has left. A device counts if any node has it, because the device
+// plugin may still be starting on the others.
 Resources Allocatable(const std::vector<Node>& nodes) {
   constexpr double kMebibyte = 1 << 20;
   Resources room = {{"cpu", kUnlimited}, {"memory", kUnlimited}};

@@ -16,16 +16,17 @@ struct PoolSuggestion {
   std::string name;
   Labels selector;
   std::vector<Node> nodes;
-  std::optional<double> price;  // Of one node for an hour. Only the user knows it.
+  std::optional<double> price;  // The hourly price of one node, which the user must supply.
 };
 
-// Sorts the cluster's Ready nodes into pools, in order of name. It changes nothing.
+// Sorts the cluster's Ready nodes into pools, in order of name. Only reads from the cluster.
 Result<std::vector<PoolSuggestion>> SuggestPools(kube::Client& client);
 
 // The name of the pool for an instance type such as "c6i.large".
 std::string AsPoolName(std::string_view text);
 
-// The CapacityPool for `pool`, which must have a price, with comments on how it stands to `all` the others.
+// The CapacityPool manifest for `pool`, which must have a price. Comments in the YAML say how the pool
+// relates to the other suggestions in `all`.
 std::string ToYaml(const PoolSuggestion& pool, const std::vector<PoolSuggestion>& all);
 
 }  // namespace spillway

@@ -12,7 +12,8 @@ namespace {
 
 constexpr double kMebibyte = 1 << 20;
 
-// The device is what such a replica costs, so there is nothing to gain from fewer cores.
+// Whether the variant requests a device, such as a GPU. The device then sets a replica's cost, so trying
+// fewer cores gains nothing.
 bool UsesDevice(const Variant& variant) {
   return std::ranges::any_of(
       variant.requests, [](const auto& request) { return request.first.find('/') != std::string::npos; });
@@ -28,7 +29,7 @@ std::set<double> CoreChoices(const Profiling& profiling, const Variant& variant,
   return cores;
 }
 
-// The template's memory, and less if that is what keeps more replicas off a node.
+// The amounts of memory to try: the template's, and less if memory limits the replicas that fit on a node.
 std::set<double> MemoryChoices(double cores, const Variant& variant, const NodePool& pool) {
   const double requested = Amount(variant.requests, "memory");
   Resources but_memory = variant.requests;

@@ -5,8 +5,8 @@
 
 #include "controllers/profiling/candidates.h"
 #include "lib/api/profiling_report.h"
-#include "lib/text/encodings.h"
 #include "lib/kube/clock.h"
+#include "lib/text/encodings.h"
 
 namespace spillway {
 
@@ -21,7 +21,7 @@ constexpr const char* kRunning = "Running";
 constexpr const char* kDone = "Done";
 constexpr const char* kFailed = "Failed";
 
-// For a Job to notice its deadline and report, or for a cache to show a new profile.
+// The time allowed for a Job to notice its deadline and report, or for a cache to show a new profile.
 constexpr Seconds kGrace = 30s;
 constexpr size_t kMaxMessageBytes = 1000;
 
@@ -68,7 +68,8 @@ ProfilingPass::ProfilingPass(kube::Client& client, const Cluster& cluster, const
       serving_(At(status, "/profiling/serving")) {
   for (const Json& run : At(status, "/profiling/runs")) runs_.push_back(run.get<Run>());
   if (!service_.profiling) return;
-  // As declared: what real nodes show comes and goes with them, and would change a Job's candidates under it.
+  // Use the node pools as declared. Figures measured from real nodes change as nodes come and go, which would
+  // change the candidates of a running Job.
   pools_ = cluster.PoolsFor(service_);
   for (auto& [name, pool] : pools_) {
     if (const auto declared = cluster.pools.Find(name); declared && declared->spec.ok())
@@ -76,14 +77,15 @@ ProfilingPass::ProfilingPass(kube::Client& client, const Cluster& cluster, const
   }
   profiles_ = cluster.ProfilesOf(service_);
   gaps_ = BuildCatalog(service_, pools_, profiles_).gaps;
-  // An endpoint goes before the pools, as it is quick and its cold start shows best before traffic has warmed
-  // it.
+  // Profile the most accurate variants first, and a variant's endpoints before its node pools. An endpoint is
+  // quick to measure, and its cold start shows best before traffic has warmed it.
   std::ranges::stable_sort(gaps_, {}, [&](const Gap& gap) {
     return std::pair(-service_.FindVariant(gap.variant)->accuracy, gap.endpoint.empty());
   });
 }
 
-// Changes with what is measured and with how, so that an edit ends a run, or gives a failed one another try.
+// A run's id, which depends on what is measured and how. An edit to either therefore ends a run in progress,
+// or gives a failed run another try.
 std::string ProfilingPass::IdOf(const std::string& variant, const std::string& pool,
                                 const std::string& endpoint) const {
   const Variant* found = service_.FindVariant(variant);
@@ -194,7 +196,7 @@ Result<> ProfilingPass::Obey(Run& run, const ProfilingTask& task, const Json& jo
   const std::string name = TextAt(job, "/metadata/name");
   const std::optional<ProfilingReport> report = AskJob(pods, name);
   if (report) {
-    // Coarse, since every change is a write that the gateways watch.
+    // Round the progress to tens, because every change is a status write that the gateways watch.
     run.percent = std::max(run.percent, 10 * static_cast<int>(std::clamp(10 * report->progress, 0.0, 9.0)));
     run.message = report->message.substr(0, kMaxMessageBytes);
     const auto is_waiting = [](const auto& pod) {
@@ -227,7 +229,7 @@ Result<> ProfilingPass::Obey(Run& run, const ProfilingTask& task, const Json& jo
     return applied.ok() || !IsInvalid(applied.error()) ? applied
                                                        : Finish(run, false, applied.error().message);
   }
-  // The pool has changed under the Job. A new one gets the candidates that now fit.
+  // The pool has changed since the Job started. Delete the Job, so that a new one gets candidates that fit.
   return report && !report->candidate.empty() ? DeleteJob(run) : Result<>();
 }
 
@@ -258,8 +260,8 @@ bool ProfilingPass::HasProfile(const Variant& variant) const {
   });
 }
 
-// What is to serve in place of the variant at `index`, given its `earlier` spec. Nothing if it may serve
-// itself.
+// The earlier version of the variant at `index`, built from its `earlier` spec, if that must keep serving.
+// Returns nullopt if the variant may serve as declared.
 std::optional<Variant> ProfilingPass::Predecessor(size_t index, const Json& earlier) const {
   const Variant& variant = service_.variants[index];
   const bool waits = std::ranges::any_of(gaps_, [&](const Gap& gap) {
@@ -271,7 +273,7 @@ std::optional<Variant> ProfilingPass::Predecessor(size_t index, const Json& earl
   const Result<InferenceService> before = ParseInferenceService(source);
   if (!before.ok()) return std::nullopt;
   Variant old = before->variants[index];
-  // One that was never measured has no claim to stay: the edit may be what mends it.
+  // An earlier version that has no profile is not kept, because the edit may be what fixes it.
   if ((old.revision == variant.revision && old.template_hash == variant.template_hash) || !HasProfile(old))
     return std::nullopt;
   // The endpoints are whatever the user has deployed by now, and take traffic only at the serving revision.

@@ -11,20 +11,23 @@
 
 namespace spillway {
 
-// One pass over a service's profiling. It measures what has no profile, one Job at a time and within the
-// budget, and keeps a changed variant as it was until then. All that it remembers is in `status.profiling`,
-// so any operator can take the next pass. Its arguments must outlive it.
+// One reconcile pass over a service's profiling. It measures whatever has no profile, one Job at a time and
+// within the budget, and keeps the earlier version of a changed variant serving until the change is measured.
+// All its state is in `status.profiling`, so any operator can take the next pass. The constructor's arguments
+// must outlive this object.
 class ProfilingPass {
  public:
   ProfilingPass(kube::Client& client, const Cluster& cluster, const ServiceObject& object, const Json& status,
                 TimePoint now);
 
-  // The service to plan: as declared, but for variants whose change is still to be profiled.
+  // Returns the service to plan. It is the declared one, except that a variant whose change has yet to be
+  // profiled is replaced by its earlier version.
   [[nodiscard]] InferenceService Admit();
   // Starts, serves and ends Jobs. A failure goes in the run's message, and the next pass tries again.
   void Advance(const Pods& pods, const GatewayTemplate& gateway);
 
-  // These two come last. The status is null for a service without `spec.profiling`, once its Jobs are gone.
+  // The value of `status.profiling`. Null for a service without `spec.profiling`, once its Jobs are gone.
+  // Call Status and Amend after Admit and Advance.
   [[nodiscard]] Json Status() const;
   // Replaces the conditions that profiling explains better.
   void Amend(std::vector<StatusWriter::Finding>& findings) const;
@@ -44,6 +47,7 @@ class ProfilingPass {
   };
 
  private:
+  // An amount of the profiling budget.
   struct Allowance {
     Seconds time{};
     double cost = 0;
@@ -75,9 +79,10 @@ class ProfilingPass {
 
   CapacityPools pools_;
   std::vector<ModelProfile> profiles_;
-  std::vector<Gap> gaps_;  // Those of the most accurate variants first.
+  std::vector<Gap> gaps_;  // What has no profile yet, the most accurate variants first.
   std::vector<Run> runs_;
   Json serving_;  // Each variant's spec as it was last admitted.
+  // The variants whose earlier version serves until their change is profiled.
   std::vector<std::string> held_;
 };
 

@@ -62,7 +62,7 @@ Child ProfilingJob(const InferenceService& service, const ProfilingTask& task, J
   Json& pod = gateway_pod["spec"];
   pod["restartPolicy"] = "OnFailure";
   pod.erase("topologySpreadConstraints");
-  // A sidecar that never ends would keep a Job that has failed alive.
+  // Drop the sidecars: one that never exits would keep a failed Job alive.
   pod["containers"] = Json::array({pod["containers"][0]});
   Json& container = pod["containers"][0];
   for (const char* key : {"readinessProbe", "livenessProbe", "lifecycle"}) container.erase(key);
@@ -104,8 +104,8 @@ Child TrialDeployment(const InferenceService& service, const ProfilingTask& task
   for (Json& container : pod["spec"]["containers"]) {
     if (container.contains("lifecycle")) container["lifecycle"].erase("preStop");
   }
-  // Without limits it would borrow from an idle node what it will not have on a full one, and disturb its
-  // neighbours.
+  // Set limits, or the replica would borrow resources on an idle node that it will not have on a full one,
+  // and disturb its neighbours.
   for (const auto& [name, amount] : candidate.resources)
     server["resources"]["limits"][name] = FormatQuantity(amount);
   return child;

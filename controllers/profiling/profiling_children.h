@@ -17,17 +17,17 @@ struct ProfilingTask {
 
 std::string JobName(const InferenceService& service, std::string_view id);
 
-// The Job is a gateway's pod with other arguments: it has a gateway's identity, which may only read, and its
-// credentials for endpoints.
+// The Job that runs `task`. Its pod is a gateway's pod with other arguments, so it has the gateway's
+// read-only identity and credentials for endpoints.
 Child ProfilingJob(const InferenceService& service, const ProfilingTask& task, Json gateway_pod,
                    TimePoint now);
 
-// The replica that `job` has asked for. It belongs to the Job, so it goes with it even if no operator is
-// running.
+// The Deployment of the replica that `job` has asked for. The Job owns it, so it is deleted with the Job even
+// if no operator is running.
 Child TrialDeployment(const InferenceService& service, const ProfilingTask& task, Group candidate,
                       const NodePool& pool, const std::string& trial, const Json& job);
 
-// What a Job has found, as a profile of the variant as it now stands.
+// The ModelProfile that records the `shapes` that a Job measured, for the variant's current revision.
 Child MeasuredProfile(const InferenceService& service, const Variant& variant, const std::string& pool,
                       const std::string& endpoint, const Json& shapes);
 

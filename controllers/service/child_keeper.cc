@@ -22,7 +22,8 @@ std::string ChildKeeper::SealOf(const Ledger& ledger) {
   return Fingerprint(all);
 }
 
-// What the last keeper knew, if neither the children nor what is wanted of them has changed since.
+// Rebuilds the previous keeper's ledger, if the seal shows that neither the stored children nor the wanted
+// ones have changed since.
 ChildKeeper::Ledger ChildKeeper::Inherit(std::vector<Child> children) const {
   Ledger ledger;
   for (Child& child : children) {
@@ -39,7 +40,7 @@ ChildKeeper::Ledger ChildKeeper::Inherit(std::vector<Child> children) const {
 
 Result<> ChildKeeper::Apply(std::vector<Child> children) {
   Result<> outcome;
-  all_applied_ = false;  // Should a template make this throw.
+  all_applied_ = false;  // Stays false if a malformed template causes an exception below.
   Ledger before = wanted_.empty() ? Inherit(children) : std::exchange(wanted_, {});
   for (Child& child : children) {
     Stamp(child, wanted_);

@@ -39,7 +39,8 @@ Json AwayFromPools(const InferenceService& service, const CapacityPools& pools) 
           {{"weight", 100}, {"preference", {{"matchExpressions", Json::array({outside})}}}});
     }
   }
-  // Other pools are known by their replicas. Naming them would restart every gateway for each new one.
+  // Avoid other pools' nodes by avoiding replicas. Naming each pool would restart every gateway whenever a
+  // pool is added.
   const Json is_replica = {{"key", kPoolLabel}, {"operator", "Exists"}};
   const Json beside_replicas = {{"topologyKey", "kubernetes.io/hostname"},
                                 {"namespaceSelector", Json::object()},
@@ -90,7 +91,7 @@ void MountSecrets(const InferenceService& service, Json& pod) {
       {{"name", volume["name"]}, {"mountPath", kSecretsFolder}, {"readOnly", true}});
 }
 
-// It is optional, so that the gateways start without it and the status can say that it is missing.
+// The Secret is optional, so that the gateways start without it and the status can say that it is missing.
 void MountApiKeys(const InferenceService& service, Json& pod) {
   if (service.gateway.api_keys.empty()) return;
   pod["volumes"].push_back(
@@ -101,8 +102,9 @@ void MountApiKeys(const InferenceService& service, Json& pod) {
   container["args"].push_back(std::format("--api-keys={}", kApiKeysFolder));
 }
 
-// The limit leaves room for a second copy of the buffers, as a body that is being decompressed or split has.
-// A user who gives either amount decides both, since ours might contradict it.
+// Sets the gateway's memory request and limit. The limit leaves room for a second copy of the buffers, which
+// decompressing or splitting a body needs. If the user sets either amount, neither is set here, because the
+// two might conflict.
 void SizeMemory(const InferenceService& service, Json& pod) {
   for (Json& container : pod["spec"]["containers"]) {
     if (TextAt(container, "/name") != "gateway") continue;
@@ -150,7 +152,7 @@ Json GatewayPod(const InferenceService& service, const CapacityPools& pools, con
   Json pod = {{"spec", spec}};
   Overlay(pod, service.gateway.pod_template);
   SizeMemory(service, pod);
-  // The Service and the RoleBinding depend on these.
+  // Set these last, so that a user's template cannot change them: the Service and the RoleBinding need them.
   Overlay(pod, {{"metadata", {{"labels", labels}}}, {"spec", {{"serviceAccountName", AccountOf(service)}}}});
   for (const char* label : {kGroupLabel, kPoolLabel, kVariantLabel}) pod["metadata"]["labels"].erase(label);
   return pod;

@@ -7,7 +7,7 @@
 
 namespace spillway {
 
-// What the installation gives every gateway.
+// The settings that the operator's installation gives every gateway.
 struct GatewayTemplate {
   std::string image;
   std::string role;  // The ClusterRole that is bound in the service's namespace.
@@ -18,7 +18,7 @@ struct GatewayTemplate {
 Json GatewayPod(const InferenceService& service, const CapacityPools& pools, const GatewayTemplate& gateway);
 
 // The ServiceAccounts that need a gateway's rights: the one that the spec asks for, and any that gateways
-// among `pods` still run under. Those would otherwise go on serving from a stale plan.
+// among `pods` still run under. A gateway that lost its rights would go on serving from a stale plan.
 std::set<std::string> AccountsOf(const InferenceService& service, const Pods& pods);
 
 // The gateways' identity, rights, Service, Deployment and disruption budget, in the order to apply them.

@@ -13,8 +13,8 @@
 namespace spillway {
 namespace {
 
-// A service may keep a worker waiting on its pods for this part of the time, so that it cannot take the
-// workers from others. It saves up what it does not use, so that a passing hitch delays nothing.
+// The fraction of the time for which one service may keep a worker waiting on its pods, so that it cannot
+// starve other services. Unused time is saved, up to kMostSaved, so that a brief stall delays nothing.
 constexpr double kShareOfWorker = 0.1;
 constexpr Seconds kMostSaved = 15s;
 
@@ -41,7 +41,8 @@ Result<kube::Requeue> ManagedService::Reconcile(const ServiceObject& object, Tim
   try {
     return Pass(object, now);
   } catch (const Json::type_error& error) {
-    // The CRD leaves most of a pod template unchecked. The plan that was just made will not run.
+    // The CRD leaves most of a pod template unchecked, so a field may have the wrong type. The plan that was
+    // just made will not run, so restore the published plan's claims in the market.
     Market::Turn turn = context_.market.TakeTurn();
     const ServiceConfig& config = planner_.config();
     context_.market.Record(config.key(), ClaimsOf(config.service, object.plan, config.pools),
@@ -73,8 +74,8 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   observation->unready = care_.Watch(planner_.plan(), pods, now);
   const Decision decision = planner_.Decide(*observation, context_.market, now);
 
-  // Gateways follow the plan in the status, so a group exists before it is listed there and until it no
-  // longer is.
+  // Gateways follow the plan in the status. So a group is created before the status lists it, and deleted
+  // only after the status has dropped it.
   const Result<> applied = KeepChildren(decision.plan, pods);
   const TimePoint advanced = kube::SteadyNow();
   profiling.Advance(pods, context_.gateway);
@@ -91,7 +92,7 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   const Result<> published = Publish(object, std::move(fields), findings, now);
   if (!published.ok()) return published.error();
 
-  // A child that cannot be applied is in the status, and is tried again at the next pass like any other.
+  // A failure to apply a child is reported in the status, and the next pass tries again.
   if (const Result<> pruned = keeper_.Prune(decision.plan.groups); !pruned.ok()) return pruned.error();
   if (const Result<> released = care_.Release(pods, *observation); !released.ok()) return released.error();
   if (config.service.mode == Mode::kManage) {
@@ -144,7 +145,8 @@ Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods) {
   return keeper_.Apply(std::move(children));
 }
 
-// The figures go with a new plan, and are otherwise looked at once a minute.
+// Builds the status fields. The traffic figures are refreshed with each new plan, and otherwise considered
+// once a minute.
 Json ManagedService::Report(const Decision& decision, const Observation& observation,
                             const MemoryKills& kills, TimePoint now) {
   const InferenceService& service = planner_.config().service;
@@ -158,11 +160,12 @@ Json ManagedService::Report(const Decision& decision, const Observation& observa
   if (decision.recommendation) {
     figures["recommendation"] = ToJson(*decision.recommendation);
   } else if (service.mode != Mode::kManage) {
-    figures["recommendation"] =
-        At(before, "/recommendation");  // Its sums outlast a hold or a missing target.
+    // Keep the last recommendation, so that its totals survive mode Hold or a missing target.
+    figures["recommendation"] = At(before, "/recommendation");
   }
   if (!is_news && !HasMoved(before, figures, service.slo)) {
-    reported_at_ = now;  // Looking at every pass would sooner or later catch a chance swing.
+    // Comparing the figures at every pass would sooner or later mistake noise for a change.
+    reported_at_ = now;
     return fields;
   }
   fields.update(figures);

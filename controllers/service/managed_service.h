@@ -35,9 +35,8 @@ class ManagedService {
  private:
   Result<kube::Requeue> Pass(const ServiceObject& object, TimePoint now);
   Result<kube::Requeue> Refuse(const ServiceObject& object, const std::string& why, TimePoint now);
-  // Adds to the rest that the service owes, for the time that a worker has waited on its pods since `began`,
-  // which
-  // is on the steady clock.
+  // Adds to `owed_` for the time that a worker has waited on the service's pods since `began`, which is
+  // a steady-clock time.
   void Charge(TimePoint began, TimePoint now);
   void Configure(InferenceService service, const Pods& pods, const MemoryKills& kills);
   [[nodiscard]] std::vector<ModelProfile> Profiles(const InferenceService& service,
@@ -55,16 +54,18 @@ class ManagedService {
   ChildKeeper keeper_;
   ReplicaCare care_;
   Plan published_;
-  Spending recorded_;  // As the status has it.
+  Spending recorded_;  // The spending that the status records.
 
-  // What the planner was configured with, beside its own ServiceConfig.
+  // The profiles and memory kills that the planner's ServiceConfig was built from.
   std::vector<std::shared_ptr<const ModelProfile>> profiles_;
   Json memory_kills_;
 
-  // The groups and the gateways' accounts that the children were made for. Absent if they may have to change.
+  // The groups and the gateways' accounts that the children were last applied for. Absent if the children may
+  // have to be applied again.
   std::optional<std::pair<std::vector<std::string>, std::set<std::string>>> applied_for_;
-  std::optional<TimePoint> reported_at_;  // Absent if the figures are out of date.
-  Seconds owed_{};                        // How long the service must rest. Below zero, it is time saved up.
+  // When the status figures were last considered. Absent if they are out of date.
+  std::optional<TimePoint> reported_at_;
+  Seconds owed_{};  // How long the service must rest before its next pass. A negative value is time saved up.
   TimePoint charged_at_;
 };
 

@@ -13,13 +13,14 @@ class MemoryKills {
  public:
   explicit MemoryKills(const Json& status);
 
-  // Takes those sizes, and larger ones, out of the profiles. A shape keeps its smallest size.
+  // Removes from `profiles` the batch sizes that caused a kill, and all larger ones. A shape always keeps
+  // its smallest size.
   void StepBelow(const InferenceService& service, std::vector<ModelProfile>& profiles) const;
-  // Adds the kills that `pods` show in `plan`, which was made for `service`. Gives a sentence for each that
-  // is news.
+  // Records the kills that `pods` show under `plan`, which was made for `service`. Returns a message for each
+  // kill that was not known before.
   std::vector<std::string> Note(const InferenceService& service, const Plan& plan, const Pods& pods);
 
-  // Null if there are none.
+  // The value of `status.outOfMemory`. Null if there are no kills.
   [[nodiscard]] Json Status() const { return kills_.empty() ? Json() : Json(kills_); }
 
  private:

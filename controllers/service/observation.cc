@@ -16,7 +16,8 @@ namespace spillway {
 namespace {
 
 constexpr Seconds kPatience = 1500ms;
-// These two limits leave room for an hour by the second, and the addresses of 10,000 replicas.
+// Limits on a pod's answer. They leave room for an hour of per-second statistics and the addresses
+// of 10,000 replicas.
 constexpr size_t kMaxBytes = 1 << 20;
 constexpr int kMaxValues = 100'000;
 
@@ -25,7 +26,7 @@ std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
   std::vector<Statistics> gateways;
   bool all_answered = true;
   for (const auto& pod : pods) {
-    // One that is stopping still has calls, and spends money on them.
+    // Ask a stopping gateway too: it still has calls in flight, and spends money on them.
     if ((!pod->ready && !pod->terminating) || !pod->is_gateway || pod->address.empty()) continue;
     if (kube::SteadyNow() > give_up) return std::nullopt;
     const Result<Json> reply = AskPod(pod->address, std::format("/stats?since={}", since));
@@ -34,7 +35,7 @@ std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
       gateways.push_back(*std::move(statistics));
     } else if (!pod->terminating) {
       spdlog::debug("no statistics from {}/{}: {}", pod->ns, pod->name, statistics.error().message);
-      return std::nullopt;  // It may be the one that has all the traffic.
+      return std::nullopt;  // The gateway that did not answer may have all the traffic.
     } else {
       all_answered = false;
     }
@@ -75,7 +76,7 @@ Result<Json> AskPod(const std::string& address, const std::string& path) {
       kube::HttpConnection::To({.url = "http://" + Url{.host = address, .port = kAdminPort}.Authority()});
   if (!connection.ok()) return connection.error();
   std::string body;
-  // A timeout bounds each silence, and would not end an answer that trickles.
+  // A read timeout bounds only each silence, so a watchdog ends an answer that arrives too slowly.
   std::stop_source late;
   const std::jthread watchdog([&](const std::stop_token& done) {
     if (kube::Sleep(kPatience, done)) late.request_stop();
@@ -118,7 +119,7 @@ void SizeFromPods(InferenceService& service, const ServiceConfig& known, const P
     if (before == nullptr || before->template_hash != variant.template_hash ||
         before->container != variant.container)
       continue;
-    // The least, since anyone in the namespace can give a larger pod a replica's labels.
+    // Take the smallest pod, because anyone in the namespace can give a larger pod a replica's labels.
     std::optional<Resources> least;
     for (const auto& pod : pods) {
       const Option* option = known.catalog.Find(pod->group);

@@ -5,8 +5,8 @@
 
 namespace spillway {
 
-// The JSON at `path` on the admin port of one of Spillway's pods. Blocks for a moment at most. The pod is in
-// a user's hands, so its answer is bounded in size and depth.
+// Fetches the JSON at `path` from the admin port of one of Spillway's pods, with a short timeout. A user
+// controls the pod, so the answer is limited in size and depth.
 Result<Json> AskPod(const std::string& address, const std::string& path);
 
 // What `planner` needs for its next decision, with the statistics of the gateways among `pods`. Blocks for a
@@ -15,8 +15,8 @@ Result<Json> AskPod(const std::string& address, const std::string& path);
 Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const ServicePlanner& planner,
                             const Pods& pods, const Children& deployments, bool all_applied);
 
-// Counts whatever admission adds to a variant's pods, such as a mesh's proxy, among its sidecars. `known` is
-// what was made of the service before.
+// Adds to each variant's sidecar requests whatever admission has added to its pods, such as a mesh's proxy.
+// `known` is the service's previous configuration.
 void SizeFromPods(InferenceService& service, const ServiceConfig& known, const Pods& pods);
 
 }  // namespace spillway

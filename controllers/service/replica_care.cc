@@ -5,15 +5,17 @@
 namespace spillway {
 namespace {
 
-// A replica that was Ready gets its start-up time and this much more to be so again.
+// A replica that stops being Ready has its start-up time plus this delay to become Ready again.
 constexpr Seconds kRestartDelay = 10s;
-// One that has never been Ready, beside others that are, may still be pulling its image.
+// The delay for a replica that has never been Ready while others of its group are. It may still be
+// pulling its image.
 constexpr Seconds kFirstStartDelay = 10min;
 // A replica that is not Ready is kept for this long after a stand-in was planned, in case it recovers.
 constexpr Seconds kUnreadyKept = 1min;
 // By its fourth ejection a replica has failed three trials, over half a minute or more.
 constexpr int kEjectionsToReplace = 4;
-// If replacements fail too, the pods are not the cause. So each within the hour waits twice as long.
+// The wait between replacements, which doubles with each one within the hour. If the new replicas fail too,
+// the pods are not the cause.
 constexpr Backoff::Schedule kBetweenReplacements{.first = 30s, .longest = 30min};
 
 bool IsAt(std::string_view address, const PodObject& pod) {
@@ -90,9 +92,9 @@ std::string ReplicaCare::WhyReplace(const PodObject& pod, const Group& group, co
   return is_sick ? "went on failing, hanging or lagging behind its peers" : "";
 }
 
-// A kubelet sleeps through the whole preStop hook, whatever grace period it is given afterwards. Only
-// removing the pod from the API frees its node, which is safe where no other pod is to come and take its
-// memory.
+// A kubelet sleeps through the whole preStop hook, whatever grace period it is given afterwards.
+// Only removing the pod from the API frees its node. That is safe on a node that is being emptied,
+// because no other pod will come and take the pod's memory.
 Result<> ReplicaCare::Release(const Pods& pods, const Observation& observation) {
   if (!observation.statistics || !observation.statistics->in_use) return {};
   const std::set<std::string>& in_use = *observation.statistics->in_use;

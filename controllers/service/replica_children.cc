@@ -16,7 +16,8 @@ void SetResources(Json& container, const Resources& shape) {
   Json& resources = container["resources"];
   for (const auto& [name, amount] : shape) {
     resources["requests"][name] = FormatQuantity(amount);
-    // Devices must have a limit equal to the request. For cores and memory, only the user's own is moved.
+    // A device must have a limit equal to its request. A CPU or memory limit is set only if the template
+    // already has one.
     const bool has_limit = At(resources, "/limits").contains(name);
     if (has_limit || (name != "cpu" && name != "memory")) resources["limits"][name] = FormatQuantity(amount);
   }
@@ -30,7 +31,7 @@ void SetEnvironment(Json& container, const Group& group) {
     if (name == "OMP_NUM_THREADS" && !group.parameters.contains(name)) ours.erase(name);
     if (!ours.contains(name)) theirs.push_back(variable);
   }
-  // Ours come first, so that theirs can refer to them.
+  // Spillway's variables come first, so that the template's own can refer to them.
   Json& environment = container["env"] = Json::array();
   for (const auto& [name, value] : ours) environment.push_back({{"name", name}, {"value", value}});
   environment.insert(environment.end(), theirs.begin(), theirs.end());
@@ -60,8 +61,8 @@ void WaitForCalls(Json& container, const Variant& variant) {
 Json ReplicaTemplate(const Variant& variant, const Group& group, const NodePool& pool) {
   Json pod = variant.pod_template;
   PinToPool(pod["spec"], group.pool, pool);
-  // An autoscaler would stop a replica before its replacement is Ready. Spillway packs them itself, the other
-  // way round.
+  // Keep the autoscaler from evicting replicas: it would stop one before its replacement is Ready. Spillway
+  // repacks replicas itself, and starts the replacement first.
   if (pool.scaling == Scaling::kAutoscaler) {
     pod["metadata"]["annotations"].emplace("karpenter.sh/do-not-disrupt", "true");
     pod["metadata"]["annotations"].emplace("cluster-autoscaler.kubernetes.io/safe-to-evict", "false");
@@ -76,8 +77,8 @@ Json ReplicaTemplate(const Variant& variant, const Group& group, const NodePool&
   return pod;
 }
 
-// Gateways call pods by address. A mesh secures such calls only if a Service lists the pod and names its
-// port.
+// Gateways call pods by address. A service mesh secures such calls only if a Service lists the pod and names
+// the port that is called.
 Child HeadlessService(const InferenceService& service, const Plan& plan) {
   std::set<int> numbers;
   for (const Variant& variant : service.variants) {

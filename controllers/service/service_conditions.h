@@ -5,8 +5,8 @@
 
 namespace spillway {
 
-// A service's four conditions. `deployments` are its groups', and `applied` is how applying its children
-// went.
+// Returns a service's four status conditions. `deployments` are those of its groups, and `applied` is the
+// result of applying its children.
 std::vector<StatusWriter::Finding> Diagnose(const ServiceConfig& config, const Decision& decision,
                                             const Observation& observation, const Pods& pods,
                                             const Children& deployments, const Result<>& applied);

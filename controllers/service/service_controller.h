@@ -22,7 +22,7 @@ class ServiceController {
   void Forget(const std::string& key);
 
   ManagedService::Context context_;
-  std::mutex mutex_;  // For the map, but not for what it holds.
+  std::mutex mutex_;  // Guards the map `services_`, but not the services in it.
   std::map<std::string, ManagedService> services_;
 };
 

@@ -65,7 +65,7 @@ bool HasMoved(const Json& before, const Json& after, const Objective& slo) {
   const auto moved = [&](std::string_view pointer, double noise = 0) {
     return differ(NumberAt(before, pointer), NumberAt(after, pointer), noise);
   };
-  // Misses and spills are few, so that chance alone moves them by a tenth.
+  // Misses and spills are rare, so chance alone moves them by a tenth. Each must also move by a set amount.
   return differ(1 - NumberAt(before, "/observed/inTime"), 1 - NumberAt(after, "/observed/inTime"),
                 slo.MissBudget() / 4) ||
          moved("/observed/spilled", 0.02) ||

@@ -13,7 +13,8 @@ Json ToJson(const Explanation& explanation);
 
 Recommendation ReadRecommendation(const Json& recommendation);
 
-// Whether any figure of the first two differs by a tenth between two statuses, and by more than chance.
+// Whether any figure in `observed` or `recommendation` differs between two statuses by a tenth, and by more
+// than chance would explain.
 bool HasMoved(const Json& before, const Json& after, const Objective& slo);
 
 }  // namespace spillway

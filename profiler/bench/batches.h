@@ -15,12 +15,12 @@ struct Batch {
   protocols::Body body;
 };
 
-// Makes calls of any size from a user's samples, by the gateway's own merging.
+// Builds calls of any batch size from a user's samples, merging them with the gateway's own code.
 class Batches {
  public:
   struct Route {
     const protocols::Protocol* protocol = nullptr;
-    std::string path;  // As clients call it.
+    std::string path;  // The path as clients call it.
     std::string client_model;
     std::string server_model;
   };
@@ -34,7 +34,8 @@ class Batches {
   // The length of a sample's text, or else of its whole body.
   [[nodiscard]] size_t InputBytes(size_t sample) const;
 
-  // Up to `count` different batches. Any few in a row have the whole file's mix of lengths.
+  // Up to `count` different batches. Any few consecutive ones have the same mix of lengths as
+  // all the samples.
   [[nodiscard]] Result<std::vector<Batch>> Typical(int size, int count) const;
   // The longest sample, `size` times over.
   [[nodiscard]] Result<Batch> Longest(int size) const;
@@ -42,13 +43,13 @@ class Batches {
 
   // Each member's part of the reply to `batch`.
   [[nodiscard]] Result<protocols::Parts> Split(const Batch& batch, std::string_view reply) const;
-  // All of a reply to `sample` that must be the same whether or not it was merged.
+  // The part of a reply to `sample` that must be the same whether or not the sample was merged into a batch.
   [[nodiscard]] Json Substance(size_t sample, std::string_view reply) const {
     return data_->queries[sample]->Substance({.bytes = reply});
   }
 
  private:
-  // Queries point into the rest, so it never moves.
+  // Kept on the heap so that it never moves: `queries` point into `route` and `bodies`.
   struct Data {
     Route route;
     std::vector<std::string> bodies;
@@ -59,8 +60,8 @@ class Batches {
   [[nodiscard]] protocols::Translation Translation() const;
 
   std::unique_ptr<Data> data_;
-  std::vector<size_t> all_;        // In the order of use.
-  std::vector<size_t> mergeable_;  // Likewise.
+  std::vector<size_t> all_;        // The indexes of all samples, in the order of use.
+  std::vector<size_t> mergeable_;  // The indexes of the samples that can share a call, in the order of use.
 };
 
 }  // namespace spillway::profiler

@@ -20,11 +20,12 @@ class Host {
 
   // Begins to replace the server with one for `setup`.
   virtual Result<> Start(const Setup& setup) = 0;
-  // Where it is or will be ready, once that is known.
+  // The address at which the server is or will be ready, once that is known.
   virtual std::optional<net::Access> Address() = 0;
-  // How long ago it was started. Nothing for a server that somebody else runs.
+  // How long ago the server was started. Nullopt for a server that somebody else runs.
   virtual std::optional<Seconds> Age() { return std::nullopt; }
-  // Why it is no longer fit to measure. If that is `suspected`, waits a little to find out.
+  // Why the server is no longer fit to measure, or nullopt if it is fit. If a fault is `suspected`, waits a
+  // little for it to show.
   virtual std::optional<Failure> Fault(bool /*suspected*/) { return std::nullopt; }
   virtual std::optional<Footprint> Measure() { return std::nullopt; }
 };
@@ -36,7 +37,7 @@ std::unique_ptr<Host> HostAt(net::Access access);
 // would have, plus PORT. A server that has used more than the setup's memory is out of memory.
 std::unique_ptr<Host> MakeLocalHost(std::string command, int largest_batch);
 
-// Whether a server's last words are those of a runtime that could not allocate.
+// Whether `text`, a server's last output, says that its runtime could not allocate memory.
 bool MentionsOutOfMemory(std::string_view text);
 
 }  // namespace spillway::profiler

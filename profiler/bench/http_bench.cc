@@ -31,13 +31,13 @@ std::optional<Failure> FailureOf(const Result<net::Response>& response) {
 
 struct HttpBench::Timed {
   std::vector<Seconds> latencies;
-  std::vector<std::string> replies;  // To the first batches.
+  std::vector<std::string> replies;  // The replies to the first batches.
   double input_bytes = 0;
   Seconds elapsed{};
 };
 
-// Keeps a number of calls in flight, each starting when another ends. The last are not timed, as they finish
-// on a server that is no longer fully loaded. Calls refer to it, so it is shared with them.
+// Keeps a fixed number of calls in flight, each starting when another ends. The last calls are not timed,
+// because they finish on a server that is no longer fully loaded. Each call shares ownership of this object.
 class HttpBench::ClosedLoop : public std::enable_shared_from_this<ClosedLoop> {
  public:
   ClosedLoop(HttpBench& bench, const std::vector<Batch>& batches, int calls, Seconds time)
@@ -116,7 +116,7 @@ Attempt<double> HttpBench::Score(const Setup& setup, const Setup& baseline) {
   if (settings_.scorer.NeedsBaseline() &&
       (baseline_.second.empty() || baseline_.first != baseline.parameters)) {
     Result<Scorer::Replies> replies = Replies(baseline);
-    // A failure is this setup's only if it is the baseline.
+    // A failure of the baseline is a finding about `setup` only if `setup` is the baseline.
     if (!replies.ok()) return setup == baseline ? Conclude<double>(replies.error()) : replies.error();
     baseline_ = {baseline.parameters, *std::move(replies)};
   }
@@ -136,10 +136,10 @@ Result<Scorer::Replies> HttpBench::Replies(const Setup& setup) {
   return replies;
 }
 
-// A burst of more calls than there are warm instances starts one. The same burst again shows what it takes
-// without.
+// A burst of more calls than there are warm instances forces a cold start. Repeating the burst gives the
+// time without one.
 Result<Seconds> HttpBench::ColdStart(const Setup& setup) {
-  // A first call also opens a connection, and less than this could be that alone.
+  // A smaller difference is not taken for a cold start: a first call also has to open a connection.
   constexpr Seconds kShortestColdStart = 300ms;
   constexpr int kLargestBurst = 16;
   if (const Result<> ready = Ensure(setup); !ready.ok()) return ready.error();
@@ -198,7 +198,7 @@ Result<bool> HttpBench::IsReady() {
     if (!client.ok()) return client.error();
     client_ = *std::move(client);
   }
-  // Somebody else's server is waited for only to come back: at first, no answer is a wrong URL.
+  // Wait for somebody else's server only if it has served before. Otherwise no answer means a wrong URL.
   if (!host_->Age() && !has_served_) return true;
   const Result<net::Response> response = Call({.method = "GET", .target = settings_.ready_path});
   if (!FailureOf(response)) return true;

@@ -13,16 +13,18 @@
 
 namespace spillway::profiler {
 
+// How an HttpBench calls, checks and meters a server.
 struct BenchSettings {
   net::Headers headers;
   std::string ready_path;
   Seconds call_timeout = 30s;
   Seconds ready_timeout = 5min;
-  Seconds network_delay{};  // Taken off each call's time.
+  Seconds network_delay{};  // Subtracted from each call's time.
   double tolerance = protocols::kBatchingTolerance;
   Scorer scorer;
   std::vector<std::unique_ptr<Meter>> meters;
-  // Optional: told of each call that was answered or timed out, with its bytes both ways. It may call Abort.
+  // If set, called for each call that was answered or timed out, with its time and the bytes sent and
+  // received. It may call Abort.
   std::function<void(Seconds time, size_t bytes)> on_call;
 };
 
@@ -36,10 +38,11 @@ class HttpBench : public Bench {
   Attempt<double> Score(const Setup& setup, const Setup& baseline) override;
   // The reply to each sample, sent alone.
   Result<Scorer::Replies> Replies(const Setup& setup);
-  // How much longer a function takes when it has to start an instance. An error if it always had one warm.
+  // How much longer a call to a serverless function takes when it has to start an instance. Fails if every
+  // call found a warm instance.
   Result<Seconds> ColdStart(const Setup& setup);
 
-  // From one of the loop's callbacks: makes the method that is running, and any later one, return `why`.
+  // Makes the method that is running, and any later one, return `why`. Call from one of the loop's callbacks.
   void Abort(Error why);
 
  private:
@@ -58,7 +61,7 @@ class HttpBench : public Bench {
   Result<std::string> Post(const Result<Batch>& batch);
   Result<net::Response> Call(net::Request request);
   Result<> Pause();
-  // Stops the work in hand with a finding about the setup.
+  // Records `failure` as a finding about the setup, and returns an error that stops the current measurement.
   Error Found(Failure failure);
   template <typename T>
   Attempt<T> Conclude(const Result<T>& result);
@@ -72,8 +75,9 @@ class HttpBench : public Bench {
   std::optional<Setup> running_;
   std::optional<Seconds> startup_;
   bool has_served_ = false;
-  std::map<size_t, std::string> single_replies_;  // Of the running server, by sample.
-  std::pair<Labels, Scorer::Replies> baseline_;   // Its parameters and its replies.
+  // The running server's replies to unbatched samples, by sample.
+  std::map<size_t, std::string> single_replies_;
+  std::pair<Labels, Scorer::Replies> baseline_;  // The baseline setup's parameters and replies.
   std::optional<Failure> finding_;
   std::optional<Error> aborted_;
 };

@@ -37,7 +37,7 @@ Error NotOneGpu(size_t count, const std::string& gpu) {
   return Fail("it shows {} GPUs; name the server's with --gpu", count);
 }
 
-// The processors' own energy counters. Cores are part of their package, and memory is not.
+// Reads the processors' RAPL energy counters. A package's counter includes its cores, but not its memory.
 class Rapl : public Meter {
  public:
   explicit Rapl(fs::path folder) : folder_(std::move(folder)) {}
@@ -164,7 +164,7 @@ class SplLog : public Meter {
     if (!file) return Fail("it cannot be opened");
     file.seekg(read_);
     MeterSample sample;
-    // A last line without its end is still being written.
+    // A last line that has no newline is still being written, so it is left for the next read.
     for (std::array<char, 4096> line{}; file.getline(line.data(), line.size()) && !file.eof();
          read_ = file.tellg()) {
       if (const std::optional<PowerSample> power = ParsePowerLine(line.data())) sample.watts = power->watts;

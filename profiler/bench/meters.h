@@ -19,11 +19,12 @@ struct MeterSample {
   std::optional<double> gpu_memory_bytes;
 };
 
+// A source of power or GPU readings.
 class Meter {
  public:
   virtual ~Meter() = default;
 
-  // May block. Leaves `time` to the caller.
+  // Reads the meter, and may block. The caller sets the sample's `time`.
   virtual Result<MeterSample> Read() = 0;
   // The shortest run that gives a figure.
   [[nodiscard]] virtual Seconds ShortestRun() const = 0;
@@ -33,8 +34,8 @@ class Meter {
 // is needed only where there are several. Fails unless the meter can be read now.
 Result<std::unique_ptr<Meter>> OpenMeter(std::string_view spec, const std::string& gpu);
 
-// The use during a run, from samples of one meter. The first sample stands for the time before the run, and a
-// meter that has shown nothing new since gives no figure.
+// The usage during a run, from one meter's samples. The first sample stands for the time before the run, so a
+// meter whose values have not changed since then gives no figure.
 Usage UsageFrom(const std::vector<MeterSample>& samples);
 
 // Reads meters on a thread of its own, from its construction until Finish.
@@ -42,7 +43,7 @@ class MeteredRun {
  public:
   explicit MeteredRun(const std::vector<std::unique_ptr<Meter>>& meters);
 
-  // Watts are the sum of all the meters', and absent unless each gave a figure.
+  // Stops reading and returns the usage. `watts` is the sum over all meters, and absent unless each gave one.
   Usage Finish();
 
  private:

@@ -12,7 +12,7 @@ namespace {
 
 using profiler::Failure;
 
-// What the kubelet's account of one container says against it.
+// The failure that a container's status shows, if any.
 std::optional<Failure> FaultOf(const Json& container) {
   const std::string name = TextAt(container, "/name");
   for (const char* state : {"/state/terminated", "/lastState/terminated"}) {
@@ -51,7 +51,7 @@ class PodHost : public profiler::Host {
     });
     if (candidate == candidates_.end()) return Fail("{} is not a candidate", setup.Name());
     port_ = candidate->port;
-    // The time keeps it apart from those of an earlier life of this Job.
+    // Name the trial by the time, so that it differs from the trials before a restart of this Job.
     trial_ = kube::FormatMicroTime(std::chrono::system_clock::now());
     key_.clear();
     ask_(candidate->name, trial_);
@@ -76,7 +76,7 @@ class PodHost : public profiler::Host {
   }
 
  private:
-  // The trial's pod, from when it has a node. It stays the same one, or is null once that has gone.
+  // The trial's pod, once it has a node. Later calls return the same pod, or null if it has gone.
   std::shared_ptr<const Json> Pod() {
     if (!key_.empty()) return pods_.Find(key_);
     for (const auto& pod : pods_.All()) {

@@ -9,11 +9,11 @@
 
 namespace spillway {
 
-// Asks the operator for a replica of the candidate with this name, in place of any that has another `trial`.
+// Asks the operator for a replica of the named candidate. It replaces any replica of another `trial`.
 using AskForReplica = std::function<void(const std::string& candidate, const std::string& trial)>;
 
-// Servers that are pods of `group` in `ns`, which it watches and cannot change. Each setup must be that of
-// one of `candidates`. `client` must outlive it.
+// A Host whose servers are the pods of `group` in `ns`. It only watches pods, and gets new ones through
+// `ask`. Each setup must be that of one of `candidates`. `client` must outlive the Host.
 std::unique_ptr<profiler::Host> MakePodHost(kube::Client& client, const std::string& ns,
                                             const std::string& group, std::vector<Group> candidates,
                                             AskForReplica ask);

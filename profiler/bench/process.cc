@@ -31,7 +31,7 @@ cpu_set_t OwnCores() {
   return cores;
 }
 
-// The last ones, as the first tend to take the machine's interrupts.
+// Chooses the last `count` usable cores, because the first ones tend to handle the machine's interrupts.
 cpu_set_t ChooseCores(int count) {
   cpu_set_t cores = OwnCores();
   for (int core = 0; count > 0 && CPU_COUNT(&cores) > count; ++core) CPU_CLR(core, &cores);
@@ -76,8 +76,8 @@ std::string ReadProcFile(const std::filesystem::path& path) {
 }
 
 struct Member {
-  std::filesystem::path folder;  // In /proc.
-  Seconds cpu_time{};            // With that of the children that it has reaped.
+  std::filesystem::path folder;  // The process's folder in /proc.
+  Seconds cpu_time{};            // Includes the time of the children that it has reaped.
 };
 
 std::vector<Member> LivingMembers(pid_t group) {
@@ -141,7 +141,7 @@ Result<std::unique_ptr<Process>> Process::Start(const Command& command) {
   if (process->output_ && process->errors_) process->id_ = fork();
   if (process->id_ < 0)
     return Fail("cannot start {}: {}", arguments.front(), std::generic_category().message(errno));
-  // Both sides make the group, so that it exists whichever runs first.
+  // Parent and child both create the process group, so that it exists whichever runs first.
   setpgid(process->id_, 0);
   if (process->id_ > 0) {
     std::array<int, 2> lifeline{};

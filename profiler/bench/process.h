@@ -13,10 +13,11 @@
 
 namespace spillway::profiler {
 
+// A program to run as a child process.
 struct Command {
   std::vector<std::string> arguments;
   Labels environment;  // Added to this process's own.
-  int cores = 0;       // How many it is confined to, if above zero.
+  int cores = 0;       // If above zero, the number of cores that the command is confined to.
 };
 
 // What a server has used since it started.
@@ -34,14 +35,15 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
-  // As a shell gives it: 128 plus the signal, if one ended it. Nothing while it runs.
+  // The exit status as a shell gives it: 128 plus the signal, if one ended the process. Nullopt
+  // while it runs.
   [[nodiscard]] std::optional<int> ExitStatus() const;
   // Waits up to `timeout` for the exit status.
   [[nodiscard]] std::optional<int> Wait(Seconds timeout) const;
   // The last few kilobytes of its standard output, and of its standard error.
   [[nodiscard]] std::string Output() const;
   [[nodiscard]] std::string Errors() const;
-  // Summed over the group.
+  // The CPU time and memory used, summed over the process group.
   [[nodiscard]] Footprint Measure() const;
 
  private:

@@ -24,7 +24,8 @@ struct Run {
   std::optional<double> concurrency;
   std::optional<double> request_rate;  // Set if requests came at a rate, not a fixed number at once.
   std::optional<double> rows_per_second;
-  std::optional<double> p50;  // These three are in seconds.
+  // `p50`, `p99` and `mean` are in seconds.
+  std::optional<double> p50;
   std::optional<double> p99;
   std::optional<double> mean;
 };
@@ -138,8 +139,8 @@ Result<std::vector<Run>> ReadMlperfSummary(TextFile& file) {
   return std::vector{run};
 }
 
-// Keeps the runs whose `property` is `wanted`, or has no value. With nothing wanted, the runs must all have
-// the same, unless `several` are welcome.
+// Keeps the runs whose `property` equals `wanted` or is empty. If `wanted` is empty, all runs must have the
+// same value, unless `several` is true.
 Result<> Pick(std::vector<Run>& runs, std::string_view flag, const std::string& wanted,
               const std::function<std::string(const Run&)>& property, bool several = false) {
   std::set<std::string> values;
@@ -165,14 +166,15 @@ Result<> PickRuns(std::vector<Run>& runs, const ImportOptions& options) {
   return picked;
 }
 
-// By Little's law. One call at a time is no claim of parallel work, so it is always allowed.
+// The most calls in flight that the run's rate and latency imply, by Little's law. The result is at least 1,
+// because one call at a time claims no parallel work.
 std::optional<double> MostInFlight(const Run& run) {
   const std::optional<double> latency = run.mean ? run.mean : run.p99;
   if (!run.request_rate || !latency) return std::nullopt;
   return std::max(1.0, std::floor(*run.request_rate * *latency));
 }
 
-// Everything that is missing, at once, so that the user need not find it flag by flag.
+// Lists everything that `run` lacks, so that the user need not discover the flags one by one.
 std::vector<std::string> Lacks(const Run& run, const ImportOptions& options) {
   std::vector<std::string> lacks;
   if (!run.size && !options.batch_size) lacks.emplace_back("the batch size (--batch-size N)");

@@ -11,13 +11,13 @@
 
 namespace spillway::profiler {
 
-// What to take for a median that a file lacks, if not a time that the user gives.
+// What to use for the median latency when a file lacks it and the user gives no time.
 enum class StandIn : uint8_t {
   kP99,   // Cautious: the planner then buys more than is needed.
   kMean,  // Worked out from the throughput.
 };
 
-// What the user says of a file. Each fills in what the file lacks, or picks among the rows that it has.
+// What the user says about a file to import. Each field fills in what the file lacks, or selects rows.
 struct ImportOptions {
   std::optional<int> batch_size;
   std::optional<int> concurrency;
@@ -29,6 +29,7 @@ struct ImportOptions {
   char decimal_mark = 0;
 };
 
+// The imported latency of one batch size at one concurrency.
 struct Measurement {
   int concurrency = 1;
   BatchLatency batch;

@@ -14,28 +14,29 @@ struct PowerSample {
   double watts = 0;
 };
 
-// Reads a line of MLPerf's spl.txt, with the time since the Unix epoch. Nothing if it holds no positive
-// power.
+// Parses a line of MLPerf's spl.txt. The sample's time counts from the Unix epoch. Returns nullopt if the
+// line holds no positive power.
 std::optional<PowerSample> ParsePowerLine(std::string_view line);
 
 // The power drawn during one MLPerf run.
 struct PowerRun {
   Seconds duration{};
-  std::vector<PowerSample>
-      samples;  // Between power_begin and power_end, timed from the first of those. Not empty.
+  // The samples between power_begin and power_end, timed from power_begin. Never empty.
+  std::vector<PowerSample> samples;
 
-  // Nothing if there is no sample that early.
+  // The mean power over the first `prefix` of the run. Nullopt if there is no sample that early.
   [[nodiscard]] std::optional<double> MeanWattsOver(Seconds prefix) const;
   [[nodiscard]] double MeanWatts() const { return MeanWattsOver(duration).value_or(0); }
 };
 
+// The two runs of an MLPerf power measurement.
 struct PowerRuns {
   PowerRun ranging;
   PowerRun testing;
 
-  // Testing's mean over ranging's, less one, in percent to two decimals.
+  // By how many percent the testing run's mean power exceeds the ranging run's, to two decimals.
   [[nodiscard]] double Delta() const;
-  // MLPerf's rule is one-sided: only a testing run that looks too frugal fails.
+  // Whether the runs pass MLPerf's check, which fails only a testing run that draws too little power.
   [[nodiscard]] bool Agree() const { return Delta() > -5; }
 };
 

@@ -21,14 +21,14 @@ namespace fs = std::filesystem;
 using profiler::Setup;
 using profiler::Sweep;
 
-// The part of the time after which no further setup is begun, so that the best so far can still be tested.
+// After this fraction of the time no further setup is begun, so that the best so far can still be tested.
 constexpr double kRangingPart = 0.6;
-// Of a function whose cold start could not be seen. It errs toward keeping instances warm.
+// The cold start assumed for a function if none could be measured. It errs toward keeping instances warm.
 constexpr Seconds kAssumedColdStart = 5s;
 
 TimePoint Now() { return std::chrono::system_clock::now(); }
 
-// A folder stands for all its files. Kubernetes keeps its own entries there behind a dot.
+// Reads a file of samples, or all the files of a folder. Names that start with a dot are Kubernetes' own.
 Result<std::vector<std::string>> ReadMountedSamples(const fs::path& path) {
   if (!fs::is_directory(path)) return ReadSamples(path);
   std::set<fs::path> files;

@@ -61,7 +61,7 @@ Result<> CheckOutputs(const Subject& subject, const MeasureOptions& flags) {
   return {};
 }
 
-// Gives the flags the defaults that depend on the manifests and on each other.
+// Fills in the defaults that depend on the manifests and on other options.
 Result<> FillIn(MeasureOptions& flags, const Subject& subject) {
   ServerOptions& server = flags.server;
   if (server.samples.empty()) return Fail("give --samples FILE: real request bodies, one a line");
@@ -114,7 +114,7 @@ Result<std::vector<std::unique_ptr<profiler::Meter>>> OpenMeters(const MeasureOp
   if (flags.meters.size() > 1 && std::ranges::any_of(flags.meters, at_the_wall)) {
     return Fail("an spl meter reads the whole machine, so adding another would count power twice");
   }
-  // This machine's own meters are tried unasked, if the server runs here.
+  // If no meter is named and the server runs on this machine, try the machine's own meter.
   std::vector<std::string> specs = flags.meters;
   if (specs.empty() && !flags.command.empty())
     specs.emplace_back(Amount(setup.resources, "nvidia.com/gpu") > 0 ? "nvidia-smi" : "rapl");
@@ -167,8 +167,8 @@ Result<profiler::SweepSettings> MakeSweepSettings(const MeasureOptions& flags, c
   return settings;
 }
 
-// Changes with anything that would change a reading. The objective, the margin and the least quality do not,
-// so a sweep may be resumed with others.
+// The journal's identity, which changes with anything that would change a reading. It leaves out the
+// objective, the margin and the least quality, so a sweep may be resumed with other values for those.
 std::string SweepIdentity(const MeasureOptions& flags, const profiler::SweepSettings& settings,
                           const Subject& subject, const std::vector<Setup>& grid,
                           const std::vector<std::string>& samples) {
@@ -288,7 +288,7 @@ Result<profiler::BenchSettings> MakeBenchSettings(const MeasureOptions& flags, c
                                  .meters = *std::move(meters)};
 }
 
-// Samples are what clients send, so they name the service's model, which the server may call otherwise.
+// Samples are client requests, so they use the service's name for the model. The server's name may differ.
 Result<profiler::Batches> MakeBatches(const MeasureOptions& flags, const Subject& subject,
                                       const ServerOptions::Address& address,
                                       const std::vector<std::string>& samples) {

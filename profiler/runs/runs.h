@@ -10,11 +10,12 @@
 #include "profiler/subject.h"
 #include "profiler/sweep.h"
 
-// What `spillway profile` and its subcommands do once their flags are parsed.
+// The options and entry points of `spillway profile` and its subcommands.
 #include "lib/protocols/replies.h"
 
 namespace spillway {
 
+// The options for measuring a model server.
 struct MeasureOptions {
   SubjectOptions subject;
   ServerOptions server;
@@ -41,6 +42,7 @@ struct MeasureOptions {
   bool json = false;
 };
 
+// The options for making a profile from other tools' measurements.
 struct ImportRequest {
   SubjectOptions subject;
   std::vector<std::string> files;
@@ -52,7 +54,7 @@ struct ImportRequest {
 struct JobOptions {
   std::string address;
   std::string ns;
-  std::string group;       // The label of its replicas.
+  std::string group;       // The group label of the Job's replicas.
   std::string candidates;  // A plan, as JSON.
   std::string samples;
   std::string journal;

@@ -11,7 +11,7 @@ double Since(TimePoint time) { return time.time_since_epoch().count(); }
 EventFiles::EventFiles(const Scenario& scenario, std::filesystem::path folder) : folder_(std::move(folder)) {
   for (size_t service = 0; service < scenario.traces.size(); ++service)
     services_.push_back(scenario.NameOf(service));
-  std::error_code ignored;  // Flush reports it.
+  std::error_code ignored;  // Flush reports any failure.
   std::filesystem::create_directories(folder_, ignored);
   nodes_.open(folder_ / "nodes.csv");
   batches_.open(folder_ / "batches.csv");

@@ -8,8 +8,8 @@
 
 namespace spillway::simulator {
 
-// Writes every node, batch and request of a run to three CSV files, as it goes. docs/simulator.md has the
-// columns.
+// Writes every node, batch and request of a run to three CSV files, as it goes.
+// docs/simulator.md describes the columns.
 class EventFiles final : public Observer {
  public:
   EventFiles(const Scenario& scenario, std::filesystem::path folder);
@@ -18,7 +18,7 @@ class EventFiles final : public Observer {
   void OnBatch(const Batch& batch) override;
   void OnRequest(const Request& request) override;
 
-  // Whether all so far has reached the files.
+  // Flushes the files. Fails if anything so far could not be written.
   Result<> Flush();
 
  private:

@@ -8,13 +8,13 @@
 
 namespace spillway::simulator {
 
-// What a run came to, in each form that it is shown in.
+// The results of a run, which can be shown as JSON, text or an HTML page.
 struct Findings {
   const Scenario& scenario;
   Trial chosen;
-  std::vector<Trial> others;       // With --compare.
+  std::vector<Trial> others;       // The other policies' trials, with --compare.
   std::vector<std::string> notes;  // Such as why some policies could not be compared.
-  bool measured = false;           // Whether the chosen one really ran.
+  bool measured = false;           // Whether `chosen` comes from a real run, not a simulation.
 
   [[nodiscard]] Json AsJson() const;
   [[nodiscard]] std::string AsText() const;

@@ -9,9 +9,9 @@ namespace spillway::simulator {
 
 // The files that record a run which really happened.
 struct RealRun {
-  std::vector<std::string> files;  // They hold the InferenceService.
+  std::vector<std::string> files;  // Manifests that hold the InferenceService.
   std::string log;                 // From `spillway load --log`.
-  std::string fleet;               // Its nodes, plans and bill. docs/simulator.md has the fields.
+  std::string fleet;  // A file of the run's nodes, plans and bill. docs/simulator.md has the fields.
 };
 
 // Replays the run to the simulator's observers, and so draws the same page as a simulation does.

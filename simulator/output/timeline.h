@@ -28,7 +28,7 @@ class Timeline final : public Observer {
     double requests = 0;
     double spilled = 0;
     double latency = NAN;
-    std::map<std::string, int> planned;  // Replicas by variant, and warm instances, at its end.
+    std::map<std::string, int> planned;  // Replicas by variant, and warm instances, at the end of the span.
     bool replanned = false;
   };
   struct Service {
