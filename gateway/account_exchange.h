@@ -8,8 +8,8 @@
 
 namespace spillway::gateway {
 
-// Asks the service's other gateways what they know of its spending. So the cost limit holds while several
-// dispatch, and a gateway that restarts learns what it had spent, even while the operator is away.
+// Asks the service's other gateways what they know of its spending. This keeps the cost limit while several
+// gateways dispatch, and tells a restarted gateway what it had spent, even while the operator is away.
 class AccountExchange {
  public:
   static constexpr std::string_view kTarget = "/accounts";
@@ -18,7 +18,8 @@ class AccountExchange {
       : loop_(loop), hear_(std::move(hear)) {}
 
   void SetPeers(const std::map<std::string, Peer>& peers);
-  // Call about once a second.
+  // Asks each peer that has no question outstanding, and passes its answer to `hear`. Call about
+  // once a second.
   void Ask();
 
  private:

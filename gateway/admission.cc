@@ -126,13 +126,13 @@ Result<> Admit(Exchange& exchange, const Routing& routing) {
   exchange.query = *std::move(query);
   exchange.repeatable = IsRepeatable(exchange, routing);
   exchange.identity = Identify(request, routing.routes.asks_replicas);
-  // Anyone can send one, so it must not be what starts a paid call.
+  // A preflight needs no API key, so it must not be able to start a paid call.
   if (!routing.settings.api_keys.empty() && routing.routes.has_nodes && IsPreflight(request))
     exchange.identity.indivisible = true;
   if (exchange.query->merging != protocols::Merging::kPossible) return {};
   ExtendMergeKey(exchange);
-  return exchange.responder.Reserve(2 *
-                                    exchange.query->merge_key.size());  // The query has its text once more.
+  // The key counts twice, because the query holds its text once more.
+  return exchange.responder.Reserve(2 * exchange.query->merge_key.size());
 }
 
 bool NeedsNoKey(const net::Request& request, const Routing& routing) {

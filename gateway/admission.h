@@ -5,11 +5,11 @@
 
 namespace spillway::gateway {
 
-// Decompresses and reads a request, and leaves in its headers only those for the back end. An error's code is
-// the status to refuse it with.
+// Decompresses and parses a request, and removes the headers that are not for the back end. On failure, the
+// error's code is the HTTP status to refuse the request with.
 Result<> Admit(Exchange& exchange, const Routing& routing);
 
-// Whether a request may go without an API key: a health check, or a browser's question before its request.
+// Whether a request may go without an API key: a health check, or a CORS preflight.
 bool NeedsNoKey(const net::Request& request, const Routing& routing);
 
 // The most rows in a call that an admitted request may share.

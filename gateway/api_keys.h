@@ -24,7 +24,8 @@ class ApiKeys {
   [[nodiscard]] bool Has(std::string_view key) const;
 
   std::filesystem::path folder_;
-  std::multimap<uint64_t, std::string> keys_;  // By digest, so that a look-up's time says nothing of a key.
+  // The keys by digest, so that the time of a look-up reveals nothing about a key.
+  std::multimap<uint64_t, std::string> keys_;
 };
 
 }  // namespace spillway::gateway

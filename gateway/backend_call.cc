@@ -93,7 +93,7 @@ Result<> BackendCall::Compose() {
   queries_.clear();
   queries_.reserve(order_.members.size());
   for (const std::shared_ptr<Exchange>& member : order_.members) {
-    // The dispatcher compared only hashes.
+    // The dispatcher compared only the hashes of the merge keys, which can collide.
     if (member->query->merge_key != first.merge_key)
       return Error{.message = "the requests differ", .code = 500};
     queries_.push_back(member->query.get());
@@ -107,7 +107,8 @@ Result<> BackendCall::Compose() {
 // A shared call carries its first member's headers. The others' differ only in what is incidental.
 net::Headers BackendCall::RequestHeaders(std::optional<size_t> json_length) const {
   const Exchange& first = First();
-  // A body that was read is labelled as what it is, so that it fares the same merged or alone.
+  // A body that the gateway parsed gets its true Content-Type, so that it is treated the same
+  // merged or alone.
   const bool labelled = first.query->merging != protocols::Merging::kNotInProtocol;
   net::Headers headers = first.request.headers;
   headers.RemoveIf([&](const net::Headers::Field& field) {
@@ -178,16 +179,17 @@ Outcome BackendCall::OutcomeOf(const net::Response& response) const {
   if (status < 400) return Outcome::kAnswered;
   if (status >= 500) return IsUnavailable(status) ? Outcome::kFailed : Outcome::kErrored;
   if (status != 429) return Outcome::kRejected;
-  // An endpoint can hold a caller to a quota only if it knows who that is. A server then explains itself in
-  // JSON, as of the platforms only Lambda does, which marks its own refusals.
+  // A 429 is either a quota on the caller or the platform's throttling. An endpoint can apply a quota only if
+  // it sees the caller's credentials, and a server then explains itself in JSON. Of the platforms only Lambda
+  // answers in JSON too, and it marks its own refusals with a header.
   const Destination& destination = *order_.destination;
   const bool is_callers = destination.sees_credentials && First().identity.caller.has_credentials &&
                           IsJson(response.headers) && !response.headers.Find("X-Amzn-ErrorType");
   return !destination.is_endpoint() || is_callers ? Outcome::kLimited : Outcome::kThrottled;
 }
 
-// A server that has yet to accept binary tensors, and refuses these, may not know them. Only a success, in
-// one form or the other, settles it.
+// Resends the request as JSON if a server that has never accepted binary tensors refuses them, and returns
+// whether it did. Only a success, in one form or the other, settles which form the server reads.
 bool BackendCall::RetriesAsJson(int status) {
   std::optional<bool>& reads_binary = order_.destination->reads_binary;
   const Exchange& first = First();
@@ -202,9 +204,9 @@ bool BackendCall::RetriesAsJson(int status) {
   return Send().ok();  // If it has no JSON form, the server's refusal stands.
 }
 
-// Clients did not ask for an endpoint, and it stands behind a platform that may answer in its place. So
-// unless it blames the request, only a real answer will do. That takes a request whose answer has a known
-// form.
+// Returns what is wrong with an endpoint's response, or an empty string. The platform in front of an endpoint
+// may answer in its place, so a response that does not blame the request must be a real answer. Only
+// mergeable requests are checked, since only their answers have a known form.
 std::string BackendCall::EndpointsFault(const net::Response& response) const {
   const protocols::Query& query = *First().query;
   if (!order_.destination->is_endpoint() || query.merging != protocols::Merging::kPossible) return "";

@@ -9,24 +9,28 @@
 
 namespace spillway::gateway {
 
-// One call to a back end. It merges its members' requests, and leaves in each member's `reply` its own part
-// of the answer, or the error to give it if it is not to be tried again.
+// One call to a back end. The client requests that it carries are its members. It merges their bodies, and
+// leaves in each member's `reply` its own part of the answer, or the error to return if it is not retried.
 class BackendCall final : public Relay, public std::enable_shared_from_this<BackendCall> {
  public:
+  // What to send, and where.
   struct Order {
     std::shared_ptr<Destination> destination;
     std::string address;  // The replica's, if the destination is a group.
     std::string client_model;
     Exchanges members;  // At least one.
     Seconds timeout{kUnlimited};
-    bool is_retry = false;  // It is not sent once more for a connection that was closing.
-    bool is_check = false;  // Its answer goes to no client, so it is split whatever it holds.
+    // If true, the call is not resent when it meets a connection that was closing.
+    bool is_retry = false;
+    // True for a merge check, whose answer goes to no client and so is split whatever it holds.
+    bool is_check = false;
   };
+  // How the call ended.
   struct Report {
     Outcome outcome = Outcome::kAnswered;
-    std::string problem;  // What went wrong, for the log, if that is no fault of the request.
+    std::string problem;  // For the log: what went wrong, unless the request was at fault.
     size_t answer_bytes = 0;
-    int status = 0;  // The server's own, if it answered.
+    int status = 0;  // The server's own HTTP status, or 0 if it did not answer.
   };
   using Done = std::function<void(const Report& report)>;
 
@@ -67,11 +71,13 @@ class BackendCall final : public Relay, public std::enable_shared_from_this<Back
   Order order_;
   Done done_;
   TimePoint started_;
-  std::vector<const protocols::Query*> queries_;  // Of a shared call.
-  bool as_json_ = false;                          // Binary tensors are translated.
+  // The members' queries, if there is more than one member.
+  std::vector<const protocols::Query*> queries_;
+  bool as_json_ = false;  // Whether binary tensors are translated to JSON for the server.
   int status_ = 0;
   std::optional<protocols::StreamRenamer> renamer_;
-  std::optional<protocols::Body> body_;  // Unless the client's own is sent.
+  // The body to send. Empty if the client's own body is sent unchanged.
+  std::optional<protocols::Body> body_;
 };
 
 }  // namespace spillway::gateway

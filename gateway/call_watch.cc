@@ -5,7 +5,7 @@
 namespace spillway::gateway {
 namespace {
 
-// For a server that is working to say that it is there.
+// How long a replica has to answer a probe.
 constexpr Seconds kProbeTimeout = 5s;
 
 }  // namespace
@@ -21,7 +21,7 @@ std::shared_ptr<BackendCall> CallWatch::Remove(CallId call) {
   return std::move(calls_[call].call);
 }
 
-// Stopping a call may start others, so no reference into the list is kept across that.
+// Stopping a call may start others and grow `calls_`, so this loop uses ids and not references.
 void CallWatch::Sweep() {
   for (CallId id = 0; id < calls_.size(); ++id) {
     if (calls_[id].call) Look(id, loop_.Now());
@@ -36,7 +36,7 @@ void CallWatch::Look(CallId id, TimePoint now) {
     watched.progressed = now;
     if (call->streaming()) dispatcher_.NoteProgress(id, now);
   }
-  // Its client has all the buffers that one may have, and is now keeping a slot from others.
+  // A client that stays too far behind its stream is holding a slot that late requests need.
   if (std::exchange(watched.was_paused, call->paused()) && call->paused() && dispatcher_.has_late())
     return call->Stop();
   if (!dispatcher_.CanPay(id, now))
@@ -58,7 +58,7 @@ void CallWatch::AskReplica(CallId id) {
   const std::string path = order.members[0]->protocol->ReadyPath(order.destination->backend.model_name);
   const auto probe = std::make_shared<net::OwningReceiver>(
       net::Request{.method = "GET", .target = path, .headers = {{kCheckHeader, "alive"}}}, answered);
-  // A replica that is no longer Ready has no connections here, which says enough.
+  // Send fails for a replica that is no longer Ready, which then counts as not alive.
   if (!order.destination->Send(order.address, probe->View(), kProbeTimeout, probe)) Decide(id, false);
 }
 

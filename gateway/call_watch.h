@@ -13,17 +13,18 @@ class CallWatch {
   CallWatch(net::EventLoop& loop, Dispatcher& dispatcher) : loop_(loop), dispatcher_(dispatcher) {}
 
   void Add(const Call& call, std::shared_ptr<BackendCall> in_flight);
-  // Call just before completing the call.
+  // Stops watching a call, and returns it. Call just before Dispatcher::Complete.
   std::shared_ptr<BackendCall> Remove(CallId call);
   // Call about once a second.
   void Sweep();
 
  private:
+  // A call in flight, and what the last sweep saw of it.
   struct Watched {
     std::shared_ptr<BackendCall> call;
     Seconds timeout{};
-    TimePoint due;
-    TimePoint progressed;
+    TimePoint due;         // When to ask next whether to keep waiting.
+    TimePoint progressed;  // When the call last made progress.
     size_t received_bytes = 0;
     bool was_paused = false;
   };

@@ -51,7 +51,7 @@ net::Request FromNobody(const net::Request& request) {
   }
   request.headers.ForEach([&](const net::Headers::Field& field) {
     if (IsImpersonal(field.name)) {
-      // The server would answer a key that it has seen from memory.
+      // The Idempotency-Key is left out, since the server would answer a key that it has seen from its cache.
       if (!net::EqualsIgnoringCase(field.name, kIdempotencyHeader)) copy.headers.Add(field.name, field.value);
     } else if (SecrecyOf(field.name) != Secrecy::kPlain) {
       // A scheme such as "Bearer" stays, or the server might ignore the header.

@@ -3,20 +3,20 @@
 #include "gateway/dispatch/request.h"
 #include "lib/net/http_message.h"
 
-// Reads off a request who is asking, as far as a model server could tell.
+// Who sent a request, as far as a model server could tell from its target and headers.
 
 namespace spillway::gateway {
 
 struct Identity {
   Caller caller;
-  bool indivisible = false;  // As in Request.
+  bool indivisible = false;  // See Request::indivisible.
 };
 
-// The caller has a kind only if it `needs_vouching`.
+// Returns the identity of the sender of `request`. Caller::kind is set only if `needs_vouching` is true.
 Identity Identify(const net::Request& request, bool needs_vouching);
 
-// The same request from nobody in particular. It has made-up values for its credentials, and nothing else
-// that could identify its sender.
+// Returns an anonymous copy of `request`, with made-up values for its credentials and nothing else that could
+// identify its sender.
 net::Request FromNobody(const net::Request& request);
 
 // The first 64 bits of the SHA-256 of `text`, for hashes that a client must not be able to match on purpose.

@@ -14,7 +14,8 @@ constexpr size_t kLargestCopied = size_t{1} << 20;
 bool Accepts(int status) { return status >= 200 && status < 300; }
 bool Denies(int status) { return status == 401 || status == 403; }
 
-// A PUT or a request with an Idempotency-Key may be repeated as it is, but not under another name.
+// Whether an anonymous copy of the request is safe to send. A PUT or a request with an Idempotency-Key may be
+// repeated as it is, but not as another caller.
 bool IsHarmless(const Exchange& exchange) {
   return exchange.repeatable && (exchange.query->repeatable || exchange.request.method == "GET");
 }
@@ -74,7 +75,7 @@ void Checks::CheckMerging(const BackendCall::Order& order) {
     if (!problem.empty()) spdlog::warn("{}: not merging, as {}", destination->backend.name, problem);
     on_change_();
   };
-  // The last of them has yet to be given its own reply, which the check's would replace.
+  // Posted, because the last member has yet to be given its own reply, which the check's would replace.
   loop_.Post([this, judge,
               check = BackendCall::Order{.destination = destination,
                                          .address = order.address,

@@ -6,8 +6,8 @@
 
 namespace spillway::gateway {
 
-// Sends answered requests to their back end again, for no client, to learn what is safe: whether they may be
-// merged, and whether they may spill whoever sends them. Each question is asked about once.
+// Sends answered requests to their back end again, for no client, to learn two things: whether such requests
+// may be merged, and whether they may spill to an endpoint whoever sends them. Each check runs about once.
 class Checks {
  public:
   // Makes a call that the dispatcher does not know of.
@@ -22,7 +22,8 @@ class Checks {
         call_(std::move(call)),
         on_change_(std::move(on_change)) {}
 
-  // Call when a client's call has ended, before its members are given their replies.
+  // Learns from a client's call that has ended, and starts any check that is due. Call before the members are
+  // given their replies.
   void Follow(const BackendCall::Order& order, const BackendCall::Report& report);
 
  private:

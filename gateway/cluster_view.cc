@@ -40,7 +40,8 @@ Pod ReadPod(const Json& pod) {
 }
 
 Result<> ServiceView::Update(const Json& service, TimePoint now) {
-  // A status without accounts gives a new one each time that it is read.
+  // SpendingIn makes a new account each time for a status that has none, so such a status is read only until
+  // there is a plan.
   if (!plan_ || !At(service, "/status/spending").is_null())
     spending_ = SpendingIn(At(service, "/status"), now);
   Result<InferenceService> spec = ParseInferenceService(service);
@@ -64,7 +65,7 @@ std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std
   Routes& routes = routing.routes;
   routes.spending = spending_;
   for (const Pod& pod : pods) {
-    // Reading a pod's UID takes access to the namespace, which clients lack.
+    // A gateway's pass is its pod's UID. Reading that takes access to the namespace, which clients lack.
     if (pod.name == self) routing.pass = pod.uid;
     if (pod.name == self || pod.ip.empty()) continue;
     if (pod.is_gateway) {

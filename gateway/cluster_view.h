@@ -14,7 +14,7 @@ struct Pod {
   std::string uid;
   std::string created;  // In RFC 3339 at UTC, which sorts by time.
   std::string ip;
-  std::string group;  // Of a replica.
+  std::string group;  // The name of the pod's group, if the pod is a replica.
   bool is_gateway = false;
   bool deleting = false;
   bool serving = false;  // Ready, and not being deleted.
@@ -28,22 +28,25 @@ Pod ReadPod(const Json& pod);
 // a newer operator does not stop this gateway from following the plan until it is replaced.
 class ServiceView {
  public:
-  // Returns what could not be read.
+  // Reads the spec, plan and spending from the InferenceService object. Returns an error for a part that
+  // could not be read.
   Result<> Update(const Json& service, TimePoint now);
 
-  // The group that stands for the user's own pods, or null.
+  // The user's own Deployment, if the plan routes to it.
   [[nodiscard]] std::optional<UserDeployment> user_deployment() const {
     return plan_ ? plan_->user_deployment : std::nullopt;
   }
 
-  // The routing for the gateway whose pod is `self`. Nothing until there are a spec and a plan.
+  // Returns the routing for the gateway whose pod is named `self`, or nothing until there are a spec
+  // and a plan.
   [[nodiscard]] std::optional<Routing> RoutingFor(const std::vector<Pod>& pods, std::string_view self) const;
 
  private:
   std::optional<InferenceService> spec_;
   std::optional<Plan> plan_;
   Spending spending_;
-  std::map<std::string, int> ports_;  // Of every group that a plan has had, since its pods outlast it.
+  // The port of every group that any plan has had, since a group's pods outlast the plan.
+  std::map<std::string, int> ports_;
 };
 
 }  // namespace spillway::gateway

@@ -9,7 +9,8 @@
 namespace spillway::gateway {
 namespace {
 
-// A pod answers a connection in microseconds or not at all, and the request can still go to another.
+// The connect timeout is short: a pod answers in microseconds or not at all, and the request can
+// still go to another.
 constexpr Seconds kConnectToReplica = 1s;
 
 std::optional<net::Function> Open(net::EventLoop& loop, const std::string& name, const net::Access& access) {

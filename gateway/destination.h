@@ -16,20 +16,22 @@ namespace spillway::gateway {
 // A back end of the plan, with its connections and what has been learnt of its server.
 struct Destination {
   Backend backend;
-  net::Access access;  // Its URL is empty for a group on nodes.
+  net::Access access;  // How to call an endpoint. The URL is empty for a group on nodes.
   Tariff tariff;
-  bool sees_credentials = true;
-  net::Headers label;  // Names the variant and the tier on each answer.
+  bool sees_credentials = true;  // Whether clients' credentials are passed on to the back end.
+  net::Headers label;            // Names the variant and the tier on each answer.
   std::shared_ptr<BackendMetrics> metrics;
-  std::optional<bool> reads_binary;  // Servers do not reliably say, so the first binary request finds out.
+  // Whether the server accepts binary tensors. Servers do not reliably say, so this is unset until a binary
+  // request finds out.
+  std::optional<bool> reads_binary;
   MergeCheck merging;
 
-  std::optional<net::Function> function;
+  std::optional<net::Function> function;                         // Set for an endpoint that can be called.
   std::map<std::string, net::HttpClient, std::less<>> replicas;  // By address.
 
   [[nodiscard]] bool is_endpoint() const { return !access.url.empty(); }
 
-  // Makes a Location that names the back end itself, which is all that it knows of its host, relative.
+  // Rewrites a Location or Content-Location header that names the back end's own host as a relative one.
   void HideAddress(net::Headers& answer) const;
 
   // Returns nothing if there is no such replica any more, or the endpoint cannot be called.
@@ -42,7 +44,8 @@ class Destinations {
  public:
   Destinations(net::EventLoop& loop, Metrics& metrics) : loop_(loop), metrics_(metrics) {}
 
-  // The dispatcher may still use the old routes while it takes the new, so they change in two steps.
+  // Call Add before giving the dispatcher new routes, and KeepOnly after. The dispatcher may still use the
+  // old destinations while it takes the new routes.
   void Add(const Routing& routing);
   void KeepOnly(const Routes& routes);
 
@@ -52,7 +55,7 @@ class Destinations {
 
   // `routes` with each batch size lowered to what has been shown to be safe.
   [[nodiscard]] Routes WithSafeBatches(Routes routes) const;
-  // Whether any back end's answers to such requests cannot be split.
+  // Whether requests like `query` must go alone, because some back end's answers to them cannot be split.
   [[nodiscard]] bool BarMerging(const protocols::Query& query) const;
   void ReportTroubles(Statistics& statistics) const;
 

@@ -20,11 +20,11 @@ struct Exchange {
   net::Responder responder;
   const protocols::Protocol* protocol = nullptr;
 
-  bool may_have_run = false;  // Another gateway had it, and failed.
+  bool may_have_run = false;  // True if it was forwarded to a gateway that then failed.
 
   // Set on admission.
   std::unique_ptr<protocols::Query> query;
-  std::optional<size_t> json_length;
+  std::optional<size_t> json_length;  // The length of the JSON before any binary tensors.
   Identity identity;
   bool repeatable = false;
   bool bulk = false;
@@ -38,12 +38,13 @@ struct Exchange {
 
   std::weak_ptr<Relay> relay;  // The call to stop if the client leaves.
   bool streamed = false;       // The answer has begun, so no other can be given.
-  bool abandoned = false;
+  bool abandoned = false;      // True once the client has gone, or if there is none.
 };
 
 using Exchanges = std::vector<std::shared_ptr<Exchange>>;
 
-// A request of the gateway's own, which has no client. `model` is what its target and body call the model.
+// Returns an exchange for a request that the gateway itself makes, with no client. `model` is the name that
+// the request's target and body use for the model.
 std::shared_ptr<Exchange> OwnExchange(net::Request request, std::optional<size_t> json_length,
                                       const protocols::Protocol& protocol, std::string_view model);
 

@@ -78,7 +78,7 @@ Gateway::Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path ap
             }),
       next_chores_(loop, [this] { DoChores(); }) {}
 
-// Cutting the connections abandons their requests, which needs the rest to be whole.
+// The server goes first: cutting its connections abandons their requests, which uses the other members.
 Gateway::~Gateway() { server_.reset(); }
 
 Result<> Gateway::Listen(net::ServerOptions options) {
@@ -215,7 +215,8 @@ void Gateway::Submit(Exchange& exchange) {
   Wake();
 }
 
-// Metadata costs a server nothing, so it neither takes a slot nor counts as demand, unless that fails.
+// Sends a metadata request straight to a replica, and returns false if there is none. Metadata costs a server
+// nothing, so the request takes no slot and is not demand. It is queued only if this call gets no answer.
 bool Gateway::AsksAReplica(const std::shared_ptr<Exchange>& exchange) {
   auto [group, address] = dispatcher_.AnyReplica();
   if (group.empty()) return false;

@@ -22,8 +22,8 @@ class Gateway final : private Dispatcher::Sink {
   // Call once. Requests get 503 until there is a routing.
   Result<> Listen(net::ServerOptions options);
   void SetRouting(Routing routing);
-  // Calls `callback` on signs that the routing may be out of date: a call fails, or requests have no back
-  // end.
+  // Sets a callback for signs that the routing may be out of date: a call fails, or requests wait
+  // with no back end.
   void OnTrouble(std::function<void()> callback) { on_trouble_ = std::move(callback); }
   // Stops listening, and calls `done` when every request that was accepted has been answered.
   void Drain(std::function<void()> done);
@@ -76,9 +76,10 @@ class Gateway final : private Dispatcher::Sink {
   net::Timer wake_;
   net::Timer next_chores_;
   std::unique_ptr<net::HttpServer> server_;
-  std::shared_ptr<net::Buffers> buffers_;  // The server's, which calls still use while that is destroyed.
+  // Shared with the server, because calls still use the buffers while the server is being destroyed.
+  std::shared_ptr<net::Buffers> buffers_;
 
-  std::unordered_map<RequestId, std::shared_ptr<Exchange>> exchanges_;  // Those not yet answered.
+  std::unordered_map<RequestId, std::shared_ptr<Exchange>> exchanges_;  // The requests not yet answered.
   RequestId last_id_ = 0;
   TimePoint last_warning_;
   int64_t cost_counted_until_ = 0;

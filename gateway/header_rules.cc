@@ -59,7 +59,7 @@ constexpr std::array kSharedAnswerNames{"vary"sv,
                                         "x-frame-options"sv};
 constexpr std::array kSharedAnswerPrefixes{"access-control-"sv, "cross-origin-"sv};
 
-// Names are matched as "-words-in-lower-case-". These end the name of a credential.
+// Names are matched in the form "-words-in-lower-case-". A name with one of these endings is a credential.
 constexpr std::array kCredentialEndings{"-authorization-"sv,
                                         "-auth-"sv,
                                         "-authentication-"sv,
@@ -90,12 +90,12 @@ constexpr std::array kCredentialEndings{"-authorization-"sv,
                                         "-client-cert-"sv,
                                         "-oidc-data-"sv,
                                         "-oidc-identity-"sv};
-// These are anywhere in the name of what may be one.
+// A name that contains one of these may be a credential.
 constexpr std::array kSuspectParts{"auth-"sv,      "authn"sv,     "authz"sv,  "authent"sv, "authoriz"sv,
                                    "authoris"sv,   "cookie"sv,    "secret"sv, "passw"sv,   "credential"sv,
                                    "signature-"sv, "assertion"sv, "jwt"sv,    "oidc"sv,    "token-"sv,
                                    "key-"sv,       "session-"sv,  "cert-"sv,  "sig-"sv};
-// And these are such names that mean something else.
+// A name with one of these endings is not a credential, even if it contains a suspect part.
 constexpr std::array kPlainEndings{
     "-idempotency-key-"sv, "-sort-key-"sv,      "-order-key-"sv,          "-group-key-"sv,
     "-cache-key-"sv,       "-partition-key-"sv, "-routing-key-"sv,        "-primary-key-"sv,
@@ -112,7 +112,8 @@ bool IsAmong(std::string_view name, std::span<const std::string_view> names,
          std::ranges::any_of(prefixes, [&](auto prefix) { return StartsWith(name, prefix); });
 }
 
-// Words end at punctuation, and where a capital follows a small letter.
+// Returns `name` as "-words-in-lower-case-". Words end at punctuation, and where a capital
+// follows a small letter.
 std::string WordsOf(std::string_view name) {
   std::string words = "-";
   unsigned char last = 0;

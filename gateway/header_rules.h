@@ -12,21 +12,22 @@ inline constexpr std::string_view kIdempotencyHeader = "Idempotency-Key";
 inline constexpr std::string_view kCheckHeader = "Spillway-Check";
 inline constexpr std::string_view kWarmUpHeader = "Spillway-Warm-Up";
 
-// Whether a header is Spillway's own, which neither a client nor a back end may set for the other.
+// Whether a header is Spillway's own. Such headers are not passed between a client and a back end.
 bool IsOurs(std::string_view name);
 
 // Whether a header only traces a request or describes its client. Any other might change the answer, or say
 // who is asking, so requests merge only if they agree on it.
 bool IsIncidental(std::string_view name);
 
-// Whether a header says only how to encode, cache or repeat a request, so that no server tells callers by it.
+// Whether a header says nothing of who is asking: it is incidental, or says only how to encode, cache or
+// repeat a request.
 bool IsImpersonal(std::string_view name);
 
 // What the name of a header or a query parameter says of its value.
 enum class Secrecy : uint8_t {
   kPlain,       // Such as `author`, `sort_key` or Idempotency-Key. An endpoint gets it.
   kCredential,  // Such as X-Api-Key or `access_token`. An endpoint does not.
-  kUnclear,     // Such as `key` or X-Session. It can be neither sent nor left out.
+  kUnclear,     // Such as `key` or X-Session. It is safe neither to send nor to leave out.
 };
 Secrecy SecrecyOf(std::string_view name);
 inline bool IsCredential(std::string_view name) { return SecrecyOf(name) == Secrecy::kCredential; }

@@ -23,7 +23,8 @@ std::optional<HopNote> ReadHopNote(const net::Headers& headers, std::string_view
   return HopNote{.is_probe = !remaining, .remaining = std::chrono::microseconds(remaining.value_or(0))};
 }
 
-// The connections to one leader. It lives on, and goes on probing, while that leader has requests.
+// The connections to one leader. After a change of leader, the link lives on and keeps probing while it still
+// has forwarded requests.
 class Hop::Link : public std::enable_shared_from_this<Link> {
  public:
   Link(net::EventLoop& loop, Peer leader, const Url& url)
@@ -57,8 +58,8 @@ class Hop::Link : public std::enable_shared_from_this<Link> {
     next_probe_.FireAfter(kProbeInterval);
     SetWorks(response.ok() && response->status == 204,
              response.ok() ? "it is not serving" : response.error().message);
-    // A leader that refuses at once may be draining, and will still answer what it has. A silent one will
-    // not.
+    // A leader that refuses at once may be draining, and will still answer the requests that it has. A silent
+    // leader will not, so its requests are taken back.
     if (response.ok() || loop_.Now() - sent < kProbeTimeout / 2) return;
     for (const std::shared_ptr<Exchange>& exchange : std::exchange(unanswered, {})) {
       if (const std::shared_ptr<Relay> relay = exchange->relay.lock()) relay->Stop();
@@ -69,6 +70,7 @@ class Hop::Link : public std::enable_shared_from_this<Link> {
   net::Timer next_probe_;
 };
 
+// One request that is being forwarded to the leader.
 class Hop::Forwarding final : public Relay, public std::enable_shared_from_this<Forwarding> {
  public:
   Forwarding(std::shared_ptr<Link> link, std::shared_ptr<Exchange> exchange,
@@ -77,13 +79,14 @@ class Hop::Forwarding final : public Relay, public std::enable_shared_from_this<
 
   void Start(Seconds remaining) {
     const net::Request& request = exchange_->request;
-    // These go first, so that they are the ones found if the client sent the same.
+    // The gateway's headers go first, so that the leader finds them and not any that the client forged.
     net::Headers headers{{kPassHeader, link_->peer.pass},
                          {kRemainingHeader, std::to_string(std::llround(remaining / 1us))}};
     headers.Add(request.headers);
     exchange_->relay = weak_from_this();
     link_->unanswered.insert(exchange_);
-    // The leader's queue and calls have their own limits, and the probes see to the rest.
+    // There is no timeout: the leader's queue and calls have their own, and probes detect a
+    // leader that hangs.
     Track(link_->client.Send({.method = request.method,
                               .target = request.target,
                               .headers = headers.text(),

@@ -7,15 +7,16 @@
 namespace spillway::gateway {
 namespace {
 
-// A check that gets no answer may have met a passing fault.
+// How many checks may get no answer before checking stops. A single one may have met a passing fault.
 constexpr int kMaxFailures = 3;
-// Of the requests and answers that are kept for a check. It is also the most that a call carries.
+// The most bytes of requests and answers that are kept for a check. It is also the most that a call carries.
 constexpr size_t kMaxGatheredBytes = size_t{16} << 20;
 // This many batches' worth of lone answers, with no check among them, show that requests seldom match.
 constexpr int kBatchesToWait = 16;
 // Lone answers that must agree before what they have beside their rows counts as constant.
 constexpr int kTimesForConstant = 4;
-// Callers choose the kinds of request. Forgetting them costs each one a merged call that is not used.
+// The most kinds of request that are remembered, since callers choose them. Forgetting a kind wastes
+// one merged call.
 constexpr size_t kMaxKinds = 4096;
 
 size_t Hash(std::string_view text) { return std::hash<std::string_view>()(text); }
@@ -103,7 +104,8 @@ std::string MergeCheck::Judge(bool answered) {
   bool is_telling = false;
   for (const auto& [exchange, reply] : batch.samples) {
     const Json alone = exchange->query->Substance(ViewOf(reply));
-    if (alone.is_discarded()) return "";  // Such as for a NaN. Other requests may do.
+    // The answer cannot be compared, as with a NaN. A later check may do.
+    if (alone.is_discarded()) return "";
     if (Difference(exchange->query->Substance(ViewOf(exchange->reply)), alone)) {
       failures_ = kMaxFailures;
       return "merged answers differ from single ones";

@@ -14,7 +14,7 @@ class Collectable;
 
 namespace spillway::gateway {
 
-// Those of one variant on one tier.
+// The metrics of one variant on one tier.
 class BackendMetrics {
  public:
   virtual ~BackendMetrics() = default;
@@ -23,8 +23,10 @@ class BackendMetrics {
   virtual void CountAnswer(int status) = 0;
 };
 
+// The metrics of the whole gateway.
 class Metrics {
  public:
+  // The current values of the gauges.
   struct Levels {
     size_t waiting = 0;
     size_t connections = 0;

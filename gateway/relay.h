@@ -14,7 +14,7 @@ class Relay : public net::Receiver {
 
   explicit Relay(std::shared_ptr<net::Buffers> buffers) : hold_(std::move(buffers)) {}
 
-  // Cancels the call, which then ends with `why`. The caller must hold a reference to this.
+  // Cancels the call, which then ends with `why`. The caller must hold a reference to this object.
   void Stop(Error why = {.message = "the call was stopped", .code = net::kBroken});
 
   [[nodiscard]] bool streaming() const { return client_ != nullptr; }
@@ -23,7 +23,7 @@ class Relay : public net::Receiver {
 
  protected:
   void Track(net::Call call) { call_ = std::move(call); }
-  // `exchange` must live as long as this does.
+  // Begins to stream the answer to the client of `exchange`, which must outlive this object.
   void StartStream(Exchange& exchange, int status, const net::Headers& headers);
   void OnPiece(std::string_view piece) override;
   // Counts a copy of the request against the buffers. Returns false if there is no room.

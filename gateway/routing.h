@@ -13,7 +13,7 @@ namespace spillway::gateway {
 // Another gateway of the same service.
 struct Peer {
   std::string address;  // HOST:PORT
-  std::string pass;     // What it takes as proof that a request comes from a gateway.
+  std::string pass;     // The secret that the peer takes as proof that a request comes from a gateway.
 
   bool operator==(const Peer&) const = default;
 };
@@ -29,7 +29,8 @@ struct Routing {
 
   std::map<std::string, Peer> peers;  // All the other gateways, by pod.
   std::optional<Peer> leader;         // The gateway that dispatches, unless that is this one.
-  std::string pass;  // This gateway's own. While it is empty, no request counts as a gateway's.
+  // This gateway's own Peer::pass. While it is empty, no request counts as a gateway's.
+  std::string pass;
 };
 
 }  // namespace spillway::gateway

@@ -16,7 +16,7 @@ namespace spillway::gateway {
 namespace {
 
 // Watches the service and its pods on threads of its own, and gives the gateway each new routing on the
-// loop's.
+// event loop's thread.
 class Follower {
  public:
   Follower(kube::Client& client, const RunOptions& options, net::EventLoop& loop, Gateway& gateway)
@@ -97,7 +97,8 @@ class Follower {
   std::atomic<bool> pending_ = false;
   std::atomic<bool> has_routed_ = false;
   std::string user_selector_;
-  kube::Cache<Json> service_;  // Last, so that their threads stop before the rest is destroyed.
+  // The caches come last, so that their threads stop before the other members are destroyed.
+  kube::Cache<Json> service_;
   kube::Cache<Pod> pods_;
   std::optional<kube::Cache<Pod>> user_pods_;
 };
@@ -119,7 +120,8 @@ kube::HttpReply ServeStatistics(net::EventLoop& loop, Gateway& gateway,
   return {.body = Dump(ToJson(statistics.get()))};
 }
 
-// `kubectl port-forward` dials the pod's localhost. A gateway on a loopback address shares that with others.
+// The addresses to listen on. Localhost is added because `kubectl port-forward` dials it, but not for a
+// gateway on a loopback address, which shares localhost with other processes.
 std::vector<std::string> AddressesFor(const std::string& address) {
   const bool needs_no_more =
       address.starts_with("127.") || address == "::1" || address == "0.0.0.0" || address == "::";
@@ -133,8 +135,8 @@ void PrepareProcess() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  // Otherwise each large body is new pages from the kernel, and faulting them in costs more than the copy.
-  // Free memory goes back once a minute instead.
+  // Keep freed memory in the heap. Otherwise each large body gets new pages from the kernel, and faulting
+  // them in costs more than the copy. Run returns free memory once a minute instead.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
   mallopt(M_TRIM_THRESHOLD, -1);        // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
 }

@@ -6,11 +6,13 @@
 
 namespace spillway::gateway {
 
+// The command-line options of the gateway.
 struct RunOptions {
-  std::string address;  // Requests are also taken on localhost, unless this is a loopback address.
+  // The address to listen on. Unless it is loopback, requests are also taken on localhost.
+  std::string address;
   std::string ns;
   std::string service;
-  std::string pod;       // This gateway's own.
+  std::string pod;       // The name of this gateway's own pod.
   std::string api_keys;  // The folder where the Secret of `gateway.apiKeys` is mounted.
 };
 

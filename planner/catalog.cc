@@ -75,8 +75,9 @@ class Builder {
     return nullptr;
   }
 
-  // An edit outdates a profile. Its shapes are still the best guess of what to run and of how long one
-  // request takes, which traffic then corrects, but they no longer show that merging is safe.
+  // Returns the profiled shapes of `variant` on a pool or endpoint. If an edit has outdated the profile, its
+  // shapes are returned with the latency of one row only: they are still the best guess of what to run, which
+  // traffic then corrects, but they do not show that merging is safe.
   std::vector<Shape> ShapesOf(const Variant& variant, const std::string& pool, const std::string& endpoint) {
     std::vector<Shape> fresh;
     std::vector<Shape> guesses;

@@ -17,7 +17,7 @@ struct Option {
   Seconds lead{};    // From ordering a node to a Ready replica.
 };
 
-// Something that a service lists and cannot use.
+// A variant, pool or endpoint that a service lists and cannot use, with the reason.
 struct Rejection {
   enum class Cause : uint8_t {
     kPoolMissing,
@@ -43,7 +43,7 @@ struct Gap {
 
 // All that a service could run. It changes only with the spec, the pools and the profiles.
 struct Catalog {
-  std::string revision;  // As in a Plan.
+  std::string revision;  // See Plan::revision.
   std::vector<std::string> node_pools;
   std::vector<Option> options;
   std::vector<PlannedEndpoint> endpoints;  // With no warm count or concurrency granted.
@@ -56,12 +56,12 @@ struct Catalog {
   [[nodiscard]] std::string Explain(std::optional<Rejection::Cause> cause = std::nullopt) const;
 };
 
-// `profiles` may include other services'. A group's name changes with anything that changes its pods, so an
-// edit makes a new group, which replaces the old one as any other would.
+// Returns the catalog of `service`. `profiles` may include those of other services. A group's name changes
+// with anything that changes its pods, so an edit makes a new group, which is rolled out like any other.
 Catalog BuildCatalog(const InferenceService& service, const CapacityPools& pools,
                      const std::vector<ModelProfile>& profiles);
 
-// The accuracy from which a variant may answer every request.
+// The least accuracy at which a variant may answer every request.
 double EnoughAccuracy(const InferenceService& service);
 
 // What one of the group's pods requests, sidecars included.

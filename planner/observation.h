@@ -25,12 +25,12 @@ struct Observation {
   int priority = 0;  // Of the service's pods.
   // By pool: the nodes that the replicas of all services need, where that is known.
   std::map<std::string, int> packed_nodes;
-  // By group, for those that the cluster will not let grow: the pods that it has.
+  // By group, for groups whose new pods the cluster refuses: the number of pods that the group has.
   std::map<std::string, int> refused;
   std::optional<ObservedDeployment> user_deployment;
   // By group: the replicas on working nodes that have been not Ready for longer than a restart takes.
   std::map<std::string, int> unready;
-  std::optional<std::set<std::string>> gateways;  // The names of their pods.
+  std::optional<std::set<std::string>> gateways;  // The names of the gateway pods, if known.
 };
 
 }  // namespace spillway

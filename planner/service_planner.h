@@ -16,7 +16,7 @@ namespace spillway {
 struct Decision : Step {
   SloFinding slo_finding;
   Observed observed;
-  std::string unreadable_secret;  // As in Symptoms.
+  std::string unreadable_secret;  // See Symptoms::unreadable_secret.
   std::optional<Recommendation> recommendation;
 };
 
@@ -31,8 +31,8 @@ struct Decision : Step {
 //   rollout   The next safe step from the running plan toward that fleet.
 //   explain   The reason for the step, and whether the objective is being kept.
 //
-// Does no I/O and reads no clock. For one thread at a time, though planners on other threads may share its
-// market.
+// Does no I/O and reads no clock. Only one thread at a time may use a planner, though planners on other
+// threads may share its market.
 class ServicePlanner {
  public:
   // Continues from what a status has. All of it is empty for a new service.
@@ -47,7 +47,7 @@ class ServicePlanner {
 
   // Plans within what `market` has left, and records the plan's claims there.
   Decision Decide(const Observation& observation, Market& market, TimePoint now);
-  // Compares the last decision's fleet with its rivals. `profiles` are those that it was configured with.
+  // Compares the last decision's fleet with its rivals. `profiles` must be those given to Configure.
   [[nodiscard]] Explanation Explain(const std::vector<ModelProfile>& profiles, const Observation& observation,
                                     const Market& market, TimePoint now) const;
 

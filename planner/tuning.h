@@ -43,11 +43,13 @@ inline constexpr Backoff::Schedule kSlowShapeRetry{.first = 15min, .longest = 8h
 
 // Watching replicas start. These count in lead times: from ordering a node to a Ready replica.
 
-// A start has failed after this many. Boots that are merely slow must not be given up just before they end.
+// A start has failed after this many lead times. A boot that is merely slow must not be given up just
+// before it ends.
 inline constexpr double kLeadsUntilFailed = 4;
-// A pool or variant that failed to start is avoided for this many, so that tries cost a fifth of the time.
+// A pool or variant that failed to start is avoided for this many lead times, so that tries cost a fifth
+// of the time.
 inline constexpr double kLeadsAvoided = 20;
-// Scheduling and probes alone can take this long.
+// The least that a lead time is taken to be. Scheduling and probes alone can take this long.
 inline constexpr Seconds kLeastLead = 30s;
 // The weight of one start in a pool's measured lead time.
 inline constexpr double kLeadLearningRate = 0.25;
@@ -64,8 +66,8 @@ inline constexpr double kBatchesQueuedWhenLate = 4;
 
 // Headroom.
 
-// Capacity is bought for all but this part of the misses that the objective allows. The rest is for
-// surprises.
+// Capacity is bought for all but this part of the misses that the objective allows. The remaining
+// misses are kept for surprises.
 inline constexpr double kMissesPlanned = 0.5;
 // Traffic counts as bursty as far as its peaks are above this many times its mean.
 inline constexpr double kCalmPeakOverMean = 2;
@@ -85,7 +87,7 @@ inline constexpr double kMostReserve = 0.9;
 
 // The more accurate fleet wins if it costs no more than this part of the bill above the other.
 inline constexpr double kNearTie = 0.02;
-// That preference is this much weaker for replicas that answer nothing.
+// The preference for accuracy is multiplied by this for replicas that answer nothing.
 inline constexpr double kIdleAccuracyWeight = 0.1;
 // Plans use this part of the credit that `accuracy.mean` gives, since gateways settle it by the minute.
 inline constexpr double kAccuracyCreditUsed = 0.98;
@@ -102,7 +104,8 @@ inline constexpr double kBillMemory = 720;
 inline constexpr double kNewNodePriceRise = 1.01;
 // An unprofiled variant keeps its replicas until it has been silent for this many start-ups.
 inline constexpr double kStartupsUntilUnused = 3;
-// A replica gets a stand-in at this ejection. One that has failed a trial too is unlikely to be back soon.
+// A replica gets a stand-in once it has been ejected this many times. By then it has failed a trial too, and
+// is unlikely to be back soon.
 inline constexpr int kEjectionsForStandIn = 2;
 
 // Warm instances.
@@ -139,8 +142,8 @@ inline constexpr double kUnreadyWeight = 0.5;
 inline constexpr double kNearlySpent = 0.9;
 // A burst is ended by the operator, which a new leader or a restart may keep away for this long.
 inline constexpr Seconds kOperatorAway = 2min;
-// The parts of the limit that are set aside for transfer, at least and at most. Gateways leave half of the
-// first unspent.
+// The least and the most of the cost limit that is set aside for data transfer. Gateways leave half
+// of kTransferMargin unspent.
 inline constexpr double kTransferMargin = 0.02;
 inline constexpr double kMostForTransfer = 0.5;
 // Spending is written to the status when the record is off by this part of the limit, which is half of what

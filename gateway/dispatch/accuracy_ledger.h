@@ -11,12 +11,13 @@ namespace spillway {
 // calls that are sent in any run of whole minutes.
 class AccuracyLedger {
  public:
-  // What a call was sent under.
+  // What Open recorded for a call, to be passed to Close.
   struct Entry {
-    int64_t page = 0;
-    double surplus = 0;  // Of each answer over the target.
+    int64_t page = 0;    // The accounting period in which the call was sent.
+    double surplus = 0;  // The call's accuracy minus the target. Negative if it spends credit.
   };
 
+  // Starts a new period, with no credit, if the minute or the target `mean` has changed.
   void Advance(std::optional<double> mean, TimePoint now) {
     const int64_t minute = SecondOf(now) / 60;
     if (minute == minute_ && mean == mean_) return;
@@ -31,12 +32,14 @@ class AccuracyLedger {
     return !mean_ || accuracy >= *mean_ || credit_ >= (*mean_ - accuracy) * static_cast<double>(count);
   }
 
+  // Records a call that is being sent. A call below the target spends its credit here.
   Entry Open(double accuracy, size_t requests) {
     const Entry entry{.page = page_, .surplus = accuracy - mean_.value_or(accuracy)};
     if (entry.surplus < 0) credit_ += entry.surplus * static_cast<double>(requests);
     return entry;
   }
 
+  // Records the end of a call: earns credit for its answers, or refunds what unanswered requests spent.
   void Close(const Entry& entry, size_t requests, size_t answered) {
     if (entry.page != page_) return;
     credit_ += entry.surplus > 0 ? entry.surplus * static_cast<double>(answered)

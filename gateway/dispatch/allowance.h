@@ -7,16 +7,17 @@
 
 namespace spillway {
 
-// Which lanes a request may use, given its caller, the service's accuracy bounds and the cost limit. Any call
-// may hang, so money is held for each in advance: for its whole timeout while there is plenty, and otherwise
-// for as long as an answer in time could take. A call that outlasts that needs more, or is cut.
+// Decides which lanes a request may use, given its caller, the accuracy bounds and the cost limit. Any
+// call may hang, so money is reserved for each in advance: for its whole timeout while there is plenty,
+// and otherwise for as long as an answer in time could take. A call that outlasts its reserve needs more,
+// or is cut.
 class Allowance {
  public:
   Allowance(const Routes& routes, const Callers& callers, SpendLimit& spend)
       : routes_(routes), callers_(callers), spend_(spend) {}
 
-  // Call whenever the routes have changed. New accuracy bounds apply once something that is routed meets
-  // them.
+  // Call whenever the routes have changed. New accuracy bounds take effect only once a back end that
+  // can serve meets them.
   void Update();
   // Call about once a second, and after each Update.
   void Advance(TimePoint now);
@@ -29,15 +30,16 @@ class Allowance {
   [[nodiscard]] bool IsBoundToNodes(const Request& request) const;
   // How many calls of `bytes` to `lane` there is money for at once.
   [[nodiscard]] double Affordable(const Lane& lane, double bytes) const;
-  // Whether there would be money for no such call, even with none in flight.
+  // Whether the cost limit leaves no money for a call of `bytes` to `lane`, even with no call in flight.
   [[nodiscard]] bool Closes(const Lane& lane, double bytes) const;
-  // What the calls in flight may cost.
+  // The money that is reserved for the calls in flight.
   [[nodiscard]] double held() const { return held_; }
 
-  // Each call is opened when it is sent, and closed once it has landed. Close returns what it cost.
+  // Reserves money and accuracy credit for a call that is being sent.
   void Open(Flight& flight);
-  // Holds more for a call whose money is about to run out. Returns false if there is none.
+  // Reserves more money for a call whose reserve is about to run out. Returns false if there is none.
   bool Extend(Flight& flight, TimePoint now);
+  // Releases the reserve of a call that has ended. Charges its real price, and returns that price.
   double Close(const Flight& flight, Outcome outcome, double answer_bytes, TimePoint now);
 
  private:
@@ -52,7 +54,8 @@ class Allowance {
   const Routes& routes_;
   const Callers& callers_;
   SpendLimit& spend_;
-  std::optional<AccuracyBounds> bounds_;  // From the first Update on.
+  // The accuracy bounds in force. Unset until Update first adopts some.
+  std::optional<AccuracyBounds> bounds_;
   AccuracyLedger ledger_;
   double held_ = 0;
 };

@@ -11,8 +11,9 @@ struct Backlog {
   const Routes& routes;
   const Allowance& allowance;
   Placement& placement;
-  TimePoint last_arrival;         // Of a request that has a deadline.
-  std::vector<Ticket> next_call;  // Its members. Empty before a lane gathers, and once the call is sent.
+  TimePoint last_arrival;  // When the latest request with a deadline arrived.
+  // The members of the call being gathered. Empty before a lane gathers, and once the call is sent.
+  std::vector<Ticket> next_call;
 };
 
 }  // namespace spillway

@@ -62,7 +62,8 @@ TimePoint BatchLane::Forecast(const Ticket& ticket, double ahead, TimePoint now)
 
   const auto [rounds, slot] = std::div(static_cast<int64_t>(ahead + 1e-6), slots);
   const TimePoint start = std::max(now, first[slot]) + (static_cast<double>(rounds) * batch_time);
-  // Others may fill its batch while it waits. The calls before it vary too, though many slots even that out.
+  // Other tickets may fill this one's batch while it waits. The calls before it vary in length too, though
+  // many slots even that out.
   const double doubt = std::sqrt(static_cast<double>(rounds + 1) / static_cast<double>(slots)) / 2;
   const int rows = ticket.merge_key == 0 ? ticket.rows : std::max(ticket.rows, full);
   return start + (doubt * (p99 - batch_time)) + performance.P99(rows);

@@ -25,7 +25,7 @@ class BatchLane : public Lane {
 
   // Whether an idle slot may take `ticket`.
   [[nodiscard]] virtual bool HasSlotFor(const Ticket& /*ticket*/, TimePoint /*now*/) const { return true; }
-  // Cold calls in flight.
+  // The number of calls in flight that wait for a cold start.
   [[nodiscard]] virtual int starting() const { return 0; }
   // When the latest call that has been answered was sent.
   [[nodiscard]] TimePoint worked_at() const { return worked_at_; }
@@ -35,16 +35,16 @@ class BatchLane : public Lane {
  private:
   // Whether a call could have a new instance.
   [[nodiscard]] virtual bool CanGrow() const { return false; }
-  // As in Correction.
+  // The value to report as Correction::ceiling.
   [[nodiscard]] virtual std::optional<int> ceiling() const { return std::nullopt; }
-  // These take a slot for a call, and give it back.
+  // Occupy takes a slot for a call, and Vacate gives it back.
   virtual void Occupy(Lease& lease, const Ticket* first) = 0;
   virtual void Vacate(const Lease& lease, Outcome outcome, TimePoint now) = 0;
 
   std::vector<TimePoint> due_;  // When each call in flight should end, in order.
   TimePoint last_used_;
-  TimePoint worked_at_;
-  double errors_ = 0;  // The share of its last calls that failed.
+  TimePoint worked_at_;  // See worked_at().
+  double errors_ = 0;    // The share of the lane's recent calls that failed.
 };
 
 }  // namespace spillway

@@ -86,7 +86,8 @@ bool Batcher::GatherBound() {
   return false;
 }
 
-// Nodes are paid for anyway, so they take over what would cost money, or be no more accurate, elsewhere.
+// Gathers from another lane's queue. Nodes are paid for anyway, so they take over tickets that would cost
+// money, or be answered no more accurately, where they wait.
 bool Batcher::TakeOver() {
   return std::ranges::any_of(placement_.lanes, [&](const std::shared_ptr<Lane>& other) {
     if (other->queue.empty()) return false;
@@ -96,8 +97,9 @@ bool Batcher::TakeOver() {
   });
 }
 
-// Under overload every ticket reaches the front with little time left. Each would keep its batch small, and
-// so make more of those behind it late.
+// Moves to `late` the tickets at the front that have no time left for a large batch. Under overload every
+// ticket reaches the front with little time left, and a small batch for each would make more of those
+// behind it late.
 void Batcher::ShedHurried() {
   const int full = lane_.backend().batch_size;
   while (lane_.queue.size() > 1 && lane_.queue[0].merge_key != 0) {
@@ -108,8 +110,8 @@ void Batcher::ShedHurried() {
   }
 }
 
-// Where each call is billed and a full one costs less for each row, requests spend their slack waiting for
-// company.
+// Whether to delay the call so that more requests can join it. Requests spend their slack this way where each
+// call is billed and a full one costs less for each row.
 bool Batcher::WaitsToFill() {
   const int full = lane_.backend().batch_size;
   if (!lane_.terms().billed_by_call || full == 1 || !placement_.late.empty()) return false;
@@ -123,8 +125,8 @@ bool Batcher::WaitsToFill() {
   return true;
 }
 
-// Where among the late to start a batch: with the newest if luck could still have them in time, or else the
-// oldest.
+// Returns the position in `late` at which to start a batch: among the newest tickets if a quick call could
+// still have them in time, or else at the oldest.
 size_t Batcher::BestOfLate() const {
   const Queue& late = placement_.late;
   const int full = lane_.backend().batch_size;
@@ -140,8 +142,8 @@ bool Batcher::BulkIsDue() const {
   const Queue& bulk = placement_.bulk;
   if (bulk.empty()) return false;
   const int full = lane_.backend().batch_size;
-  // A request that comes next must find a slot, or have time to wait for this one, unless none seems to be
-  // coming.
+  // Bulk work may take the slot only if the next ordinary request would find another slot, would have time to
+  // wait for this one, or does not seem to be coming.
   const bool spare = lane_.idle() > 1 || 2 * lane_.performance.P99(full) <= routes_.slo.Usable() ||
                      now_ - last_arrival_ > tuning::kQuietObjectives * routes_.slo.latency;
   return spare && (bulk.load() >= full || now_ >= bulk[0].deadline);

@@ -5,8 +5,7 @@
 
 namespace spillway {
 
-// Chooses which waiting tickets go together in one call of a lane, and moves them to the backlog's
-// `next_call`.
+// Chooses which waiting tickets go together in one call of a lane, and moves them to Backlog::next_call.
 class Batcher {
  public:
   Batcher(BatchLane& lane, Backlog& backlog, TimePoint now)

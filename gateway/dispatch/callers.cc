@@ -5,9 +5,11 @@
 namespace spillway {
 namespace {
 
-// A revoked key may still spill for this long, if none of its requests meets a replica meanwhile.
+// How long an accepted caller is trusted. A revoked key may still spill for this long, if none of its
+// requests meets a replica meanwhile.
 constexpr Seconds kCallerTrusted = 1min;
-// The plan keeps an open kind for longer, so this matters only while the operator is away.
+// How long an open kind is trusted. The plan keeps it for longer, so this matters only while the
+// operator is away.
 constexpr Seconds kKindTrusted = 10min;
 // A server that both accepts and refuses what looks the same judges by the body, so a refusal outlasts any
 // acceptance that follows it.
@@ -16,7 +18,8 @@ constexpr Seconds kBetweenTrials = 1min;
 // How long a replica is wanted after a caller found none, or after a new revision: time for a node to start
 // and for a request to come to a quiet service.
 constexpr Seconds kWaitForCaller = 1h;
-// And after a caller that only a replica could vouch for, who may be back the next day.
+// How long a replica is wanted after a caller that only a replica could vouch for, who may be back
+// the next day.
 constexpr Seconds kWaitForReturn = 24h;
 // Callers choose the keys, so the records are bounded. Losing them only keeps requests on nodes for a moment.
 constexpr size_t kMaxRecords = 20'000;
@@ -61,8 +64,9 @@ void Callers::NoteVerdict(const Caller& caller, std::string_view group, bool acc
 
 bool Callers::Vouches(const Caller& caller) const {
   if (caller.kind == 0 || IsOpen(caller.kind)) return true;
-  // A plan that has no `open` was made by a release that let everything spill. Until a replica can be asked,
-  // requests without credentials go on doing so, or the upgrade would stop a service that has none.
+  // A plan that has no `open` comes from an operator version that lets everything spill. Until a replica
+  // can be asked, requests without credentials may still spill, or an upgrade would stop a service that
+  // has no replicas.
   if (!routes_.plan.open && !HasReplica() && !caller.has_credentials) {
     const auto kind = kinds_.find(caller.kind);
     if (kind == kinds_.end() || kind->second.refused_until == TimePoint()) return true;
@@ -112,7 +116,7 @@ bool Callers::IsOpen(uint64_t kind) const {
   return open && open->revision == revision_ && open->kinds.contains(kind);
 }
 
-// Of the plan's own revision.
+// Whether a replica of the plan's own revision is Ready.
 bool Callers::HasReplica() const {
   return std::ranges::any_of(routes_.plan.groups,
                              [&](const Group& group) { return !group.retiring && routes_.Serves(group); });

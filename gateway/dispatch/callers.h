@@ -8,11 +8,10 @@
 
 namespace spillway {
 
-// Knows whom the replicas would answer. An endpoint is called with the gateway's credentials, so it must
-// answer no one else.
-//
-// A request is vouched for if a replica has lately accepted the same caller, or if its kind is open: a
-// replica has accepted that kind from nobody in particular, and has not refused it since.
+// Tracks which callers the replicas would answer. An endpoint is called with the gateway's credentials, so it
+// must answer no one else. A request is "vouched for" if a replica has lately accepted the same caller, or if
+// its kind (Caller::kind) is "open": a replica has accepted that kind from an anonymous caller, and has not
+// refused it since.
 class Callers {
  public:
   explicit Callers(const Routes& routes) : routes_(routes) {}
@@ -24,9 +23,10 @@ class Callers {
   // Notes that a replica of `group` accepted a request, or refused its caller.
   void NoteVerdict(const Caller& caller, std::string_view group, bool accepted);
 
+  // Whether requests from `caller` may go to an endpoint.
   [[nodiscard]] bool Vouches(const Caller& caller) const;
-  // Whether to send a replica this caller's request again, from nobody in particular, to see if its kind is
-  // open. It is true once in a while at most.
+  // Whether to send a replica an anonymous copy of this caller's request, to see if its kind is open. Returns
+  // true at most once a minute for each kind.
   bool TakeTrial(const Caller& caller);
 
   // Whether there are callers, or soon may be, that only a replica can vouch for.
@@ -34,11 +34,12 @@ class Callers {
   [[nodiscard]] AccessReport Report() const;
 
  private:
+  // What replicas have lately said of one caller, or of one kind of request.
   struct Record {
     TimePoint accepted_until;
     TimePoint refused_until;
-    TimePoint next_trial;    // This and the next are for a kind.
-    TimePoint wanted_until;  // Until when its callers are expected back.
+    TimePoint next_trial;    // For a kind only: the earliest time at which TakeTrial may return true.
+    TimePoint wanted_until;  // For a kind only: until when its callers are expected back.
   };
   using Records = std::unordered_map<uint64_t, Record>;
 
@@ -50,7 +51,7 @@ class Callers {
   TimePoint now_;
   std::optional<std::string> planned_revision_;
   TimePoint planned_at_;
-  std::string revision_;  // Of the replicas that the records are about.
+  std::string revision_;  // The revision of the replicas that the records are about.
   Records kinds_;
   Records callers_;
 };

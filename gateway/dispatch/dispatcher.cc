@@ -23,7 +23,8 @@ void Dispatcher::SetRoutes(Routes routes, TimePoint now) {
 void Dispatcher::Submit(const Request& request, TimePoint now) {
   Tick(now);
   Ticket ticket(request, request.arrived + routes_.slo.Usable());
-  if (!routes_.has_nodes) ticket.sequence = 0;  // Then an endpoint is all that its sender can have meant.
+  // Without nodes there is no replica to keep a sequence on.
+  if (!routes_.has_nodes) ticket.sequence = 0;
   retries_.NoteRequest();
   if (!request.bulk) {
     const bool is_bound = allowance_.IsBoundToNodes(ticket);
@@ -51,7 +52,7 @@ void Dispatcher::Complete(CallId call, Outcome outcome, TimePoint now, double an
     } else if (!has_run && IsOverdue(ticket)) {
       Refuse(ticket, Verdict::kWaitedTooLong);
     } else {
-      // The time that a server kept it is not time that it has waited for one.
+      // Time that the request spent in a server does not count as waiting for one.
       if (has_run) ticket.deadline = std::max(ticket.deadline, now - (routes_.max_wait / 2));
       placement_.unplaced.Push(ticket);
     }

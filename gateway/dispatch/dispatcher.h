@@ -11,7 +11,7 @@
 
 namespace spillway {
 
-// One call to make. What it points to lasts only until Sink::Send returns.
+// One call for the Sink to make. Its pointers and views are valid only until Sink::Send returns.
 struct Call {
   CallId id = 0;  // Small, and reused once the call is complete.
   const Backend* backend = nullptr;
@@ -20,11 +20,12 @@ struct Call {
   std::span<const Ticket> members;            // Empty for a call that only keeps an instance warm.
   int rows = 0;
   bool cold = false;  // Whether an instance is expected to start for it.
-  // Each time that this has passed, ask Dispatcher::KeepsWaiting, and complete the call as failed if it says
-  // no.
+  // Each time that this much time has passed, ask Dispatcher::KeepsWaiting. If it returns false, complete the
+  // call as failed.
   Seconds timeout{kUnlimited};
   Seconds paid_for{kUnlimited};  // How long it may run before Dispatcher::CanPay has to find more money.
-  bool is_trial = false;         // It tests an ejected replica, and has failed once the timeout has passed.
+  // Whether the call tests an ejected replica. A trial fails at its first timeout.
+  bool is_trial = false;
 };
 
 // How a request ended.
@@ -41,13 +42,13 @@ enum class Verdict : uint8_t {
 // Does no I/O and reads no clock; `now` must never go back. For one thread.
 class Dispatcher {
  public:
-  // Carries out decisions. It must not call the dispatcher from within these.
+  // Carries out the dispatcher's decisions. Its methods must not call back into the dispatcher.
   class Sink {
    public:
     virtual ~Sink() = default;
     // Each call must be completed exactly once. A request that may be merged can be in two calls at once.
     virtual void Send(const Call& call) = 0;
-    // Comes exactly once for each request that was not cancelled.
+    // Called exactly once for each request that was not cancelled.
     virtual void Finish(RequestId request, Verdict verdict) = 0;
   };
 
@@ -70,13 +71,13 @@ class Dispatcher {
   void NoteProgress(CallId call, TimePoint now);
   // Whether the cost limit lets a call go on. Ask about once a second, and cut it if not.
   bool CanPay(CallId call, TimePoint now) { return allowance_.Extend(flights_[call], now); }
-  // Whether to wait for a call for another timeout. `is_alive` says whether it has made progress in the last
-  // one, or else its replica still answers other questions.
+  // Whether to wait for a call for another timeout. `is_alive` is true if the call made progress during the
+  // last timeout, or if its replica still answers probes.
   bool KeepsWaiting(CallId call, bool is_alive, TimePoint now);
 
-  // What replicas have shown of whom they answer. Tell it before completing the call.
+  // The record of which callers the replicas accept. Update it before completing the call that showed this.
   [[nodiscard]] Callers& callers() { return callers_; }
-  // Takes in the accounts that another gateway knows, and gives those that this one does.
+  // Hear merges in the spending accounts that another gateway knows. Accounts returns those known here.
   void Hear(const Spending& spending, TimePoint now);
   [[nodiscard]] const Spending& Accounts(TimePoint now) { return spend_.Report(allowance_.held(), now); }
   // Counts the price of a call that was made without the dispatcher.
@@ -86,14 +87,14 @@ class Dispatcher {
   [[nodiscard]] TimePoint NextWake() const;
   void Advance(TimePoint now);
 
-  // The last hour at most, from the second `since`.
+  // Returns the statistics from the Unix second `since` on, for the last hour at most.
   [[nodiscard]] Statistics Report(int64_t since, TimePoint now);
   [[nodiscard]] size_t waiting() const { return placement_.waiting() + sequences_.waiting(); }
   // Whether requests are waiting that no back end can answer in time.
   [[nodiscard]] bool has_late() const { return !placement_.late.empty(); }
   // The name of a group and the address of a replica of it, sound if any is. Both are empty if there is none.
   [[nodiscard]] std::pair<std::string, std::string> AnyReplica() const;
-  // As Statistics::in_use.
+  // The addresses of the replicas that are Ready, or have calls or open sequences. See Statistics::in_use.
   [[nodiscard]] std::set<std::string> ReplicasInUse() const;
   // The instances believed to be warm, over all endpoints.
   [[nodiscard]] int warm() const;
@@ -125,7 +126,8 @@ class Dispatcher {
   TimePoint now_;
   TimePoint next_chores_;
   int largest_batch_ = 1;
-  TimePoint replica_wanted_until_;  // For requests that no endpoint may take, whoever sends them.
+  // Until this time, the planner is asked to keep a replica for requests that no endpoint may take.
+  TimePoint replica_wanted_until_;
   double row_bytes_ = 0;  // The size of a row in the last request. A warm-up is taken to be as large.
 };
 

@@ -39,7 +39,8 @@ double EndpointLane::ShareOf(const Lease& lease, TimePoint now) const {
   return (shared_ - lease.shared_until) / (now - lease.started);
 }
 
-// Calls that end may leave every instance busy with one, so the count falls only when it must.
+// Calls that end may leave every instance busy with one call, so `instances_` falls only when there are fewer
+// calls than instances.
 void EndpointLane::Share(int calls_before, int calls, TimePoint now) {
   if (calls_before > 0) shared_ += (now - shared_at_) * instances_ / calls_before;
   shared_at_ = now;

@@ -29,25 +29,27 @@ class EndpointLane final : public BatchLane {
   [[nodiscard]] std::optional<int> ceiling() const override;
   void Occupy(Lease& lease, const Ticket* first) override;
   void Vacate(const Lease& lease, Outcome outcome, TimePoint now) override;
+  // The most calls at once: the grant, or fewer after failures or throttling.
   [[nodiscard]] int MaxSlots() const;
+  // Brings `shared_` and `instances_` up to date when the number of calls in flight changes.
   void Share(int calls_before, int calls, TimePoint now);
 
   PlannedEndpoint endpoint_;
   std::deque<TimePoint> idle_;  // When each idle slot was last used, oldest first.
   int starting_ = 0;
 
-  int instances_ =
-      0;  // The most instances that can be busy, if the provider fills one before it starts another.
+  // The most instances that can be busy, if the provider fills one before it starts another.
+  int instances_ = 0;
   Seconds shared_{};  // The instance time that a call would have paid for, had it always been in flight.
   TimePoint shared_at_;
 
-  Backoff rest_;
+  Backoff rest_;  // Keeps a failing or throttled endpoint out of use.
   bool resting_ = false;
   int failures_in_a_row_ = 0;
   TimePoint request_failed_at_{Seconds(-kUnlimited)};
   std::optional<int> throttled_at_;  // The slots in use when the provider last refused another.
   TimePoint last_throttled_;
-  bool heeding_throttle_ = false;
+  bool heeding_throttle_ = false;  // Whether slots are capped at `throttled_at_`.
 };
 
 }  // namespace spillway

@@ -35,8 +35,8 @@ CallId Flights::Add(const std::shared_ptr<Lane>& lane, std::vector<Ticket>& memb
   return call;
 }
 
-// An instance that was believed warm may have been recycled. What may be merged has no effect but its answer,
-// and so is safe to run twice.
+// Schedules a hedge for the call, if it may have one. An instance that was believed warm may have been
+// recycled. A mergeable request has no effect but its answer, and so is safe to run twice.
 void Flights::Watch(CallId call, TimePoint now) {
   Flight& flight = flights_[call];
   const Seconds cold_start = flight.lane->terms().cold_start;

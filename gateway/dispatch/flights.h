@@ -19,23 +19,27 @@ struct Flight {
   Lane::Lease lease;
   std::vector<Ticket> members;
   double bytes = 0;
-  double held = 0;  // The most that it can cost by `paid_until`.
+  double held = 0;  // The money reserved for the call: the most that it can cost by `paid_until`.
   TimePoint paid_until;
   AccuracyLedger::Entry entry;
-  TimePoint hedge_at = kNever;  // When it starts to look cold, if it may be sent again.
-  std::optional<CallId> twin;   // The other call for the same members.
+  // When to suspect a cold start and send a second call. kNever if the call may not be hedged.
+  TimePoint hedge_at = kNever;
+  std::optional<CallId> twin;  // The other call for the same members.
 };
 
-// The calls in flight, and which of them are hedged.
+// The calls in flight. A call that seems to have met a cold start may be hedged: a twin call is sent for the
+// same members, and the first answer wins.
 class Flights {
  public:
-  // Takes a slot of `lane` for `members`, which it empties. `twin` is the call that they are already in.
+  // Starts a call in a slot of `lane`, and moves `members` into it. For a hedge, `twin` is the first call.
   CallId Add(const std::shared_ptr<Lane>& lane, std::vector<Ticket>& members, std::optional<CallId> twin,
              TimePoint now);
-  // Gives the slot back. The members that are left to the twin, or that it has answered, are then cancelled.
+  // Gives the call's slot back. If the call has a twin, cancels the twin's members if this call answered, and
+  // this call's members otherwise.
   void Land(CallId call, Outcome outcome, TimePoint now);
+  // Frees the id of a call that has landed.
   void Remove(CallId call);
-  // Returns the request's ticket, if it was in any.
+  // Marks the request as cancelled in every call that has it. Returns its ticket, if any call did.
   std::optional<Ticket> Cancel(RequestId request);
   // Adds the addresses of the replicas that have calls.
   void ListReplicas(std::set<std::string>& addresses) const;
@@ -46,7 +50,8 @@ class Flights {
   [[nodiscard]] TimePoint NextHedge() const {
     return watched_.empty() ? kNever : flights_[watched_.front()].hedge_at;
   }
-  // The next call that seems to have met a cold start, and that a warm instance could still save.
+  // Returns the next call to hedge: one that seems to have met a cold start, and whose requests a warm
+  // instance could still answer in time.
   std::optional<CallId> TakeSlow(TimePoint now);
 
  private:
@@ -54,7 +59,7 @@ class Flights {
 
   std::vector<Flight> flights_;
   std::vector<CallId> unused_;
-  std::deque<CallId> watched_;  // Those that may need a hedge, oldest first.
+  std::deque<CallId> watched_;  // The calls that may need a hedge, oldest first.
 };
 
 }  // namespace spillway

@@ -29,17 +29,17 @@ inline bool IsFailure(Outcome outcome) {
   return outcome == Outcome::kFailed || outcome == Outcome::kErrored || outcome == Outcome::kUnreached;
 }
 
-// One back end, with the requests that wait for it. A lane forecasts a request's timing, admits calls, hears
-// of their progress and releases them. How it runs them is its own business: the rest of the dispatcher knows
-// a lane only by this interface, and never asks what kind it is.
+// One back end, with the requests that wait for it. A lane forecasts when a request would be answered, admits
+// calls, is told of their progress and releases them. The rest of the dispatcher uses a lane through this
+// interface, without knowing how it runs calls.
 class Lane {
  public:
-  // What it means to use the lane, as far as rules outside it care.
+  // The properties of a lane that placement, batching and the cost limit depend on.
   struct Terms {
-    bool prepaid = true;          // It costs the same whether it is used or not.
-    bool billed_by_call = false;  // Merging two calls saves the price of one.
-    bool outside = false;         // A request that goes there leaves the cluster.
-    bool sees_credentials = true;
+    bool prepaid = true;           // Whether the lane costs the same used or unused.
+    bool billed_by_call = false;   // Whether merging two calls saves the price of one.
+    bool outside = false;          // Whether a request that goes there leaves the cluster.
+    bool sees_credentials = true;  // Whether clients' credentials are passed on to it.
     double max_call_bytes = kUnlimited;
     Seconds cold_start{};  // What a call waits if it has to start an instance.
     Seconds network_delay{};
@@ -49,14 +49,15 @@ class Lane {
   struct Lease {
     std::shared_ptr<Replica> replica;  // Null unless the call goes to one.
     TimePoint started;
-    TimePoint due;           // When it should end.
-    Seconds shared_until{};  // What EndpointLane had billed each call in flight, when this one started.
+    TimePoint due;  // When the call should end.
+    // EndpointLane's running total of instance time per call, when this call started.
+    Seconds shared_until{};
     int rows = 0;
-    bool cold = false;     // An instance is expected to start for it.
-    bool warm_up = false;  // It carries no request, and so runs no inference.
-    bool retry = false;    // Its request has failed before, and may be to blame.
-    bool suspect = false;  // Its request has failed on a replica, which it may have brought down.
-    bool trial = false;    // The replica is on probation.
+    bool cold = false;     // Whether an instance is expected to start for the call.
+    bool warm_up = false;  // Whether the call carries no request, and so runs no inference.
+    bool retry = false;    // Whether the first request has failed before, and may be to blame.
+    bool suspect = false;  // Whether that request has failed on a replica, and may have crashed it.
+    bool trial = false;    // Whether the replica is on probation.
     Seconds slow_after{};  // The time past which the call counts against its replica.
     uint64_t caller = 0;   // Caller::exact of its first request.
   };
@@ -64,7 +65,7 @@ class Lane {
   // What is known of a call that has reached its timeout.
   struct Overdue {
     bool is_awaited = false;  // A client still waits for it.
-    bool is_alive = false;    // It has made progress, or its server answers other questions.
+    bool is_alive = false;    // The call has made progress, or its server answers probes.
     bool could_move = false;  // Its requests would be sent elsewhere if it were cut.
   };
 
@@ -72,31 +73,32 @@ class Lane {
 
   [[nodiscard]] virtual const Backend& backend() const = 0;
   [[nodiscard]] const Terms& terms() const { return terms_; }
-  // For Call::endpoint.
+  // The endpoint that the lane calls, or null for a group on nodes.
   [[nodiscard]] virtual const PlannedEndpoint* endpoint() const { return nullptr; }
 
   // Forecasting.
 
-  // When `ticket` would be answered at worst, with a load of `ahead` before it and no new instance.
+  // When `ticket` would be answered at worst, with a queue load of `ahead` before it and no new instance.
   [[nodiscard]] virtual TimePoint Forecast(const Ticket& ticket, double ahead, TimePoint now) const = 0;
   // How long `rows` take at worst when nothing is before them.
   [[nodiscard]] virtual Seconds TimeWhenIdle(int rows) const = 0;
   // What `ticket` would add to the load of the queue.
   [[nodiscard]] virtual double LoadOf(const Ticket& ticket) const = 0;
-  // Whether the lane has anywhere to run `ticket`. Only a ticket that has failed is particular.
+  // Whether the lane has anywhere to run `ticket`. It can be false only for a ticket that must avoid a
+  // replica that failed it.
   [[nodiscard]] virtual bool Suits(const Ticket& /*ticket*/, TimePoint /*now*/) const { return true; }
   // The rows a second that one call can take.
   [[nodiscard]] virtual double RowsPerSecond() const = 0;
 
   // Admitting.
 
-  // These take the members of a call out of `backlog`, and return whether they found any: for capacity that
-  // is idle, or for a new instance.
+  // Each moves the members of one call to `backlog.next_call`, and returns whether it found any.
+  // GatherForIdle gathers for idle capacity, and GatherForCold for a new instance.
   virtual bool GatherForIdle(Backlog& backlog, TimePoint now) = 0;
   virtual bool GatherForCold(Backlog& backlog, TimePoint now) = 0;
-  // How many calls to send now to keep instances warm. It is no more than `affordable`.
+  // How many calls to send now to keep instances warm, up to `affordable`.
   [[nodiscard]] virtual int WarmUpsDue(double /*affordable*/, TimePoint /*now*/) const { return 0; }
-  // Starts a call. Its `first` member is null if it is a warm-up.
+  // Starts a call. `first` is its first member, or null for a warm-up.
   virtual Lease Admit(int rows, const Ticket* first, TimePoint now) = 0;
 
   // Calls in flight.
@@ -114,14 +116,14 @@ class Lane {
 
   // Upkeep.
 
-  // Brings its capacity up to date. Call at `wake_at`.
+  // Brings the lane's capacity up to date. Call at wake_at().
   virtual void Refresh(TimePoint now) = 0;
-  // As Refresh, with whatever else is due once a second.
+  // Does what Refresh does, and the rest of the periodic work. Call once a second.
   virtual void DoChores(const Objective& slo, TimePoint now) = 0;
-  // Adds what the planner should know of it.
+  // Adds to `statistics` what the planner should know of the lane.
   virtual void Report(Statistics& statistics, TimePoint now) const = 0;
 
-  // The calls that it could start now, and those that are in flight.
+  // idle() is the number of calls that the lane could start now, and busy() the number in flight.
   [[nodiscard]] virtual int idle() const = 0;
   [[nodiscard]] virtual int busy() const = 0;
   // The instances that it believes to be warm.

@@ -9,7 +9,7 @@ namespace spillway {
 // A back end's PerformanceModel, with a correction that is learnt from the calls that it answers.
 class LearntPerformance {
  public:
-  // A new `profile` forgets what was learnt.
+  // Sets the profile. A profile that differs from the last one discards what was learnt.
   void SetProfile(const LatencyCurve& profile, int batch_size, Seconds network_delay);
 
   [[nodiscard]] Seconds Mean(int rows) const { return model_.Corrected(Profiled(rows)).mean; }
@@ -17,8 +17,9 @@ class LearntPerformance {
   // The profile's own mean, with no delay or correction.
   [[nodiscard]] Seconds ProfiledMean(int rows) const { return Profiled(rows).mean; }
 
+  // Updates the correction from an answered call of `rows`.
   void Learn(int rows, TimePoint started, TimePoint ended);
-  // Takes a step back toward the profile.
+  // Shrinks the correction by one step, so that a slow back end looks more like its profile.
   void Forgive();
 
   [[nodiscard]] bool has_learnt() const { return weight_ > 0; }
@@ -33,7 +34,7 @@ class LearntPerformance {
   std::vector<CallTime> table_;  // The profile by rows, since it is read for every request.
   PerformanceModel model_;
   TimePoint stalled_at_;  // When a call last took longer than the spread allowed.
-  double weight_ = 0;     // Of the calls behind the slowdown.
+  double weight_ = 0;     // The number of calls that the slowdown is averaged over.
 };
 
 }  // namespace spillway

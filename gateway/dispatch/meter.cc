@@ -16,7 +16,7 @@ constexpr double kQuickCall = 2;
 
 void Meter::Advance(TimePoint now) {
   for (int64_t next = first_second_ + std::ssize(seconds_); next <= SecondOf(now); ++next) {
-    // Rows of seconds that have been reported can be taken back only from the present one.
+    // Earlier seconds may have been reported already, so rejected rows are taken back from the last one only.
     Traffic& last = seconds_.back();
     last.rows = std::max(0.0, last.rows - std::exchange(owed_, 0));
     last.bound = std::min(last.bound, last.rows);
@@ -32,7 +32,7 @@ void Meter::Advance(TimePoint now) {
 int Meter::Arrived(const Request& request, int batch_size, bool bound) {
   int rows = request.rows;
   if (rows > batch_size) {
-    // The second largest, since one outsize request sets no standard.
+    // Cap at the second largest recent request, so that one outsize request does not set the standard.
     std::array<int, 2> largest{};
     std::ranges::partial_sort_copy(accepted_rows_, largest, std::greater{});
     rows = std::min(rows, std::max(batch_size, largest[1]));

@@ -17,15 +17,17 @@ class Meter {
   // Starts a new second, if `now` is in one. All other methods count toward the current second.
   void Advance(TimePoint now);
 
-  // Demand is the work that a server would accept, which is known only afterwards. So a request counts on
-  // arrival for no more rows than are usual, which is at least `batch_size`. Returns that many.
+  // Counts an arriving request as demand, and returns the rows counted. Demand is the work that a server
+  // would accept, which is known only afterwards, so the count is capped at the usual size of a request or at
+  // `batch_size`, whichever is more. `bound` is true if no endpoint may take the request.
   int Arrived(const Request& request, int batch_size = 1, bool bound = false);
-  // Counts the rest of its rows, as far as it kept a slot busy: for `took`, at `rows_per_second`.
+  // Counts the rows of an answered request that Arrived left out, as far as a call that lasted `took` at
+  // `rows_per_second` can have run them.
   void Accepted(const Ticket& ticket, Seconds took, double rows_per_second);
   // Takes back the rows that were counted for `ticket`.
   void Rejected(const Ticket& ticket) { owed_ += ticket.counted_rows; }
 
-  // `request` counts one request, in each column that applies to it.
+  // Counts a finished request. `request` has a 1 in each field that applies to it.
   void Finished(Seconds latency, const Traffic& request);
   void Spent(double price) { seconds_.back().cost += price; }
 
@@ -42,7 +44,7 @@ class Meter {
 
   int64_t first_second_;
   std::deque<Traffic> seconds_;
-  std::array<int, 16> accepted_rows_{};  // Of the latest requests, in a ring.
+  std::array<int, 16> accepted_rows_{};  // A ring of the row counts of the latest answered requests.
   size_t accepted_ = 0;
   std::deque<double> ahead_;  // Rows to count in each of the coming seconds.
   double owed_ = 0;           // Rows to take back.

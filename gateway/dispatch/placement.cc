@@ -96,8 +96,8 @@ void Placement::Review(Lane& lane, TimePoint now) {
       lane.queue.Postpone(position, ticket.deadline);
     }
     lane.review_at = std::min(lane.review_at, ticket.review_at);
-    if (ticket.review_at < ticket.deadline)
-      break;  // The tickets behind this one came later, and are not due either.
+    // The tickets behind this one came later, and are not due either.
+    if (ticket.review_at < ticket.deadline) break;
     ahead += ticket.load;
     ++position;
   }

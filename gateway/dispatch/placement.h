@@ -17,12 +17,12 @@ class Placement {
  public:
   Placement(const Routes& routes, const Allowance& allowance) : routes_(routes), allowance_(allowance) {}
 
-  // Call whenever the routes have changed. What waited in a lane is then unplaced.
+  // Call whenever the routes have changed. Rebuilds the lanes, and moves their tickets to `unplaced`.
   void Update(TimePoint now);
   void Place(const Ticket& ticket, TimePoint now);
-  // Has a ticket wait outside the lanes.
+  // Puts a ticket in `late` or `bulk`, or in `overflow` if that queue is full.
   void Defer(Ticket ticket);
-  // Unplaces the tickets that are due for review, and no longer in time where they are.
+  // Moves to `unplaced` the lane's tickets that are due for review and no longer in time there.
   void Review(Lane& lane, TimePoint now);
   // Takes the request's ticket out of the lane where it waits, if it does.
   std::optional<Ticket> DropFromLanes(RequestId request);

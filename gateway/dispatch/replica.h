@@ -11,12 +11,12 @@ namespace spillway {
 struct Replica : std::enable_shared_from_this<Replica> {
   std::string address;
   int busy = 0;            // Its calls in flight.
-  int suspects = 0;        // Of those calls, the ones whose request may have brought down another replica.
+  int suspects = 0;        // How many of its calls have a request that may have crashed another replica.
   bool routed = true;      // False once it may get no new work.
   bool stuck = false;      // Its calls are long overdue, while its peers answer.
   bool limited = false;    // Its last answer was 429.
   TimePoint silent_since;  // When it last ended a call, or got one while it was idle.
-  Backoff rest;            // For taking no connection.
+  Backoff rest;            // Keeps the replica out of use after it has failed to take a connection.
   ReplicaHealth health;
 };
 

@@ -7,8 +7,8 @@
 namespace spillway {
 namespace {
 
-// ln(100,000): a sound replica is ejected about once in that many calls. Beside flawless peers it takes
-// three bad calls in a row.
+// The evidence that ejects a replica. It is ln(100,000), so a sound replica is ejected about once in that
+// many calls. Beside flawless peers it takes three bad calls in a row.
 constexpr double kEnoughEvidence = 11.5;
 // A good call is half as likely from a sick replica as from its peers.
 constexpr double kGoodCall = std::numbers::ln2;
@@ -23,8 +23,8 @@ constexpr double kSharedFault = 0.5;
 constexpr double kLately = 0.2;
 constexpr double kUsually = 0.01;
 
-// Each trial risks a request, so a replica that stays sick gets four in its first minute and then one a
-// minute.
+// Each trial risks a request, so a replica that stays sick gets four trials in its first minute, and
+// one a minute after that.
 constexpr Backoff::Schedule kEjectionRest{.first = 5s, .longest = 1min};
 
 }  // namespace

@@ -15,17 +15,18 @@ namespace spillway {
 class ReplicaHealth {
  public:
   void NoteGood();
-  // Returns whether there is now enough evidence to eject it.
+  // Notes a bad call. Returns whether there is enough evidence to eject the replica.
   [[nodiscard]] bool NoteBad(double peers_bad_share);
-  // `ratio` is an answered call's time over the profile's.
+  // Notes the speed of an answered call. `ratio` is its time divided by the profile's.
   void NotePace(double ratio);
-  // Starts a rest, which is longer each time.
+  // Takes the replica out of use for a rest, which is longer each time.
   void Eject(TimePoint now);
 
   // The share of its recent calls that were bad. It rises fast and falls slowly.
   [[nodiscard]] double bad_share() const { return std::max(bad_lately_, bad_usually_); }
+  // The replica's recent call time divided by the profile's. Nothing until it has answered a call.
   [[nodiscard]] std::optional<double> pace() const { return pace_; }
-  // Whether more than one stray call speaks against it.
+  // Whether there is more evidence against the replica than one stray bad call gives.
   [[nodiscard]] bool is_suspected() const;
   // True from its ejection until the end of its probation.
   [[nodiscard]] bool is_ejected() const { return ejected_; }

@@ -11,8 +11,8 @@ namespace {
 
 // A call is slow at this many times the usual. Nodes of one pool differ by far less, and so do most inputs.
 constexpr double kSlow = 4;
-// A slow call must also have lost this part of the objective, since a very quick call is often slow by
-// chance.
+// To count as slow, a call must also have lost this part of the objective, since a very quick call is
+// often slow by chance.
 constexpr double kTimeThatMatters = 0.05;
 
 bool IsOut(const Replica& replica) { return replica.stuck || replica.health.is_ejected(); }
@@ -21,7 +21,8 @@ bool Avoids(const Ticket& ticket, const Replica& replica, TimePoint now) {
   return &replica == ticket.avoided && now < ticket.avoided_until;
 }
 
-// A ticket on its last try gets a replica where no other such ticket could bring it down.
+// Whether `replica` may take `ticket`. A ticket that has failed on a replica is on its last try, so it gets a
+// replica that no other such ticket could bring down.
 bool Fits(const Ticket& ticket, const Replica& replica, TimePoint now) {
   return ticket.replica_failures == 0 || (!Avoids(ticket, replica, now) && replica.suspects == 0 &&
                                           (!replica.health.is_ejected() || now >= ticket.avoided_until));
@@ -49,7 +50,8 @@ void ReplicaLane::Update(const Group& group, std::span<const std::string> addres
     replica->address = address;
     replica->routed = true;
   }
-  // A busy one is remembered, so that it is not given more than its slots if it comes back.
+  // An unrouted replica is kept while it is busy, so that it is not given more than its slots if
+  // it comes back.
   std::erase_if(replicas_,
                 [](const auto& entry) { return !entry.second->routed && entry.second->busy == 0; });
   routed_ = static_cast<int>(addresses.size());
@@ -180,7 +182,7 @@ void ReplicaLane::Judge(const Lease& lease, Outcome outcome, TimePoint now) {
   ReplicaHealth& health = replica.health;
   const bool is_refusing = outcome == Outcome::kLimited && RefusesEveryone(lease);
   replica.limited = outcome == Outcome::kLimited;
-  // Calls that were in flight when it was ejected are part of the same fault.
+  // Calls that were in flight when the replica was ejected are part of the same fault.
   if (lease.started < health.ejected_at()) return;
 
   const Seconds took = now - lease.started;
@@ -195,7 +197,8 @@ void ReplicaLane::Judge(const Lease& lease, Outcome outcome, TimePoint now) {
   }
 }
 
-// A 429 is the replica's own fault only if it gives nothing else, and to a caller whom others answer.
+// Whether a 429 is the replica's own fault: its previous answer was a 429 too, and this caller has
+// lately been answered.
 bool ReplicaLane::RefusesEveryone(const Lease& lease) const {
   const auto answered = std::span(answered_callers_).first(std::min(answers_, answered_callers_.size()));
   return lease.replica->limited && std::ranges::count(answered, lease.caller) > 0;
@@ -216,8 +219,8 @@ bool ReplicaLane::CanSpare(const Replica& replica) const {
   return 2 * (others_out + 1) <= routed_;
 }
 
-// A hung replica ends no call that it could be judged by, and would fill all its slots. Returns whether any
-// is newly stuck.
+// Marks as stuck the replicas that have long been silent while their peers answer. A hung replica ends no
+// call that it could be judged by, and would fill all its slots. Returns whether any is newly stuck.
 bool ReplicaLane::FindStuck(TimePoint now) {
   const Seconds patience = std::max(objective_, SlowAfter(group_.batch_size));
   bool found = false;

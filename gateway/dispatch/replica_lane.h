@@ -10,8 +10,8 @@
 
 namespace spillway {
 
-// A group on nodes. Its slots are those of its Ready replicas, used in turn. It judges each replica against
-// the others, and keeps up to half of them out of use for doing worse.
+// The lane of a group on nodes. Its slots are those of the Ready replicas, used in turn. The lane judges each
+// replica against the others, and keeps up to half of them out of use for doing worse.
 class ReplicaLane final : public BatchLane {
  public:
   using Replicas = std::map<std::string, std::shared_ptr<Replica>>;  // By address.
@@ -39,10 +39,13 @@ class ReplicaLane final : public BatchLane {
  private:
   void Occupy(Lease& lease, const Ticket* first) override;
   void Vacate(const Lease& lease, Outcome outcome, TimePoint now) override;
+  // The time past which a call of `rows` counts against its replica.
   [[nodiscard]] Seconds SlowAfter(int rows) const;
   void Judge(const Lease& lease, Outcome outcome, TimePoint now);
   [[nodiscard]] bool RefusesEveryone(const Lease& lease) const;
+  // The median share of bad calls among the replicas in use other than `replica`.
   [[nodiscard]] double BadShareBeside(const Replica& replica) const;
+  // Whether at least half of the replicas would stay in use without `replica`.
   [[nodiscard]] bool CanSpare(const Replica& replica) const;
   bool FindStuck(TimePoint now);
   void FindUsualPace();
@@ -52,11 +55,12 @@ class ReplicaLane final : public BatchLane {
   Group group_;
   Seconds objective_{};
   Replicas replicas_;
-  std::deque<std::shared_ptr<Replica>> idle_;  // Once for each idle slot.
+  std::deque<std::shared_ptr<Replica>> idle_;  // One entry for each idle slot.
   int routed_ = 0;
-  bool heeds_health_ = true;  // False once so many sound replicas have left that most of the rest are out.
+  // False while more than half of the routed replicas are ejected or stuck. All are then used anyway.
+  bool heeds_health_ = true;
   double usual_pace_ = kUnlimited;              // The median replica's time over the profile's.
-  std::array<uint64_t, 8> answered_callers_{};  // The latest, in a ring.
+  std::array<uint64_t, 8> answered_callers_{};  // A ring of the callers of the latest answered calls.
   size_t answers_ = 0;
 };
 

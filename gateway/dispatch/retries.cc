@@ -7,7 +7,8 @@ namespace {
 
 constexpr int kMaxFailures = 3;
 constexpr int kMaxReplicaFailures = 2;
-// If the other replicas go meanwhile, the one that failed a request is better than none.
+// How long a request avoids the replica that failed it. If the other replicas go meanwhile, that one is
+// better than none.
 constexpr Seconds kAvoidFor = 15s;
 
 // Whether the back end has to be asked again only to find out which member it objects to.
@@ -16,7 +17,8 @@ bool BlamesAMember(const Flight& flight, Outcome outcome) {
          (outcome == Outcome::kRejected || outcome == Outcome::kErrored || outcome == Outcome::kLimited);
 }
 
-// A 429 goes to its caller, unless the replica is already suspected of giving one to everybody.
+// Whether the error may be the server's fault, so that another back end is worth asking. A 429 is the
+// caller's own, unless the replica is already under suspicion.
 bool IsInDoubt(const Flight& flight, Outcome outcome) {
   const std::shared_ptr<Replica>& replica = flight.lease.replica;
   return outcome == Outcome::kErrored ||
@@ -45,9 +47,9 @@ bool Retries::Allows(const Flight& flight, Outcome outcome) {
 
 bool Retries::Prepare(Ticket& ticket, const Flight& flight, Outcome outcome, TimePoint now) const {
   const Replica* replica = flight.lease.replica.get();
-  // A replica that never got the request is no sign that it is bad, and will be back or be replaced.
+  // A request that no server got is not at fault, and the replica will be back or be replaced.
   if (outcome == Outcome::kThrottled || (outcome == Outcome::kUnreached && replica != nullptr)) return true;
-  // Any member may be what broke the call, and must not break another for the rest.
+  // Any member may be what broke the call, so each retries alone and cannot break another call for the rest.
   if (outcome != Outcome::kUnreached) ticket.merge_key = 0;
   if (BlamesAMember(flight, outcome)) return true;
 
@@ -56,7 +58,8 @@ bool Retries::Prepare(Ticket& ticket, const Flight& flight, Outcome outcome, Tim
   if ((!ticket.repeatable && outcome != Outcome::kUnreached) || ++ticket.failures == kMaxFailures)
     return false;
   if (replica == nullptr) {
-    // The last try goes to a replica, and so does a second opinion.
+    // After endpoints have failed a request, its last try goes to a replica, as does a retry
+    // of a doubtful error.
     if (is_in_doubt || ticket.failures == kMaxFailures - 1) ticket.needs_replica = HasReplicaFor(ticket, now);
     return ticket.needs_replica || !is_in_doubt;
   }

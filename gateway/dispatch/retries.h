@@ -6,9 +6,9 @@ namespace spillway {
 
 // Decides which requests are sent again after a call that did not answer them.
 //
-// What no server received is always tried again. What one may have run is tried again only if that is safe,
-// and within a budget for the whole service. A request meets at most two replicas, since it may be what
-// brought the first one down.
+// A request that no server received is always tried again. A request that a server may have run is tried
+// again only if that is safe, and within a budget for the whole service. A request meets at most two
+// replicas, since it may be what brought the first one down.
 class Retries {
  public:
   Retries(const Allowance& allowance, const Placement& placement)
@@ -20,7 +20,7 @@ class Retries {
 
   // Whether the members of `flight` would be sent elsewhere if it were cut now.
   [[nodiscard]] bool CouldMove(const Flight& flight, TimePoint now) const;
-  // Takes one call from the budget, if `outcome` needs it. Returns false if that is spent.
+  // Takes one retry from the budget, if `outcome` needs one. Returns false if the budget is spent.
   bool Allows(const Flight& flight, Outcome outcome);
   // Returns whether `ticket` is to be sent again, and notes in it what its next try must avoid.
   bool Prepare(Ticket& ticket, const Flight& flight, Outcome outcome, TimePoint now) const;

@@ -22,12 +22,13 @@ struct Routes {
   std::set<std::string> stopping;  // The addresses of replicas that get no new work, and still run.
   // The pods of the service's other gateways, and whether each is Ready.
   std::map<std::string, bool> gateways;
-  bool has_nodes = true;       // Whether the service can have replicas at all.
-  bool asks_replicas = false;  // Whether a request spills only once replicas have vouched for its caller.
-  bool keep_warm = true;       // False at a gateway that normally leaves dispatching to another.
+  bool has_nodes = true;  // Whether the service can have replicas at all.
+  // Whether a request may spill only once replicas have vouched for its caller.
+  bool asks_replicas = false;
+  bool keep_warm = true;  // False at a gateway that normally leaves dispatching to another.
 
-  size_t max_waiting = 10'000;  // Late requests; and as many bulk ones.
-  Seconds max_wait = 30s;       // Past a request's deadline.
+  size_t max_waiting = 10'000;  // The most late requests that may wait, and the most bulk ones.
+  Seconds max_wait = 30s;       // How long a request may wait past its deadline.
   double max_batch_bytes = 16 << 20;
 
   // Whether the group has a Ready replica.
@@ -36,7 +37,8 @@ struct Routes {
   [[nodiscard]] Seconds Timeout(Seconds cold_start = {}) const;
 };
 
-// The routes of a service that runs `plan`, with no replicas yet. They have only endpoints that it lists.
+// Returns the routes of a service that runs `plan`, with no replicas yet. Endpoints of the plan that the
+// service's spec no longer lists are left out.
 Routes RoutesOf(const InferenceService& service, Plan plan);
 
 }  // namespace spillway

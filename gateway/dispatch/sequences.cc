@@ -5,9 +5,11 @@
 namespace spillway {
 namespace {
 
-// Triton's default is a second, and few models set more than a few minutes.
+// How long an idle sequence is remembered. Triton's default is a second, and few models set more than
+// a few minutes.
 constexpr Seconds kForgottenAfter = 10min;
-// Callers choose the ids. A sequence that finds no room is still placed by its hash.
+// The most sequences that are remembered, since callers choose the ids. Any more are still placed
+// by their hash.
 constexpr size_t kMaxSequences = 100'000;
 
 }  // namespace

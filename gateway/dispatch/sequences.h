@@ -10,8 +10,9 @@
 
 namespace spillway {
 
-// Keeps each sequence on the replica that has its state, also while that replica is stopping. A step can go
-// nowhere else, so it waits here and not in a lane, and has that replica's next free slot.
+// Keeps each sequence of stateful requests on the replica that has its state, even while that replica is
+// stopping. A step (one request of a sequence) can go nowhere else, so it waits here and not in a lane, and
+// gets that replica's next free slot.
 class Sequences {
  public:
   struct Step {
@@ -28,8 +29,8 @@ class Sequences {
   std::optional<Step> TakeReady(TimePoint now);
   // Notes that a step has had its reply.
   void Finished(const Ticket& ticket, TimePoint now);
-  // Forgets the sequences that were left open or whose replica has gone, and returns all steps that were
-  // waiting, for the caller to add again or refuse. Call about once a second, and when the routes change.
+  // Forgets the sequences that have been idle too long or whose replica has gone, and returns all waiting
+  // steps, for the caller to add again or refuse. Call about once a second, and when the routes change.
   std::vector<Ticket> Review(TimePoint now);
   std::optional<Ticket> Drop(RequestId request);
 
@@ -38,11 +39,13 @@ class Sequences {
   [[nodiscard]] size_t waiting() const;
 
  private:
+  // The replica that has a sequence's state.
   struct Home {
     std::shared_ptr<ReplicaLane> lane;
     std::shared_ptr<Replica> replica;  // Null for steps that wait for any replica to be Ready.
     TimePoint used;
   };
+  // The steps that wait for one replica.
   struct Line {
     Home home;
     Queue steps;

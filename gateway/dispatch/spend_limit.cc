@@ -5,11 +5,11 @@
 namespace spillway {
 namespace {
 
-// The rest is for what is known only afterwards: answers' sizes, who shares a call's instance, and what a
-// gateway spent just before it was killed.
+// The share of the limit that may be spent. The rest covers what is known only afterwards: answers' sizes,
+// who shares a call's instance, and what a gateway spent just before it was killed.
 constexpr double kSpendableShare = 0.99;
-// Gateways exchange accounts every second, so one that is not Ready and has been silent this long is not
-// running.
+// Gateways exchange accounts every second, so a gateway that is not Ready and has been silent for this
+// long is taken to have stopped.
 constexpr Seconds kFreshNews = 2500ms;
 // The rate of spending is taken over this long: enough to even out calls, and short enough to show a burst.
 constexpr Seconds kRateWindow = 5s;

@@ -9,8 +9,8 @@ namespace spillway {
 // Keeps every hour's cost within the limit. Calls may have what nodes leave of it, and the planner holds
 // nodes to what calls have left.
 //
-// Another gateway may be dispatching too, out of reach. So each one that is running is taken to
-// have spent as much as this one since it was last heard of. As they all reason so, they share what is left.
+// Another gateway may be dispatching too, out of reach. Each running gateway is therefore assumed to have
+// spent as much as this one since it was last heard from, and what is left is split evenly among them.
 class SpendLimit {
  public:
   // Opens the account of the gateway in `pod`.
@@ -18,11 +18,13 @@ class SpendLimit {
 
   // Call about once a second, and after Hear or a change of routes.
   void Advance(TimePoint now);
+  // Merges in the accounts that another gateway or the operator knows.
   void Hear(const Spending& spending) { known_.Merge(spending); }
   void Charge(double price, TimePoint now);
-  // What this gateway's calls in flight and further ones may cost.
+  // The money that is left for this gateway's calls, including those in flight.
   [[nodiscard]] double Left() const { return std::max(0.0, left_); }
-  // All accounts that it knows, with its own up to date. `held` is for its calls in flight.
+  // Returns all known accounts, with this gateway's own up to date. `held` is the money that is reserved for
+  // its calls in flight.
   [[nodiscard]] const Spending& Report(double held, TimePoint now);
 
  private:
@@ -37,7 +39,7 @@ class SpendLimit {
   Spending::Account own_;
   Spending known_;
   double spent_ = 0;
-  std::deque<Reading> readings_;  // Of the last hour, before each second's first charge.
+  std::deque<Reading> readings_;  // For the last hour, a reading before each second's first charge.
   double left_ = 0;
 };
 

@@ -14,16 +14,17 @@ namespace spillway::tuning {
 inline constexpr double kCallsTimed = 200;
 // A profile is worth this many calls, so that a replica's slow first one does not overrule it.
 inline constexpr double kProfileWeight = 10;
-// A call counts for at most this many times the usual, since one that stalls says little about the next.
+// A call counts for at most this many times the usual duration, since one stall says little about
+// the next call.
 inline constexpr double kOutlier = 4;
 // The spread rises by this part when a call exceeds it. Otherwise it sinks by a kCallsTimed-th of that, so
 // the two balance a little above the p99.
 inline constexpr double kSpreadStep = 0.1;
 // A call that passes the spread by more than this factor is a stall, which delays all calls then in flight.
 inline constexpr double kStall = 1.01;
-// A lane that looks too slow gets no calls that could clear it. So once it has been unused for kUnusedFor,
-// its correction shrinks by kForgiven each second, until its p99 is within kWellInTime of the objective. The
-// planner follows only clear changes, so just in time would not do.
+// A lane that looks too slow gets no calls that could show otherwise. Once it has been unused for kUnusedFor,
+// its correction is therefore multiplied by kForgiven each second, until its p99 is within kWellInTime of the
+// objective. That margin is needed because the planner follows only clear changes.
 inline constexpr Seconds kUnusedFor = 10s;
 inline constexpr double kForgiven = 0.95;
 inline constexpr double kWellInTime = 0.7;
@@ -35,17 +36,17 @@ inline constexpr double kWellInTime = 0.7;
 inline constexpr double kReviewMargin = 0.02;
 // A request that waits to fill a paid call leaves this long before it must.
 inline constexpr double kFillMargin = 0.05;
-// It waits only if a row in a full call costs less than this part of a row alone.
+// A request waits to fill a call only if a row in a full call costs less than this part of a row alone.
 inline constexpr double kFullCallPrice = 0.9;
-// A request may join a batch whose first member is late anyway, if that makes it no more than this much
-// slower.
+// A request may join a batch whose first member is late anyway, if that slows the call by no more than
+// this factor.
 inline constexpr double kSlowerForCompany = 1.05;
 // A request is expected to be merged if one of this many before it in the queue is like it.
 inline constexpr size_t kNeighbours = 8;
 // How many tickets that cannot join a batch are passed over in search of ones that can. It bounds the work.
 inline constexpr size_t kMaxPassedOver = 64;
-// A cold start costs as much as many calls, so one is made only for a backlog that would outlast one part in
-// this many of it.
+// A cold start costs as much as many calls, so one is made only for a backlog that would take longer than the
+// cold start's time divided by this.
 inline constexpr double kColdStartParts = 3;
 // Bulk work may take the last free slot once no other request has come for this many objectives.
 inline constexpr double kQuietObjectives = 10;
@@ -54,8 +55,8 @@ inline constexpr double kQuietObjectives = 10;
 
 // A call that has taken this many times its p99 has probably met a cold start.
 inline constexpr double kLooksCold = 1.5;
-// After throttling, how long no more instances are asked for, and how long the planner is told of the
-// ceiling.
+// After an endpoint throttles a call, no more instances are asked for during kThrottleHeeded, and the
+// planner is told of the ceiling during kThrottleRemembered.
 inline constexpr Seconds kThrottleHeeded = 10s;
 inline constexpr Seconds kThrottleRemembered = 1h;
 // One failed call may be one bad instance. This many in a row are the endpoint's fault.
@@ -69,22 +70,25 @@ inline constexpr Seconds kLongestLambdaCall = 15min;
 
 // How long a back end that takes no call is left alone. A restarting server is tried again within seconds.
 inline constexpr Backoff::Schedule kRest{.first = 100ms, .longest = 10s};
-// A call is suspected of hanging after this long, or this many objectives, and two cold starts.
+// A call is suspected of hanging after kLeastTimeout or kObjectivesInTimeout objectives, whichever is longer,
+// plus two cold starts.
 inline constexpr Seconds kLeastTimeout = 30s;
 inline constexpr double kObjectivesInTimeout = 10;
-// A request that must not run twice has nothing to gain from being cut. So its server, which may only be too
-// busy to answer anything else, gets this long.
+// How long a silent call is waited for if its requests cannot be sent elsewhere. Cutting it gains nothing,
+// and its server may only be too busy to answer probes.
 inline constexpr Seconds kLongestSilence = 10min;
 
 // Reporting to the planner.
 
-// A back end's share of failures is taken over about this many calls, and named in a status from this share
-// on.
+// A back end's share of failures is averaged over about kCallsJudged calls, and reported once
+// it reaches kErrorsReported.
 inline constexpr double kCallsJudged = 32;
 inline constexpr double kErrorsReported = 0.01;
-// An ejected replica that no request has come to try for this long may well have recovered.
+// An ejected replica is reported for this long after its rest. If no request has tried it by then, it may
+// well have recovered.
 inline constexpr Seconds kEjectionReported = 30s;
-// After a request that no endpoint may take: time for a node to start, and for the next such request.
+// How long a replica is asked for after a request that no endpoint may take: time for a node to start, and
+// for the next such request to come.
 inline constexpr Seconds kReplicaWantedFor = 15min;
 
 }  // namespace spillway::tuning

@@ -35,7 +35,8 @@ Fleet Best(const CostModel& model, const RateHistogram& traffic) {
   return BestFleet(model, Shortlist(model, traffic, traffic), {}, traffic, kForever);
 }
 
-// Each kind of replica on its own at its best count, a node more or less of `fleet`, and nothing at all.
+// Returns the fleets to compare `fleet` with: each kind of replica alone at its best count, `fleet` with a
+// node more or less, and no replicas if there are endpoints.
 std::vector<Fleet> Rivals(CostModel model, const Fleet& fleet, const RateHistogram& traffic) {
   std::vector<Fleet> rivals;
   if (!model.endpoints.empty()) rivals.emplace_back();

@@ -10,13 +10,15 @@ namespace spillway {
 
 // Why a fleet was chosen. Every price is in dollars an hour, for nodes and spill at the same traffic.
 struct Explanation {
+  // A fleet that was considered.
   struct Choice {
     std::string fleet;
     std::optional<double> cost;  // Absent for one that cannot serve.
     std::string reason;          // Why it lost.
   };
+  // What a looser spec would run, and what that would save.
   struct WhatIf {
-    std::string change;  // To the spec.
+    std::string change;  // The change to the spec, in words.
     std::string fleet;
     double saving = 0;
   };

@@ -33,8 +33,8 @@ SloFinding Missing(std::string reason, std::string message) {
   return {.meeting = false, .reason = std::move(reason), .message = std::move(message)};
 }
 
-// The finding for a service whose misses are mostly errors or rejections. Nothing if they are mostly late
-// answers.
+// Returns the finding for a service whose misses are mostly errors or rejections, or nothing if they
+// are mostly late answers.
 std::optional<SloFinding> BlameAnswers(const Symptoms& symptoms) {
   const Observed& observed = symptoms.observed;
   const double late = 1 - observed.in_time - observed.errors - observed.rejected;

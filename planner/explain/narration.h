@@ -12,16 +12,17 @@ namespace spillway {
 
 // What a change of plan rests on.
 struct Grounds {
-  bool edited = false;  // Whether the spec, a pool or a profile has changed.
-  bool stalled = false;
-  double cost_per_hour = 0;  // Of the new plan's own replicas.
+  bool edited = false;       // Whether the spec, a pool or a profile has changed.
+  bool stalled = false;      // See Step::stalled.
+  double cost_per_hour = 0;  // The hourly cost of the new plan's own replicas.
   double capacity_before = 0;
   double capacity_after = 0;
   const RateHistogram* traffic = nullptr;  // Null if none has been seen.
   Seconds window{};
 };
 
-// Gives `next` the reason for its change from `before`, or the one that still stands.
+// Sets the reason and message of `next` to explain its change from `before`. If the replicas that it aims for
+// are unchanged, it keeps those of `before`.
 void Narrate(Plan& next, const Plan& before, const Grounds& grounds);
 
 // Which revisions `plan` is replacing with which, such as "revision 8 of int8 in place of 7". Empty if none.
@@ -48,10 +49,11 @@ struct Symptoms {
   std::string failing;            // From DescribeFailing.
   int ailing = 0;                 // Replicas that are not Ready or are ejected.
   bool short_of_money = false;
-  bool short_of_capacity = false;  // Even once the whole plan is Ready.
-  bool starting = false;
+  bool short_of_capacity = false;  // True if capacity is short even once the whole plan is Ready.
+  bool starting = false;           // Whether some planned replicas are not Ready.
 };
 
+// Returns whether the service keeps its objective and, if not, the likeliest cause.
 SloFinding Assess(const InferenceService& service, const Catalog& catalog, const Ratings& ratings,
                   const Symptoms& symptoms);
 

@@ -28,7 +28,8 @@ void Deliveries::Watch(const Catalog& catalog, const std::vector<Group>& groups,
 void Deliveries::Pool::Watch(int now_ready, int planned, const Option& option, TimePoint now) {
   const Seconds declared = std::max<Seconds>(option.lead, 1s);
   if (now_ready > ready && !awaited.empty()) {
-    // A replica that came much sooner found room on a node that was there, and one much later met an outage.
+    // Only a typical start corrects the lead time. A replica that came much sooner found room on an existing
+    // node, and one that came much later met an outage.
     const double ratio = (now - awaited.front()) / declared;
     const bool needed_a_node = now - awaited.front() > 2 * option.group.startup + tuning::kSchedulingTime;
     if (needed_a_node && ratio < tuning::kLeadsUntilFailed * delay)

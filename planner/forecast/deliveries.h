@@ -28,9 +28,9 @@ class Deliveries {
 
     int ready = 0;
     std::deque<TimePoint> awaited;  // When each replica that is not yet Ready was first missed.
-    double delay = 1;               // Real lead times over declared ones.
+    double delay = 1;               // The real lead time divided by the declared one.
     TimePoint moved;                // When a replica last became Ready, or none was awaited.
-    Backoff set_aside;
+    Backoff set_aside;              // Runs while IsSetAside is true.
   };
 
   std::map<std::string, Pool, std::less<>> pools_;

@@ -19,7 +19,8 @@ RateHistogram::RateHistogram(Seconds window) : growth_(std::exp(1s / window)) {}
 
 void RateHistogram::Add(double rate) {
   const size_t bin = BinOf(rate);
-  bins_.reserve(bin + 1);  // Or it would double, and these are most of what is kept for a service.
+  // Reserve exactly, or resize would double the capacity. The bins are most of the memory kept for a service.
+  bins_.reserve(bin + 1);
   if (bin >= bins_.size()) bins_.resize(bin + 1);
   bins_[bin].weight += next_weight_;
   bins_[bin].rows += next_weight_ * rate;
@@ -53,7 +54,7 @@ double RateHistogram::Over(double capacity) const {
 double RateHistogram::CapacityFor(double share) const {
   const double allowed = share * Over(0);
   double capacity = 0;
-  // Over is the highest of these falling lines, so it is within the allowance once they all are.
+  // Over() is the highest of these falling lines, so it is within `allowed` once they all are.
   for (const Bin& above : from_) {
     if (above.rows > allowed) capacity = std::max(capacity, (above.rows - allowed) / above.weight);
   }

@@ -33,7 +33,7 @@ class RateHistogram {
     double rows = 0;
   };
 
-  double growth_;
+  double growth_;           // The factor by which each second outweighs the one before.
   double next_weight_ = 1;  // Growing this is cheaper than shrinking every bin.
   std::vector<Bin> bins_;
   std::vector<Bin> from_;  // Each bin with all those above it, as shares of the whole weight.
@@ -45,14 +45,17 @@ class Demand {
   static constexpr size_t kWindows = 8;
   static constexpr size_t kOneStartup = 2;  // The index of the window that is one start-up long.
 
-  // `startup` is how long new capacity takes; `patience`, how long a request can wait for a slot.
+  // `startup` is how long new capacity takes to be Ready. `patience` is how long a request can wait
+  // for a slot.
   Demand(Seconds startup, Seconds patience);
 
-  // Adds the next second's rows. Returns the rate as it is counted: evened out over the patience.
+  // Adds the next second's rows. Returns the rate as it is counted, which is averaged over `patience`.
   double Add(double rows);
+  // Call after Add, before reading any histogram.
   void Total();
 
   [[nodiscard]] Seconds startup() const { return startup_; }
+  // How many seconds have been added.
   [[nodiscard]] Seconds age() const { return age_; }
   [[nodiscard]] Seconds Window(size_t window) const {
     return std::max<Seconds>(startup_ * (1U << window) / 4, tuning::kShortestWindow);

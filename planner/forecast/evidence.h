@@ -16,16 +16,16 @@ struct Evidence {
   [[nodiscard]] int AilingIn(const std::string& group, const Observation& observation) const;
   // The rows a second that one replica of `group` can take within `slo`. Zero if its speed is unknown.
   [[nodiscard]] double CapacityOf(const Group& group, const Objective& slo) const;
-  // The same for all replicas of `plan` that are not retiring.
+  // The rows a second that all replicas of `plan` can take within `slo`, leaving out those that are retiring.
   [[nodiscard]] double CapacityOf(const Plan& plan, const Objective& slo) const;
 
   GatewayReports reports;
   Demand demand{1s, 1s};
   Deliveries deliveries;
   Stalls stalls;
-  // While this waits, the service counts on no other to share its nodes.
+  // While this backoff is waiting, the service plans as if no other service shared its nodes.
   Backoff planning_alone;
-  // Until then, a service that has used up its cost limit plans only what it could keep for a whole hour.
+  // Until this time, a service that has used up its cost limit plans only what it could keep for an hour.
   TimePoint paced_until;
 };
 

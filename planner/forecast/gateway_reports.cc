@@ -8,6 +8,7 @@
 namespace spillway {
 namespace {
 
+// Sets `held` to `measured`, if they differ by more than the part `tolerance` of `held`.
 void Follow(double& held, double measured, double tolerance) {
   if (std::abs(measured - held) > tolerance * held) held = measured;
 }
@@ -75,7 +76,8 @@ void GatewayReports::Renew(const std::string& key, Learnt& learnt) const {
   learnt.remembered.Fail(TimePoint(Seconds(next_second_)), tuning::kSlowShapeRetry);
 }
 
-// What was dropped for being slow gets no calls that could clear it, so in time it is given another chance.
+// Drops the corrections that have expired. A back end that was dropped for being slow gets no calls that
+// could clear it, so in time it is given another chance.
 void GatewayReports::Forget(const std::vector<Group>& serving) {
   const TimePoint now{Seconds(next_second_)};
   std::erase_if(on_trial_,

@@ -34,16 +34,17 @@ class GatewayReports {
   // `spending` is as an earlier operator left it.
   explicit GatewayReports(Spending spending) : spending_(std::move(spending)) {}
 
-  // Takes in `statistics`, but for seconds that it has seen before. `plan` says what the corrections' names
-  // stand for.
+  // Takes in `statistics`, skipping the seconds that were noted before. `plan` has the back ends that
+  // the corrections name.
   void Note(const Statistics& statistics, const Plan& plan);
-  // Call at each decision. `pods` are all the gateways that there are, if that is known.
+  // Closes the spending accounts of gateways that are not in `pods`, the names of all gateway pods if known,
+  // and drops old spending. Call at each decision.
   void SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now);
 
-  // How `backend` differs from its profile. One that has never run is taken to differ as its pool last did,
-  // or, if it has no profile, to be as fast as the user's own pods.
+  // How `backend` differs from its profile. A back end that has never run is assumed to differ as its pool
+  // last did or, if it has no profile, to be as fast as the user's own pods.
   [[nodiscard]] Correction CorrectionOf(const Backend& backend) const;
-  // Whether anything is known of its speed, from a profile or from traffic.
+  // Whether anything is known of the speed of `backend`, from a profile or from traffic.
   [[nodiscard]] bool Knows(const Backend& backend) const {
     return !backend.batches.empty() || corrections_.contains(backend.name) ||
            corrections_.contains(UserGroupName(backend.variant));
@@ -77,6 +78,7 @@ class GatewayReports {
 
     void Add(const Traffic& traffic);
   };
+  // A measured correction, and how long it is kept.
   struct Learnt : Correction {
     Backoff remembered;  // The correction holds until this ends.
   };
@@ -95,7 +97,7 @@ class GatewayReports {
   Spending spending_;
   Statistics latest_;
 
-  std::map<std::string, Learnt, std::less<>> corrections_;
+  std::map<std::string, Learnt, std::less<>> corrections_;  // By back end.
   std::map<std::string, Learnt, std::less<>> by_pool_;
   std::map<std::string, Trial, std::less<>> on_trial_;
   double bytes_per_row_ = 0;

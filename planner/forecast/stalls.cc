@@ -17,10 +17,11 @@ void Stalls::Watch(const Catalog& catalog, const Deliveries& deliveries, const s
   }
   for (auto entry = waits_.begin(); entry != waits_.end();) {
     Wait& wait = entry->second;
-    const Option* option = catalog.Find(entry->first);  // Null after an edit, which may have mended it.
+    // Null after an edit, which may have mended the stall.
+    const Option* option = catalog.Find(entry->first);
     const Seconds lead = option == nullptr ? 0s : std::max(deliveries.LeadOf(*option), tuning::kLeastLead);
     wait.stalled = wait.planned - wait.since > tuning::kLeadsUntilFailed * lead;
-    Backoff avoided;  // It runs from when the group was last planned.
+    Backoff avoided;  // The time of avoidance runs from when the group was last planned.
     avoided.Fail(wait.planned, {.first = wait.stalled ? tuning::kLeadsAvoided * lead : 0s});
     entry = option == nullptr || now > avoided.until() ? waits_.erase(entry) : std::next(entry);
   }

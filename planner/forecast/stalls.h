@@ -19,6 +19,7 @@ class Stalls {
   [[nodiscard]] bool IsStalled(const Group& group, const ReadyReplicas& ready) const;
 
  private:
+  // A group that has no Ready replica yet.
   struct Wait {
     std::string variant;
     std::string pool;

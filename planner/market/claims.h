@@ -7,7 +7,7 @@
 
 namespace spillway {
 
-// What `plan` takes of each pool. A new operator records these before any service plans.
+// Returns what `plan` takes of each pool. A new operator records these claims before any service plans.
 Claims ClaimsOf(const InferenceService& service, const Plan& plan, const CapacityPools& pools);
 
 // An endpoint's weight when a pool's concurrency is shared out.

@@ -18,7 +18,8 @@ bool Ledger::Review(Plan& running, const ServiceConfig& config, const Spending& 
          tuning::kNearlySpent * config.service.limits.max_cost_per_hour;
 }
 
-// What nodes have cost under a higher limit counts only up to the new one. In full, it would stop them all.
+// Scales down what nodes have cost under a higher limit to fit the new one. Counted in full, that cost would
+// stop every node.
 void Ledger::ForgiveExcess(Plan& running, const ServiceConfig& config, const Spending& calls, TimePoint now) {
   const double left = std::max(0.0, config.service.limits.max_cost_per_hour - calls.LastHour(now));
   const double cost = running.node_costs.Sustained(running.node_cost_per_hour, now);

@@ -17,7 +17,8 @@ double SpareOf(double nodes) { return std::max(0.0, WholeNodes(nodes) - nodes); 
 double NodeOffer::Price(double nodes) const {
   const double added = std::max(prepaid, WholeNodes(others + nodes)) - std::max(prepaid, WholeNodes(others));
   const double in_proportion = std::max(tuning::kAllButFree, 1 - (1.0 / services));
-  // Nobody is kept from room that leaves a whole prepaid node spare.
+  // Room that still leaves a whole prepaid node spare takes nothing from other services, so
+  // it is almost free.
   const double uncontested = std::clamp(prepaid - 1 - others, 0.0, nodes);
   return price_per_hour *
          (std::lerp(added, nodes - uncontested, in_proportion) + (tuning::kAllButFree * uncontested));
@@ -82,11 +83,12 @@ NodeOffer Market::OfferOf(const std::string& pool, const NodePool& nodes, const 
   for (const auto& [theirs, claimed] : others.nodes_by_priority) {
     if (theirs >= priority) (theirs > priority ? above : peers) += claimed;
   }
-  // Peers cannot take what it has, whatever they claim.
+  // Services of equal priority cannot take what this service already has, whatever they claim.
   const Claim* own = Find(pool, service);
   const double room = std::max(nodes.max - above - peers,
                                std::min(own == nullptr ? 0 : own->nodes - own->retiring, nodes.max - above));
-  // Replicas that are leaving take room, but are no company to move in with. Two services would swap pools.
+  // Other services' retiring replicas take room, but do not count as sharing a node's cost. Otherwise two
+  // services could keep swapping pools.
   const double staying = others.nodes - others.retiring;
   const bool has_company = staying > 1e-6;
   return {.price_per_hour = nodes.price_per_hour,

@@ -14,8 +14,8 @@ struct NodeOffer {
   double others = 0;        // What the other services have claimed.
   double others_spare = 0;  // The room that they would leave, each on nodes of its own.
   double prepaid = 0;       // Paid for whether or not it is used.
-  double room = 0;          // What services of its priority or higher have left.
-  int services = 1;         // That have a claim, with this one.
+  double room = 0;          // What other services of the same or higher priority have left.
+  int services = 1;         // The number of services with a claim, including this one.
   Seconds minimum_billed{};
   Seconds linger{};
   bool spot = false;
@@ -33,8 +33,8 @@ struct NodeOffer {
 // What one service takes of one pool.
 struct Claim {
   double nodes = 0;
-  double retiring = 0;  // The part of those that only stands in for the rest.
-  int instances = 0;    // Granted.
+  double retiring = 0;  // The part of `nodes` that is for retiring replicas.
+  int instances = 0;    // The serverless instances that it was granted.
   int need = 0;         // The instances that it could use.
 };
 using Claims = std::map<std::string, Claim, std::less<>>;  // By pool.
@@ -46,7 +46,7 @@ double Sum(const PoolBills& bills);
 // Who has what of the pools that services share. Services plan in turn, each on what the others have left.
 class Market {
  public:
-  // Where threads share a market, each calls the rest only during a turn.
+  // A lock on the market. If threads share a market, each must hold a turn to call any other method.
   using Turn = std::unique_lock<std::mutex>;
   [[nodiscard]] Turn TakeTurn() const { return Turn(mutex_); }
 
@@ -55,8 +55,8 @@ class Market {
 
   [[nodiscard]] NodeOffer OfferOf(const std::string& pool, const NodePool& nodes, const std::string& service,
                                   int priority = 0) const;
-  // The service's part of a serverless pool's concurrency: in proportion to need, and never more than is
-  // left.
+  // Returns the service's part of a serverless pool's `concurrency`: in proportion to `need`, and never more
+  // than the other services have left.
   [[nodiscard]] int Grant(const std::string& pool, int concurrency, const std::string& service,
                           int need) const;
   // The service's part of the hourly bill for nodes, with `claims`. `packed` is how many a pool really needs.
@@ -64,6 +64,7 @@ class Market {
                                 const std::map<std::string, int>& packed) const;
 
  private:
+  // The sum of the services' claims on one pool.
   struct Total : Claim {
     int services = 0;
     double spare = 0;

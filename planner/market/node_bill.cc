@@ -6,7 +6,8 @@
 namespace spillway {
 namespace {
 
-// From a plan that has no use for a node until that node is empty. Its replicas may finish their calls.
+// The longest time from a plan giving up a node until that node is empty. Its replicas may
+// finish their calls.
 Seconds DrainOf(const InferenceService& service) {
   Seconds longest = 30s;  // Kubernetes' default, which the pods of an earlier template may have.
   for (const Variant& variant : service.variants)

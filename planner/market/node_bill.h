@@ -12,8 +12,8 @@ namespace spillway {
 // The longest that a node of the service's may be billed after a plan gives it up.
 Seconds LongestRelease(const ServiceConfig& config);
 
-// A service's hourly bill for nodes. One that a plan gives up is still billed until it has drained, lingered
-// and had its minimum.
+// A service's hourly bill for nodes. A node that a plan gives up is still billed until it has drained,
+// lingered and reached its minimum billed time.
 class NodeBill {
  public:
   // Continues from a plan that was billed `total`, of which `planned` is for its own replicas.
@@ -21,9 +21,11 @@ class NodeBill {
 
   // What the bill would be if the plan changed now to one of `planned`.
   [[nodiscard]] double With(const PoolBills& planned, TimePoint now) const;
+  // Notes that the plan's bills are `planned` from `now` on.
   void Record(const PoolBills& planned, const ServiceConfig& config, TimePoint now);
 
  private:
+  // An hourly amount that is billed until some time.
   struct Owed {
     double per_hour = 0;
     TimePoint until;
@@ -33,12 +35,12 @@ class NodeBill {
   struct Pool {
     double planned = 0;
     TimePoint raised_at;
-    std::vector<Owed> earlier;   // Bills that it had, for nodes that may be used again.
+    std::vector<Owed> earlier;   // The pool's earlier bills, for nodes that may be used again.
     std::vector<Owed> minimums;  // For nodes that may have gone, and so are billed beside any new ones.
   };
 
   std::map<std::string, Pool, std::less<>> pools_;
-  Owed inherited_;  // For pools that are not known.
+  Owed inherited_;  // The part of the initial `total` that belongs to no known pool.
 };
 
 }  // namespace spillway

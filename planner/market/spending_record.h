@@ -4,9 +4,9 @@
 
 namespace spillway {
 
-// Whether a status that has `recorded` should be given `current`. It should once gateways that restarted
-// now, and knew only that record, would misjudge the hour's spending by more than a sliver of `limit`. A
-// steady rate of spending therefore needs no writes.
+// Whether to replace the `recorded` spending in a status with `current`. True once a gateway that restarted
+// with only that record would misjudge the hour's spending by more than a small part of `limit`. A steady
+// rate of spending therefore needs no writes.
 bool IsWorthRecording(Spending recorded, Spending current, double limit, TimePoint now);
 
 }  // namespace spillway

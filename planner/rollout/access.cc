@@ -5,7 +5,8 @@
 namespace spillway {
 namespace {
 
-// A service has a few paths, unless they hold ids. Gateways remember further kinds for themselves.
+// The most open kinds in a plan. A service has few paths, unless they hold ids. Gateways remember further
+// kinds for themselves.
 constexpr size_t kMaxKinds = 32;
 
 }  // namespace

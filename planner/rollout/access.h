@@ -6,8 +6,8 @@
 
 namespace spillway {
 
-// Gives `next`, which has its groups and revision, the open kinds of the plan `before` it, with what the
-// gateways have since found.
+// Sets `next.open` to the open kinds of `before`, updated by the gateways' `report`. `next` must already have
+// its groups and revision.
 void CarryOpenKinds(Plan& next, const Plan& before, const AccessReport& report, const ReadyReplicas& ready);
 
 }  // namespace spillway

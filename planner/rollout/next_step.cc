@@ -20,7 +20,8 @@ UserDeployment ToPlanned(const InferenceService& service, const ObservedDeployme
               .accuracy = variant.accuracy,
               .concurrency = kUserPodConcurrency}};
   pods.port = variant.port;
-  pods.replicas = std::max(1, observed.replicas);  // So that what it replaces waits for a Ready pod.
+  // At least one, so that the replicas being replaced wait for a Ready pod.
+  pods.replicas = std::max(1, observed.replicas);
   pods.share = 1;
   // The user's selector may also match Spillway's replicas, if their template was copied from it.
   return {.name = observed.name,
@@ -120,8 +121,8 @@ Step NextStep::Manage(const Fleet& fleet, bool is_informed) const {
   const std::vector<Group> wanted = config.GroupsOf(WithStandIns(*this, fleet), input.ratings);
   next.groups = wanted;
   KeepUntilReplaced(*this, next);
-  // Without statistics, `fleet` may be only what a stall or a lack of money had cut it to. So nothing
-  // retires.
+  // Without statistics, `fleet` may be only what a stall or a lack of money had cut it to, so the retiring
+  // groups are kept as they are.
   for (const Group& old : running.groups) {
     if (!is_informed && old.retiring && std::ranges::count(wanted, old.name, &Group::name) == 0)
       KeepRetiring(next.groups, old, old.replicas);

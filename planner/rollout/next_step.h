@@ -13,16 +13,17 @@ struct Step {
   bool stalled = false;     // Whether a group is cut to one replica, since none has become Ready.
 };
 
-// Works out the next safe step from the running plan, in each mode. It changes nothing. The caller has the
-// market's turn.
+// Works out the next safe step from the running plan, with one method for each mode. It changes
+// nothing. The caller must hold the market's turn.
 struct NextStep {
   // A step toward `fleet`. `is_informed` is false if the fleet was kept for lack of statistics.
   [[nodiscard]] Step Manage(const Fleet& fleet, bool is_informed) const;
-  // The running plan, less what the cost limit and other services' need for concurrency take from it.
+  // A step for Hold mode: the running plan, less what the cost limit and other services' need for concurrency
+  // take from it.
   [[nodiscard]] Step Hold() const;
-  // A step toward the user's own Deployment.
+  // A step for Recommend mode, toward the user's own Deployment.
   [[nodiscard]] Step Recommend() const;
-  // `fleet` with its endpoints, as if all of it were Ready.
+  // The plan for `fleet` with its endpoints, as if all of its replicas were Ready.
   [[nodiscard]] Plan OnPaper(const Fleet& fleet) const;
 
   const Plan& running;
@@ -35,8 +36,8 @@ struct NextStep {
   TimePoint now;
 };
 
-// Cuts each group whose pods the cluster refuses to those that it has, and one more that goes on trying. No
-// node is then held for the rest.
+// Cuts each group whose new pods the cluster refuses down to the pods that it has, plus one that goes on
+// trying, so that no node is held for the rest.
 void CutRefused(std::vector<Group>& groups, const Observation& observation);
 
 }  // namespace spillway

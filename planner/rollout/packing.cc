@@ -12,9 +12,10 @@ namespace {
 
 using Pod = PoolState::Pod;
 
-// The ReplicaSet controller deletes the cheapest pods first.
+// The deletion cost of a pod that should go. The ReplicaSet controller deletes the cheapest pods first.
 constexpr int kGoesFirst = -1;
 
+// A node, with the pods on it and what packing has decided for it.
 struct Bin {
   const PoolState::Node* node = nullptr;
   std::vector<const Pod*> pods;  // Those not terminating.
@@ -27,6 +28,7 @@ struct Bin {
   bool used = false;
 };
 
+// The result of Pack: the pods that stay where they are, and the nodes to add for the rest.
 struct Packing {
   std::set<const Pod*> kept;
   int new_nodes = 0;
@@ -116,7 +118,8 @@ int NodesOf(const std::vector<Bin>& bins, const Packing& packing) {
   return static_cast<int>(std::ranges::count(bins, true, &Bin::used)) + packing.new_nodes;
 }
 
-// A node that is being emptied is better than a new one, unless it is being emptied for what has no room.
+// Like Pack, but takes draining nodes back into use before adding new ones, unless they are being emptied for
+// a replica that has no room.
 Packing PackReclaiming(const NodePool& pool, const PoolState& state, std::vector<Bin>& bins) {
   Packing packing = Pack(pool, state, bins);
   if (packing.new_nodes == 0) return packing;
@@ -159,7 +162,8 @@ void Consolidate(const NodePool& pool, const PoolState& state, std::vector<Bin>&
   packing = std::move(tighter);
 }
 
-// Drains the nodes that nothing needs, down to the pool's minimum. Returns how many of the target's stay.
+// Drains the nodes that nothing needs, down to the pool's minimum. Returns how many of the scale
+// target's nodes stay.
 int ChooseNodes(const NodePool& pool, int new_nodes, std::vector<Bin>& bins) {
   const auto must_stay = [](const Bin& bin) {
     return !bin.node->condemned && !bin.node->doomed && (bin.used || !bin.node->removable);
@@ -184,13 +188,14 @@ void StepPods(const PoolState& state, const std::vector<Bin>& bins, const Packin
       if (const int cost = kept ? 0 : kGoesFirst; cost != pod->deletion_cost)
         step.deletion_costs[pod->name] = cost;
       if (pod->ready && kept) ++ready[pod->group];
-      // One that is not Ready serves nobody, so nothing need arrive before it goes, unless it is lost.
+      // A pod that is not Ready serves nobody, so it can go before its replacement arrives, unless its
+      // node is doomed.
       if (!kept && bin.draining && (pod->ready || bin.node->doomed)) ++moving[pod->group];
     }
   }
   for (const auto& [name, group] : state.groups) {
-    // Pods that are not Ready are deleted first whatever they cost, so all that move stay until all have
-    // arrived.
+    // Kubernetes deletes pods that are not Ready first, whatever their deletion cost, so all moving pods stay
+    // until all their replacements are Ready.
     const int replicas = group.planned + (ready[name] < group.planned ? moving[name] : 0);
     if (replicas != group.replicas) step.replicas[name] = replicas;
   }
@@ -215,8 +220,9 @@ void StepNodes(const NodePool& pool, const PoolState& state, const std::vector<B
     condemned += bin.node->condemned ? 1 : 0;
     leaving += bin.node->doomed && bin.node->counted ? 1 : 0;
   }
-  // The count falls only while it matches the machines, and by those that are marked: no other can be chosen.
-  // A machine that was marked while it was starting may have been given pods since.
+  // The count is lowered only while it matches the machines, and only by the number that are marked, so
+  // that no other machine can be chosen to go. A machine that was marked while starting may have been
+  // given pods since.
   const auto is_unsafe = [](const Bin& bin) {
     return bin.node->marked_by_another || (bin.node->condemned && !bin.empty);
   };

@@ -13,15 +13,16 @@ struct PoolState {
   struct Node {
     std::string name;
     Resources room;  // Allocatable, less what pods that are not replicas request.
-    bool open =
-        true;  // Whether pods can be scheduled there, now or once it has started, if it is not draining.
+    // Whether pods can be scheduled there, now or once it has started, if it is not draining.
+    bool open = true;
     bool removable = true;   // False if it has no machine to name, or has someone else's pods or cordon.
     bool draining = false;   // Cordoned by Spillway.
     bool condemned = false;  // Its machine is marked as the next to go.
     bool doomed = false;     // It is lost, or has had notice. Its replicas are replaced at once.
-    bool marked_by_another = false;  // Then it would go in place of a condemned one.
-    bool counted = true;             // Whether it is one of the scale target's.
-    bool registered = true;          // False for a machine that has no Node yet.
+    // Marked for removal by someone else, so it would go in place of a condemned node.
+    bool marked_by_another = false;
+    bool counted = true;     // Whether it is one of the scale target's.
+    bool registered = true;  // False for a machine that has no Node yet.
   };
   struct Pod {
     std::string name;
@@ -43,7 +44,7 @@ struct PoolState {
   int count = 0;  // What the scale target asks for.
 };
 
-// The next safe step, to be carried out in the order of its members. Any failure must end it.
+// The next safe step for a pool. Carry out its members in order, and stop at the first failure.
 struct PoolStep {
   std::vector<std::string> uncordon;
   std::vector<std::string> cordon;
@@ -61,7 +62,7 @@ struct PoolStep {
 // one, is harmless.
 PoolStep PackPool(const NodePool& pool, const PoolState& state);
 
-// Nodes are ordered only for pods that exist, since a quota or a policy may refuse the rest.
+// Like PackPool, but orders nodes only for pods that exist, since a quota or a policy may refuse the rest.
 PoolStep NextStep(const NodePool& pool, PoolState state);
 
 }  // namespace spillway

@@ -8,8 +8,8 @@
 namespace spillway {
 
 // Fits a step from the running groups toward `wanted` into the pools' room and the cost limit. Old replicas,
-// which serve until the wanted ones are Ready, take both. Its arguments must outlive it, and so must the
-// market's turn.
+// which serve until the wanted ones are Ready, take both. The constructor's arguments and the market's
+// turn must outlive this object.
 class Transition {
  public:
   Transition(const SearchInput& input, const std::vector<Group>& running, const std::vector<Group>& wanted,
@@ -17,7 +17,7 @@ class Transition {
       : input_(input), running_(running), wanted_(wanted), observation_(observation), market_(market) {}
 
   // Gives up the old replicas that the cost limit cannot keep and, if the service allows it, as few others as
-  // let a new replica start. Returns whether one can, or none is needed.
+  // let a new replica start. Returns true if a new replica can start, or none is needed.
   bool MakeRoom(std::vector<Group>& groups) const;
   // Gives up as few replicas as bring `groups` within the cost limit, the retiring ones first.
   void CutToLimit(std::vector<Group>& groups) const;

@@ -8,7 +8,7 @@
 namespace spillway {
 namespace {
 
-// The cost limit and the pools' sizes outrank minReplicas, however little they are passed by.
+// The weight that makes any excess over the cost limit or a pool's size outrank minReplicas.
 constexpr double kOutranks = 1e9;
 
 // The nodes that some replicas take in each pool. Two fleets have at most four pools between them.
@@ -101,8 +101,9 @@ double Reserve(const Candidate& kind, double capacity, double rows_per_request) 
   return std::min({with_queue, without_queue, tuning::kMostReserve * capacity});
 }
 
-// While new replicas start, they and all the present ones must have room, and are paid for. So is the time
-// that their nodes will linger once they are empty.
+// Adds to `score` what it takes to start the replicas that `fleet` has beyond `current`. While they start,
+// they and all the present ones must have room and are paid for. The time that their nodes will linger once
+// empty is paid for too.
 void AddStartups(const CostModel& model, const Fleet& fleet, const Fleet& current, Seconds horizon,
                  Score& score) {
   const auto added = [&](const Fleet::Part& part) {

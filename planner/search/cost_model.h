@@ -29,8 +29,9 @@ struct EndpointOffer {
   double price_per_row = 0;
 };
 
-// The replicas of a service. Two kinds cover what pays: a remainder too small for another large replica, a
-// lighter variant within a mean accuracy, and a second pool beyond a full one.
+// The replicas of a service, of at most two kinds. Two are enough for the mixes that save money: a
+// remainder too small for another large replica, a lighter variant within a mean accuracy, and a second
+// pool beyond a full one.
 struct Fleet {
   struct Part {
     size_t candidate = 0;
@@ -46,7 +47,7 @@ struct Fleet {
 
 // How good a fleet is. Less is better, and each member outranks all that follow it.
 struct Score {
-  double violation = 0;   // Of the service's limits and the pools' sizes.
+  double violation = 0;   // How far the fleet is outside the service's limits and the pools' sizes.
   double shortfall = 0;   // Capacity that the objective needs and does not have.
   double cost = 0;        // Dollars an hour.
   double spill_cost = 0;  // The part of `cost` that is for calls to endpoints.
@@ -64,17 +65,19 @@ struct CostModel {
   double best_accuracy = 0;
   // Dollars an hour for one more unit of accuracy in every answer. It only breaks near ties.
   double accuracy_worth = 0;
-  Limits limits;        // The cost limit is what is left for nodes.
-  double required = 0;  // Rows a second that nodes and endpoints together must be able to take.
-  double required_on_nodes = 0;
+  Limits limits;                 // The service's limits, with the cost limit cut to what is left for nodes.
+  double required = 0;           // Rows a second that nodes and endpoints together must be able to take.
+  double required_on_nodes = 0;  // Rows a second that nodes alone must be able to take.
   double rows_per_request = 1;
 
   // The rows a second that the fleet's replicas can take.
   [[nodiscard]] double Capacity(const Fleet& fleet) const;
+  // The hourly price of the fleet's nodes, for comparing fleets. See NodeOffer::Price.
   [[nodiscard]] double NodePrice(const Fleet& fleet) const;
-  // The service's part of the hourly bill: for its nodes, and for those and the spill of `traffic`.
+  // The service's part of the hourly bill. NodeBill covers its nodes, and Bill adds the spill of `traffic`.
   [[nodiscard]] double NodeBill(const Fleet& fleet) const;
   [[nodiscard]] double Bill(const Fleet& fleet, const RateHistogram& traffic) const;
+  // Whether the fleet's nodes are within the cost limit.
   [[nodiscard]] bool Affords(const Fleet& fleet) const;
   // How long the newest of its nodes is billed for, whatever happens.
   [[nodiscard]] Seconds MinimumBilled(const Fleet& fleet) const;

@@ -27,7 +27,7 @@ void FleetChooser::Configure(const ServiceConfig& before, const ServiceConfig& a
   if (objective != before.service.slo.latency ||
       std::abs(std::log2(startup / demand.startup())) > tuning::kStartupChangeHeeded) {
     demand = Demand(startup, tuning::kQueueingShare * objective);
-    since_ = 0;  // The gateways still have the last hour.
+    since_ = 0;  // Read the gateways' last hour again.
   }
 }
 
@@ -53,7 +53,7 @@ bool FleetChooser::Follow(const Statistics& statistics, Demand& demand, double b
                                        tuning::kBoundHeadroom * bound_rate);
     papers_.Step(model, demand, rates, TimePoint(Seconds(since_)));
   }
-  // The past shows which window to trust, but the next move starts from the fleet that really runs.
+  // Replaying the past shows which window to trust, but the next move starts from the fleet that really runs.
   if (catching_up) {
     papers_.Override(running);
     papers_.Step(model, demand, {}, TimePoint(Seconds(since_)));

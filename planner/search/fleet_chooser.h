@@ -9,8 +9,8 @@ namespace spillway {
 // Keeps the fleet that a service should have, and searches for a better one as traffic comes in.
 class FleetChooser {
  public:
-  // Carries the fleet over from the configuration `before` to `after`. The first time, it takes it from
-  // `running`.
+  // Carries the fleet over from the configuration `before` to `after`. The first call takes the fleet from
+  // `running`. Resets `demand` if the objective or the start-up time has changed.
   void Configure(const ServiceConfig& before, const ServiceConfig& after, const Plan& running,
                  Demand& demand);
 
@@ -29,7 +29,7 @@ class FleetChooser {
   // The index of the demand's window that the fleet was chosen for.
   [[nodiscard]] size_t window() const { return papers_.leader(); }
   [[nodiscard]] const WarmPool& warm_pool() const { return warm_pool_; }
-  // The first second that it has not seen.
+  // The first second of statistics that Follow has not seen.
   [[nodiscard]] int64_t since() const { return since_; }
 
  private:

@@ -8,14 +8,14 @@
 
 namespace spillway {
 
-// No one look-back window suits all traffic: a surge that lasts rewards a short one, and bursts that are over
-// before a node can start reward a long one. So each of the demand's windows runs a fleet of its own on
-// paper, and the real fleet follows whichever has had the lowest bill.
+// Runs a simulated ("paper") fleet for each of the demand's windows. The real fleet follows the leader, the
+// one with the lowest bill so far. No one window suits all traffic: a surge that lasts rewards a short one,
+// and bursts that are over before a node can start reward a long one.
 class PaperFleets {
  public:
   // Starts every paper fleet from `fleet`, with nothing billed.
   void Reset(const Fleet& fleet);
-  // Gives the leader this fleet instead of its own.
+  // Replaces the leader's fleet with `fleet`.
   void Override(const Fleet& fleet) { papers_[leader_].fleet = fleet; }
   // Carries the fleets over to a new list of candidates.
   void Translate(const std::function<Fleet(const Fleet&)>& translate);
@@ -28,6 +28,7 @@ class PaperFleets {
   [[nodiscard]] size_t leader() const { return leader_; }
 
  private:
+  // One window's simulated fleet.
   struct PaperFleet {
     Fleet fleet;
     double bill = 0;

@@ -16,7 +16,7 @@ class Ratings {
     PlannedEndpoint planned;
     Rating rating;
     double price_per_row = 0;
-    std::optional<int> ceiling;  // As in Correction.
+    std::optional<int> ceiling;  // See Correction::ceiling.
     bool usable = false;
 
     // Rows a second, with all the instances that it may have.
@@ -25,7 +25,7 @@ class Ratings {
     }
   };
 
-  // Only what is in time is usable. If nothing is, the least late are.
+  // Rates every back end of `catalog`. Only those that are in time are usable or, if none is, the least late.
   Ratings(const InferenceService& service, const Catalog& catalog, const GatewayReports& reports);
 
   // Whether any back end is in time.
@@ -38,7 +38,7 @@ class Ratings {
   std::vector<Endpoint> endpoints;    // Cheapest first.
 
  private:
-  Seconds usable_;
+  Seconds usable_;  // See Objective::Usable.
   Seconds quickest_{kUnlimited};
 };
 

@@ -18,9 +18,9 @@ struct Scored {
   }
 };
 
-// The best of `at(0)` to `at(most)`. The price of nodes is a staircase, but from one node to the next the
-// score is convex, so bisection finds the right node. `slack` more counts each way are tried where it is only
-// nearly so.
+// Returns the best of `at(0)` to `at(most)`. The price of nodes is a staircase, but from one node to the next
+// the score is convex, so bisection finds the right node. Where the score is only nearly convex, `slack` more
+// counts are tried each way.
 Scored Minimise(int most, int per_node, int slack, const auto& at) {
   int low = 0;
   for (int high = most; high - low > 2;) {
@@ -61,7 +61,7 @@ class Search {
   }
 
  private:
-  // More replicas than this could do nothing.
+  // The most replicas of `kind` that could be of any use.
   [[nodiscard]] int Most(size_t kind) const {
     const Candidate& candidate = model_.candidates[kind];
     const double rate = std::max({traffic_.Highest(), model_.required, model_.required_on_nodes});
@@ -78,7 +78,8 @@ class Search {
   Seconds horizon_;
 };
 
-// Leaves out each candidate for which the same room holds one that is as fast and as accurate.
+// Returns the usable candidates, except each that another with the same pool and replicas per node matches in
+// both speed and accuracy.
 std::vector<size_t> Undominated(const std::vector<Candidate>& candidates) {
   std::vector<size_t> order;
   for (size_t i = 0; i < candidates.size(); ++i) {

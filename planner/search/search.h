@@ -11,7 +11,8 @@ namespace spillway {
 std::vector<size_t> Shortlist(const CostModel& model, const RateHistogram& recent,
                               const RateHistogram& usual);
 
-// A quick search tries only single kinds, and a change of one count in the current fleet.
+// How hard BestFleet searches. A quick search tries only fleets of one kind, and a change of one count in
+// the current fleet.
 enum class Effort : uint8_t { kQuick, kThorough };
 
 // The fleet with the best score, of those made from `shortlist` and from `current`. A tie keeps `current`.

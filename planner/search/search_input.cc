@@ -68,7 +68,8 @@ void SearchInput::GrantConcurrency(const Market& market) {
   }
 }
 
-// Nodes may have what calls have left of the limit, but not what it will cost to send them requests.
+// Cuts the model's cost limit to what nodes may have: what calls have left of it, less the price of the data
+// transfer to the nodes.
 void SearchInput::LeaveMoneyForCalls() {
   const GatewayReports& reports = evidence_.reports;
   double& limit = model.limits.max_cost_per_hour;
@@ -123,7 +124,7 @@ void SearchInput::AddEndpoints() {
   }
 }
 
-// Rules out what does not start, if anything else on nodes would do.
+// Rules out the candidates whose replicas do not start, if any other candidate would do.
 void SearchInput::AvoidStalls() {
   std::vector<Candidate*> stalled;
   bool has_choice = false;
@@ -149,7 +150,7 @@ void SearchInput::PriceAccuracy() {
                          (best->accuracy - worst->accuracy);
 }
 
-// Until traffic has shown how fast an unprofiled variant is, there are no grounds for another count.
+// Keeps the replica count from falling until traffic has shown how fast an unprofiled variant is.
 void SearchInput::KeepWhatIsUnknown() {
   const Demand& demand = evidence_.demand;
   const bool unknown = std::ranges::any_of(
@@ -162,7 +163,8 @@ void SearchInput::KeepWhatIsUnknown() {
                                    limits.min_replicas, limits.max_replicas);
 }
 
-// Some requests can go to no endpoint, or only once a replica has accepted their caller.
+// Requires a replica if the gateways ask for one. Some requests can go to no endpoint, or only once a replica
+// has accepted their caller.
 void SearchInput::KeepOneReplica() {
   if (evidence_.reports.latest().needs_replica && !config.catalog.options.empty())
     model.limits.min_replicas = std::max(model.limits.min_replicas, 1);
@@ -172,8 +174,8 @@ void SearchInput::Require() {
   const Demand& demand = evidence_.demand;
   const double allowed = tuning::kMissesPlanned * config.service.slo.MissBudget();
   double required = 0;
-  // The need is the highest of any window that is long enough to act on. It would not fall as traffic fades,
-  // so silence has to end it.
+  // The need is the highest of any window that is long enough to act on. That figure does not fall as traffic
+  // fades, so it is set to zero once the demand is silent.
   for (size_t window = Demand::kOneStartup; window < Demand::kWindows && !demand.IsSilent(); ++window)
     required = std::max(required, demand[window].CapacityFor(allowed));
   // Where peaks are far above the mean there have been few of them, and the next may be twice as high.

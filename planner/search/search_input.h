@@ -9,7 +9,7 @@ namespace spillway {
 // market has left, and every constraint on the fleet. Its arguments must outlive it.
 class SearchInput {
  public:
-  // Takes a turn at `market`. `running` is the plan until now.
+  // Takes the market's turn itself, so the caller must not hold it. `running` is the plan until now.
   SearchInput(const ServiceConfig& given, const Evidence& evidence, const Plan& running,
               const Observation& observation, const Market& market, TimePoint now);
 

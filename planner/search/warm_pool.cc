@@ -29,8 +29,8 @@ std::vector<PlannedEndpoint> WarmPool::Plan(const InferenceService& service, con
   std::vector<PlannedEndpoint> endpoints;
   bool covered = false;
   for (const Ratings::Endpoint& endpoint : ratings.endpoints) {
-    // An endpoint that its profile has in time stays listed though calls have been slow, so that later calls
-    // can clear it.
+    // An endpoint that is in time by its profile stays listed even if its calls have been slow, so that later
+    // calls can show that it has recovered.
     if (!endpoint.usable && Rate(endpoint.planned, usable, {}, endpoint.planned.network_delay).p99 > usable)
       continue;
     PlannedEndpoint& planned = endpoints.emplace_back(endpoint.planned);

@@ -18,7 +18,7 @@ class WarmPool {
                                                   double capacity, double lasting) const;
 
  private:
-  double peak_ = 0;
+  double peak_ = 0;  // The highest rate seen, fading over tuning::kPeakMemory.
 };
 
 }  // namespace spillway
