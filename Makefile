@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/.env/bin:$(PATH)
 BIN := .env/bin
 JOBS ?= $(shell nproc)
 # The Python tests mostly wait, so more of them run at once than there are cores.
-TEST_JOBS ?= 4
+TEST_JOBS ?= 3
 CXX_FILES = $(shell find . \( -name '.?*' -o -name build -o -name dist \) -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
 
 .PHONY: build programs test test-cpp test-python sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale demo package lint format clean env configure

@@ -718,8 +718,14 @@ spec:
                   message: {description: The reason as a sentence., type: string}
                   nodeCostPerHour: {description: Dollars an hour for this service's part of its nodes., type: number}
                   revision: {description: A hash of the variants' revisions and pod templates., type: string}
+                  accuracy:
+                    description: The bounds in force. After an edit they are the earlier ones, until something meets the new.
+                    type: object
+                    properties:
+                      floor: {description: As in the spec., type: number}
+                      mean: {description: As in the spec., type: number}
                   nodeCosts:
-                    description: That bill over the last hour, which counts toward the cost limit.
+                    description: The bill for nodes over the last hour, which counts toward the cost limit.
                     type: object
                     properties:
                       release: {description: How long nodes may be billed after the money for them has run out., type: string}

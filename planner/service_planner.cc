@@ -23,6 +23,17 @@ void CheckInvariants(const Plan& plan) {
     assert(endpoint.warm >= 0 && endpoint.max_instances >= 0);
 }
 
+// The spec's bounds take over from those of the `running` plan once something in `next` that meets them can
+// answer.
+std::optional<AccuracyBounds> BoundsInForce(const AccuracyBounds& declared, const Plan& next,
+                                            const Plan& running, const ReadyReplicas& ready) {
+  const auto meets = [&](const Backend& backend) { return declared.AreMetBy(backend.accuracy); };
+  const auto serves = [&](const Group& group) { return meets(group) && ReadyIn(ready, group) > 0; };
+  const bool are_met =
+      std::ranges::any_of(next.ServingGroups(), serves) || std::ranges::any_of(next.endpoints, meets);
+  return are_met || running.reason.empty() ? declared : running.accuracy;
+}
+
 }  // namespace
 
 void ServicePlanner::Configure(const InferenceService& service, const CapacityPools& pools,
@@ -67,6 +78,7 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
   turn.unlock();
   if (mode == Mode::kHold) chooser_.Override(config_.FleetOf(decision.plan.groups));
   decision.plan.revision = mode == Mode::kHold ? plan_.revision : catalog().revision;
+  decision.plan.accuracy = BoundsInForce(config_.service.accuracy, decision.plan, plan_, observation.ready);
   CarryOpenKinds(decision.plan, plan_, evidence_.reports.latest().access, observation.ready);
 
   // Explain.

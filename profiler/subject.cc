@@ -54,9 +54,9 @@ bool IsVariableName(std::string_view name) {
   return !name.empty() && name.find_first_of("0123456789") != 0 && std::ranges::all_of(name, allowed);
 }
 
-Result<std::vector<Labels>> ParameterChoices(const std::vector<std::string>& flags) {
+Result<std::vector<Labels>> ParameterChoices(const std::vector<std::string>& options) {
   std::vector<Labels> choices(1);
-  for (const std::string_view flag : flags) {
+  for (const std::string_view flag : options) {
     const std::string name(flag.substr(0, flag.find('=')));
     if (name.size() == flag.size() || !IsVariableName(name)) {
       return Fail("--parameter {} is not like PRECISION=fp32,int8; the name becomes an environment variable",
@@ -81,47 +81,48 @@ Result<std::vector<Labels>> ParameterChoices(const std::vector<std::string>& fla
 
 }  // namespace
 
-Result<Subject> Subject::Find(const SubjectOptions& flags) {
+Result<Subject> Subject::Find(const SubjectOptions& options) {
   Subject subject;
-  subject.flags = flags;
-  if (!flags.files.empty()) {
-    const Result<Manifests> manifests = ReadManifests(flags.files);
+  subject.options = options;
+  if (!options.files.empty()) {
+    const Result<Manifests> manifests = ReadManifests(options.files);
     if (!manifests.ok()) return manifests.error();
     if (const Result<> chosen = subject.Choose(*manifests); !chosen.ok()) return chosen.error();
     subject.earlier_ = manifests->profiles;
   }
-  if (std::filesystem::is_regular_file(flags.output)) {
-    const Result<Manifests> saved = ReadManifests({flags.output});
+  if (std::filesystem::is_regular_file(options.output)) {
+    const Result<Manifests> saved = ReadManifests({options.output});
     if (saved.ok())
       subject.earlier_.insert(subject.earlier_.begin(), saved->profiles.begin(), saved->profiles.end());
   }
-  if (!subject.flags.endpoint.empty() && !(flags.resources.empty() && flags.parameters.empty())) {
+  if (!subject.options.endpoint.empty() && !(options.resources.empty() && options.parameters.empty())) {
     return Fail("endpoint {} is deployed already, so it takes no --resources or --parameter",
-                subject.flags.endpoint);
+                subject.options.endpoint);
   }
   return subject;
 }
 
 Result<> Subject::Choose(const Manifests& manifests) {
-  const Result<InferenceService> chosen_service = ChooseFrom(manifests.services, flags.service, "--service");
+  const Result<InferenceService> chosen_service =
+      ChooseFrom(manifests.services, options.service, "--service");
   if (!chosen_service.ok()) return chosen_service.error();
   service = *chosen_service;
 
   std::vector<Variant> variants = chosen_service->variants;
   const auto lacks_endpoint = [&](const Variant& candidate) {
-    return std::ranges::count(candidate.endpoints, flags.endpoint, &Endpoint::name) == 0;
+    return std::ranges::count(candidate.endpoints, options.endpoint, &Endpoint::name) == 0;
   };
-  if (flags.variant.empty() && !std::ranges::all_of(variants, lacks_endpoint))
+  if (options.variant.empty() && !std::ranges::all_of(variants, lacks_endpoint))
     std::erase_if(variants, lacks_endpoint);
-  const Result<Variant> chosen_variant = ChooseFrom(variants, flags.variant, "--variant");
+  const Result<Variant> chosen_variant = ChooseFrom(variants, options.variant, "--variant");
   if (!chosen_variant.ok()) return chosen_variant.error();
   variant = *chosen_variant;
 
   if (const Result<> placed = ChoosePlace(*chosen_variant); !placed.ok()) return placed;
-  if (const auto found = manifests.pools.find(flags.pool); found != manifests.pools.end())
+  if (const auto found = manifests.pools.find(options.pool); found != manifests.pools.end())
     pool = found->second;
   if (pool && endpoint.has_value() != pool->serverless.has_value()) {
-    return Fail("pool {} is not a {} pool", flags.pool, endpoint ? "serverless" : "node");
+    return Fail("pool {} is not a {} pool", options.pool, endpoint ? "serverless" : "node");
   }
   return {};
 }
@@ -130,38 +131,38 @@ Result<> Subject::Choose(const Manifests& manifests) {
 Result<> Subject::ChoosePlace(const Variant& chosen) {
   std::vector<Endpoint> endpoints = chosen.endpoints;
   std::erase_if(endpoints, [&](const Endpoint& candidate) {
-    return !flags.pool.empty() && candidate.pool != flags.pool;
+    return !options.pool.empty() && candidate.pool != options.pool;
   });
   const bool serverless =
-      !flags.endpoint.empty() || chosen.pools.empty() || (!flags.pool.empty() && !endpoints.empty());
+      !options.endpoint.empty() || chosen.pools.empty() || (!options.pool.empty() && !endpoints.empty());
   if (!serverless) {
-    const Result<size_t> index = ChooseName(chosen.pools, flags.pool, "--pool");
+    const Result<size_t> index = ChooseName(chosen.pools, options.pool, "--pool");
     if (!index.ok()) return index.error();
-    flags.pool = chosen.pools[*index];
+    options.pool = chosen.pools[*index];
     return {};
   }
-  const Result<Endpoint> chosen_endpoint = ChooseFrom(endpoints, flags.endpoint, "--endpoint");
+  const Result<Endpoint> chosen_endpoint = ChooseFrom(endpoints, options.endpoint, "--endpoint");
   if (!chosen_endpoint.ok()) return chosen_endpoint.error();
   endpoint = *chosen_endpoint;
-  flags.pool = chosen_endpoint->pool;
+  options.pool = chosen_endpoint->pool;
   return {};
 }
 
 Result<std::vector<Resources>> Subject::ResourceChoices() const {
-  if (!flags.endpoint.empty()) return std::vector<Resources>(1);
+  if (!options.endpoint.empty()) return std::vector<Resources>(1);
   // What a flag leaves out stays as the template requests it.
-  std::vector<Resources> choices(std::max<size_t>(1, flags.resources.size()),
+  std::vector<Resources> choices(std::max<size_t>(1, options.resources.size()),
                                  variant ? variant->requests : Resources{});
-  for (size_t i = 0; i < flags.resources.size(); ++i) {
-    const Result<Resources> given = ParseResourcesFlag(flags.resources[i]);
+  for (size_t i = 0; i < options.resources.size(); ++i) {
+    const Result<Resources> given = ParseResourcesFlag(options.resources[i]);
     if (!given.ok()) return given.error();
     for (const auto& [name, amount] : *given) choices[i][name] = amount;
   }
   for (const Resources& resources : choices) {
-    if (resources.empty() && !flags.output.empty())
+    if (resources.empty() && !options.output.empty())
       return Fail("say what the server runs on, as in --resources cpu=2,memory=1Gi");
     if (pool && pool->nodes && CountThatFit(resources, pool->nodes->allocatable) == 0) {
-      return Fail("{} does not fit a node of {}, which has {}", Dump(ToJson(resources)), flags.pool,
+      return Fail("{} does not fit a node of {}, which has {}", Dump(ToJson(resources)), options.pool,
                   Dump(ToJson(pool->nodes->allocatable)));
     }
   }
@@ -169,7 +170,7 @@ Result<std::vector<Resources>> Subject::ResourceChoices() const {
 }
 
 Result<std::vector<profiler::Setup>> Subject::Grid(std::vector<int> concurrencies) const {
-  const Result<std::vector<Labels>> parameters = ParameterChoices(flags.parameters);
+  const Result<std::vector<Labels>> parameters = ParameterChoices(options.parameters);
   if (!parameters.ok()) return parameters.error();
   const Result<std::vector<Resources>> resources = ResourceChoices();
   if (!resources.ok()) return resources.error();
@@ -182,7 +183,7 @@ Result<std::vector<profiler::Setup>> Subject::Grid(std::vector<int> concurrencie
     for (const Resources& amounts : *resources) {
       for (const int concurrency : concurrencies) {
         profiler::Setup setup{.resources = amounts,
-                              .endpoint = flags.endpoint,
+                              .endpoint = options.endpoint,
                               .concurrency = concurrency,
                               .parameters = values};
         if (std::ranges::count(grid, setup) == 0) grid.push_back(std::move(setup));
@@ -193,15 +194,16 @@ Result<std::vector<profiler::Setup>> Subject::Grid(std::vector<int> concurrencie
 }
 
 Result<Seconds> Subject::Startup() const {
-  if (flags.startup) return *flags.startup;
+  if (options.startup) return *options.startup;
   for (const ModelProfile& profile : earlier_) {
-    if (profile.service != flags.service || profile.variant != flags.variant || profile.pool != flags.pool)
+    if (profile.service != options.service || profile.variant != options.variant ||
+        profile.pool != options.pool)
       continue;
-    const auto shape = std::ranges::find(profile.shapes, flags.endpoint, &Shape::endpoint);
+    const auto shape = std::ranges::find(profile.shapes, options.endpoint, &Shape::endpoint);
     if (shape != profile.shapes.end()) return shape->startup;
   }
   return Fail("say how long {} takes, as in --startup 20s",
-              flags.endpoint.empty() ? "a new replica's start" : "a cold start");
+              options.endpoint.empty() ? "a new replica's start" : "a cold start");
 }
 
 double Subject::Cost(const profiler::Setup& setup, int size, Seconds time) const {
@@ -217,10 +219,10 @@ double Subject::Cost(const profiler::Setup& setup, int size, Seconds time) const
 
 ModelProfile Subject::EmptyProfile() const {
   ModelProfile profile{.ns = service ? service->ns : "default",
-                       .name = std::format("{}-{}-{}", flags.service, flags.variant, flags.pool),
-                       .service = flags.service,
-                       .variant = flags.variant,
-                       .pool = flags.pool};
+                       .name = std::format("{}-{}-{}", options.service, options.variant, options.pool),
+                       .service = options.service,
+                       .variant = options.variant,
+                       .pool = options.pool};
   if (variant) {
     profile.revision = endpoint ? endpoint->revision : variant->revision;
     profile.template_hash = variant->template_hash;
@@ -229,25 +231,25 @@ ModelProfile Subject::EmptyProfile() const {
 }
 
 Result<> Subject::CheckOutput() const {
-  if (flags.output.empty()) return {};
-  if (flags.service.empty() || flags.variant.empty() || flags.pool.empty()) {
+  if (options.output.empty()) return {};
+  if (options.service.empty() || options.variant.empty() || options.pool.empty()) {
     return Fail(
         "a profile is of one service, variant and pool; give the InferenceService with -f, or else "
         "--service, --variant and --pool");
   }
-  if (flags.output == "-") return {};
-  const Result<profiler::ProfileFile> file = profiler::ProfileFile::Read(flags.output);
-  return file.ok() ? CheckWritable(flags.output) : file.error();
+  if (options.output == "-") return {};
+  const Result<profiler::ProfileFile> file = profiler::ProfileFile::Read(options.output);
+  return file.ok() ? CheckWritable(options.output) : file.error();
 }
 
 Result<> Subject::Save(std::vector<Shape> shapes, const std::vector<profiler::Setup>& superseded) const {
   ModelProfile profile = EmptyProfile();
   profile.shapes = std::move(shapes);
   Result<profiler::ProfileFile> file =
-      flags.output == "-" ? profiler::ProfileFile() : profiler::ProfileFile::Read(flags.output);
+      options.output == "-" ? profiler::ProfileFile() : profiler::ProfileFile::Read(options.output);
   if (!file.ok()) return file.error();
   if (const Result<> added = file->Add(std::move(profile), superseded); !added.ok()) return added;
-  if (flags.output != "-") return SaveFile(flags.output, file->Yaml());
+  if (options.output != "-") return SaveFile(options.output, file->Yaml());
   std::cout << file->Yaml();
   return {};
 }

@@ -27,7 +27,7 @@ struct SubjectOptions {
 class Subject {
  public:
   // Finds the subject that the options name, filling in any name that the manifests leave no doubt about.
-  static Result<Subject> Find(const SubjectOptions& flags);
+  static Result<Subject> Find(const SubjectOptions& options);
 
   // Every combination of the parameters, the resources and `concurrencies`. The first setup has the first
   // value of each.
@@ -45,7 +45,7 @@ class Subject {
   [[nodiscard]] Result<> Save(std::vector<Shape> shapes,
                               const std::vector<profiler::Setup>& superseded = {}) const;
 
-  SubjectOptions flags;  // The options, with the names filled in.
+  SubjectOptions options;  // The options, with the names filled in.
   std::optional<InferenceService> service;
   std::optional<Variant> variant;
   std::optional<Endpoint> endpoint;

@@ -6,9 +6,10 @@
 namespace spillway {
 namespace {
 
-// Gateways look at their calls every second, so more is held this long before it is needed.
+// Gateways look at their calls every second, so a call's reserve is extended this long before it runs out.
 constexpr Seconds kNotice = 1s;
-// A call holds more than it must only up to this part of what is left, so that a burst finds money too.
+// A call reserves more than its minimum only up to this part of the money left, so that a burst
+// finds money too.
 constexpr double kShareForOneCall = 1.0 / 64;
 
 double PriceOf(const Flight& flight, Seconds duration, double bytes, TimePoint now) {
@@ -22,13 +23,12 @@ double PriceOf(const Flight& flight, Seconds duration, double bytes, TimePoint n
 
 void Allowance::Update() {
   const Plan& plan = routes_.plan;
-  const auto& [floor, mean] = routes_.accuracy;
-  const double least = floor.value_or(-kUnlimited);
-  const double enough = std::max(least, mean.value_or(least));
-  const auto meets = [&](const Backend& backend) { return backend.accuracy >= enough; };
+  const double least = routes_.accuracy.floor.value_or(-kUnlimited);
+  const auto meets = [&](const Backend& backend) { return routes_.accuracy.AreMetBy(backend.accuracy); };
   const auto serves = [&](const Group& group) { return meets(group) && routes_.Serves(group); };
-  // A gateway that has just started knows no earlier bounds, and can only tell that a plan was made under
-  // some.
+  // A gateway that has just started takes the bounds that the plan records. If it records none, the gateway
+  // adopts the spec's, unless the plan's groups show that it was made under others.
+  if (!bounds_) bounds_ = plan.accuracy;
   const auto is_older = [&](const Group& group) { return group.retiring || group.accuracy < least; };
   const bool is_first = !bounds_ && std::ranges::none_of(plan.groups, is_older);
   if (is_first || std::ranges::any_of(plan.groups, serves) || std::ranges::any_of(plan.endpoints, meets))

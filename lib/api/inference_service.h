@@ -30,6 +30,10 @@ struct AccuracyBounds {
   std::optional<double> floor;
   std::optional<double> mean;
 
+  // Whether a back end of this accuracy may answer every request.
+  [[nodiscard]] bool AreMetBy(double accuracy) const {
+    return accuracy >= floor.value_or(accuracy) && accuracy >= mean.value_or(accuracy);
+  }
   bool operator==(const AccuracyBounds&) const = default;
 };
 

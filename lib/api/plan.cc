@@ -191,6 +191,11 @@ Result<Plan> ParsePlan(const Json& plan) {
     fields.Read("nodeCostPerHour", parsed.node_cost_per_hour);
     fields.Read("revision", parsed.revision);
     fields.Object("nodeCosts", [&](Fields& costs) { ReadNodeCosts(costs, parsed.node_costs); });
+    fields.Object("accuracy", [&](Fields& accuracy) {
+      AccuracyBounds& read = parsed.accuracy.emplace();
+      accuracy.Read("floor", read.floor, kAnyNumber);
+      accuracy.Read("mean", read.mean, kAnyNumber);
+    });
     fields.Object("open", [&](Fields& open) {
       OpenKinds& read = parsed.open.emplace();
       open.Read("revision", read.revision);
@@ -209,6 +214,11 @@ Json ToJson(const Plan& plan) {
                {"groups", Json::array()},   {"endpoints", Json::array()}};
   json["revision"] = plan.revision;
   json["nodeCosts"] = WriteNodeCosts(plan.node_costs);
+  if (const std::optional<AccuracyBounds>& bounds = plan.accuracy) {
+    // The status is written as a merge patch, in which only a null removes a bound.
+    const auto or_null = [](std::optional<double> bound) { return bound ? Json(*bound) : Json(); };
+    json["accuracy"] = {{"floor", or_null(bounds->floor)}, {"mean", or_null(bounds->mean)}};
+  }
   if (plan.open) json["open"] = {{"revision", plan.open->revision}, {"kinds", ToJson(plan.open->kinds)}};
   for (const Group& group : plan.ServingGroups()) {
     Json& written = json["groups"].emplace_back(WriteGroup(group));

@@ -7,6 +7,7 @@
 
 #include "lib/api/capacity_pool.h"
 #include "lib/api/endpoint_auth.h"
+#include "lib/api/inference_service.h"
 #include "lib/api/json.h"
 #include "lib/api/latency_curve.h"
 #include "lib/api/node_costs.h"
@@ -110,6 +111,9 @@ struct Plan {
   std::string revision;  // A hash of all the variants' revisions and pod templates.
   double node_cost_per_hour = 0;
   NodeCosts node_costs;
+  // The accuracy bounds that are in force. After an edit they are the earlier ones, until something that
+  // meets the new ones can answer. Absent if they are not known.
+  std::optional<AccuracyBounds> accuracy;
   std::optional<OpenKinds> open;  // Absent in a plan that was stored before replicas were asked.
   std::vector<Group> groups;      // The groups that Spillway itself runs.
   std::optional<UserDeployment> user_deployment;

@@ -11,22 +11,23 @@ namespace {
 
 using CurvesByConcurrency = std::map<int, LatencyCurve>;
 
-Result<CurvesByConcurrency> ReadCurves(const ImportRequest& flags) {
-  if (flags.batch_sizes.size() > 1 && flags.batch_sizes.size() != flags.files.size()) {
-    return Fail("there are {} files but {} sizes in --batch-size", flags.files.size(),
-                flags.batch_sizes.size());
+Result<CurvesByConcurrency> ReadCurves(const ImportRequest& request) {
+  if (request.batch_sizes.size() > 1 && request.batch_sizes.size() != request.files.size()) {
+    return Fail("there are {} files but {} sizes in --batch-size", request.files.size(),
+                request.batch_sizes.size());
   }
   CurvesByConcurrency curves;
-  for (size_t i = 0; i < flags.files.size(); ++i) {
-    profiler::ImportOptions options = flags.options;
-    if (!flags.batch_sizes.empty()) options.batch_size = flags.batch_sizes[i % flags.batch_sizes.size()];
-    const auto measurements = profiler::ImportMeasurements(flags.files[i], options);
+  for (size_t i = 0; i < request.files.size(); ++i) {
+    profiler::ImportOptions options = request.options;
+    if (!request.batch_sizes.empty())
+      options.batch_size = request.batch_sizes[i % request.batch_sizes.size()];
+    const auto measurements = profiler::ImportMeasurements(request.files[i], options);
     if (!measurements.ok()) return measurements.error();
     for (const auto& [concurrency, batch] : *measurements) {
       LatencyCurve& curve = curves[concurrency];
       const auto place = std::ranges::lower_bound(curve, batch.size, {}, &BatchLatency::size);
       if (place != curve.end() && place->size == batch.size) {
-        return Fail("{}: batch size {} at concurrency {} is measured twice; keep one", flags.files[i],
+        return Fail("{}: batch size {} at concurrency {} is measured twice; keep one", request.files[i],
                     batch.size, concurrency);
       }
       curve.insert(place, batch);
@@ -44,10 +45,10 @@ std::vector<Seconds> Prefixes(Seconds duration) {
 
 }  // namespace
 
-Result<> ImportProfile(const ImportRequest& flags) {
-  const Result<CurvesByConcurrency> curves = ReadCurves(flags);
+Result<> ImportProfile(const ImportRequest& request) {
+  const Result<CurvesByConcurrency> curves = ReadCurves(request);
   if (!curves.ok()) return curves.error();
-  const Result<Subject> subject = Subject::Find(flags.subject);
+  const Result<Subject> subject = Subject::Find(request.subject);
   if (!subject.ok()) return subject.error();
   if (const Result<> writable = subject->CheckOutput(); !writable.ok()) return writable;
   const Result<std::vector<profiler::Setup>> grid = subject->Grid({});
@@ -73,7 +74,8 @@ Result<> ImportProfile(const ImportRequest& flags) {
     }
   }
   if (const Result<> saved = subject->Save(shapes); !saved.ok()) return saved;
-  if (flags.subject.output != "-") std::cout << table.Text() << "\nWrote " << flags.subject.output << ".\n";
+  if (request.subject.output != "-")
+    std::cout << table.Text() << "\nWrote " << request.subject.output << ".\n";
   return {};
 }
 

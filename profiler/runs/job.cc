@@ -52,16 +52,16 @@ Result<std::vector<std::string>> ReadMountedSamples(const fs::path& path) {
 
 class Job {
  public:
-  Job(JobOptions flags, Plan candidates, kube::Config config)
-      : flags_(std::move(flags)), candidates_(std::move(candidates)), client_(std::move(config)) {}
+  Job(JobOptions options, Plan candidates, kube::Config config)
+      : options_(std::move(options)), candidates_(std::move(candidates)), client_(std::move(config)) {}
 
   // Returns when the operator, having read the findings, deletes the Job.
   Result<> Run() {
-    const auto server =
-        kube::HttpServer::Start(flags_.address, kAdminPort, {{kProfilingPath, [this](const auto&) {
-                                                                const std::scoped_lock lock(mutex_);
-                                                                return kube::HttpReply{.body = Dump(report_)};
-                                                              }}});
+    const auto server = kube::HttpServer::Start(options_.address, kAdminPort,
+                                                {{kProfilingPath, [this](const auto&) {
+                                                    const std::scoped_lock lock(mutex_);
+                                                    return kube::HttpReply{.body = Dump(report_)};
+                                                  }}});
     if (!server.ok()) return server.error();
     loop_.OnTermination([this] {
       terminated_ = true;
@@ -104,7 +104,7 @@ class Job {
   }
 
   [[nodiscard]] profiler::SweepSettings Settings(bool can_merge) const {
-    profiler::SweepSettings settings = flags_.sweep;
+    profiler::SweepSettings settings = options_.sweep;
     settings.sizes = profiler::SizesFromOne(can_merge ? settings.sizes : std::vector<int>());
     if (const PlannedEndpoint* planned = endpoint()) settings.objective -= planned->network_delay;
     settings.cost = [this](const Setup& setup, int size, Seconds time) {
@@ -120,7 +120,7 @@ class Job {
     if (const PlannedEndpoint* planned = endpoint()) {
       return profiler::HostAt({.provider = planned->provider, .url = planned->url, .auth = planned->auth});
     }
-    return MakePodHost(client_, flags_.ns, flags_.group, candidates_.groups,
+    return MakePodHost(client_, options_.ns, options_.group, candidates_.groups,
                        [this](const std::string& candidate, const std::string& trial) {
                          Tell([&](ProfilingReport& report) {
                            report.candidate = candidate;
@@ -134,26 +134,26 @@ class Job {
     if (planned == nullptr) return;
     Tell([&](ProfilingReport& report) {
       report.calls_cost += planned->tariff.Price(time, static_cast<double>(bytes));
-      if (report.calls_cost >= flags_.max_cost)
+      if (report.calls_cost >= options_.max_cost)
         bench_->Abort(Fail("the money is spent; raise spec.profiling.budget.cost"));
     });
   }
 
   Result<Shape> Profile() {
-    Result<std::vector<std::string>> samples = ReadMountedSamples(flags_.samples);
+    Result<std::vector<std::string>> samples = ReadMountedSamples(options_.samples);
     if (!samples.ok()) return samples.error();
-    const protocols::Protocol& protocol = protocols::ProtocolNamed(flags_.protocol);
+    const protocols::Protocol& protocol = protocols::ProtocolNamed(options_.protocol);
     const std::string& server_model =
         endpoint() != nullptr ? endpoint()->model_name : candidates_.groups.front().model_name;
     Result<profiler::Batches> batches =
         profiler::Batches::Make(*std::move(samples), {.protocol = &protocol,
-                                                      .path = protocol.InferencePath(flags_.model),
-                                                      .client_model = flags_.model,
+                                                      .path = protocol.InferencePath(options_.model),
+                                                      .client_model = options_.model,
                                                       .server_model = server_model});
     if (!batches.ok()) return batches.error();
 
     const profiler::SweepSettings settings = Settings(batches->CanMerge());
-    const profiler::Journal journal{.path = flags_.journal, .identity = flags_.group};
+    const profiler::Journal journal{.path = options_.journal, .identity = options_.group};
     Result<std::vector<profiler::GridPoint>> points = journal.Resume(Grid(), settings.sizes);
     if (!points.ok()) return points.error();
     bench_.emplace(
@@ -167,7 +167,7 @@ class Job {
       bench_->Abort(
           Fail("the time is spent; raise spec.profiling.budget.time, or see why no replica is Ready"));
     });
-    deadline.FireAt(flags_.deadline);
+    deadline.FireAt(options_.deadline);
 
     const Result<Seconds> cold_start = endpoint() != nullptr ? bench_->ColdStart(Grid().front()) : Seconds();
     Sweep sweep(settings, *std::move(points));
@@ -176,7 +176,7 @@ class Job {
   }
 
   Result<> Search(Sweep& sweep, const profiler::Journal& journal) {
-    const TimePoint last_start = Now() + kRangingPart * (flags_.deadline - Now());
+    const TimePoint last_start = Now() + kRangingPart * (options_.deadline - Now());
     while (const std::optional<profiler::Step> step = sweep.Next()) {
       if (Now() > last_start && sweep.Baseline() && sweep.SkipUnvisited()) continue;
       Tell([&](ProfilingReport& report) {
@@ -208,7 +208,7 @@ class Job {
     return shape;
   }
 
-  JobOptions flags_;
+  JobOptions options_;
   Plan candidates_;
   kube::Client client_;
   net::EventLoop loop_;
@@ -221,13 +221,13 @@ class Job {
 
 }  // namespace
 
-Result<> RunProfilingJob(const JobOptions& flags) {
-  Result<Plan> candidates = ParsePlan(Json::parse(flags.candidates, nullptr, /*allow_exceptions=*/false));
+Result<> RunProfilingJob(const JobOptions& options) {
+  Result<Plan> candidates = ParsePlan(Json::parse(options.candidates, nullptr, /*allow_exceptions=*/false));
   if (!candidates.ok()) return candidates.error();
   if (candidates->groups.empty() && candidates->endpoints.empty()) return Fail("--candidates has none");
   Result<kube::Config> config = kube::LoadConfig();
   if (!config.ok()) return config.error();
-  return Job(flags, *std::move(candidates), *std::move(config)).Run();
+  return Job(options, *std::move(candidates), *std::move(config)).Run();
 }
 
 }  // namespace spillway

@@ -21,8 +21,8 @@ using profiler::Journal;
 using profiler::Setup;
 using profiler::Sweep;
 
-Result<> CheckGrid(const std::vector<Setup>& grid, const MeasureOptions& flags) {
-  if (flags.command.empty()) {
+Result<> CheckGrid(const std::vector<Setup>& grid, const MeasureOptions& options) {
+  if (options.command.empty()) {
     const auto same_server = [&](const Setup& setup) {
       return setup.resources == grid.front().resources && setup.parameters == grid.front().parameters;
     };
@@ -41,19 +41,19 @@ Result<> CheckGrid(const std::vector<Setup>& grid, const MeasureOptions& flags) 
   return {};
 }
 
-Result<> CheckOutputs(const Subject& subject, const MeasureOptions& flags) {
+Result<> CheckOutputs(const Subject& subject, const MeasureOptions& options) {
   if (const Result<> writable = subject.CheckOutput(); !writable.ok()) return writable;
-  if (flags.subject.output == "-" && flags.json)
+  if (options.subject.output == "-" && options.json)
     return Fail("--output - and -o json both write to standard output");
-  if (!flags.subject.output.empty() && flags.command.empty() && subject.flags.endpoint.empty()) {
+  if (!options.subject.output.empty() && options.command.empty() && subject.options.endpoint.empty()) {
     if (const Result<Seconds> startup = subject.Startup(); !startup.ok()) return startup.error();
   }
-  std::vector<std::string> paths = flags.reports;
+  std::vector<std::string> paths = options.reports;
   for (const std::string& path : paths) {
     if (!path.ends_with(".md") && !path.ends_with(".html"))
       return Fail("--report {} must end in .md or .html", path);
   }
-  paths.insert(paths.end(), {flags.journal, flags.save_answers});
+  paths.insert(paths.end(), {options.journal, options.save_answers});
   for (const std::string& path : paths) {
     if (const Result<> writable = path.empty() ? Result<>() : CheckWritable(path); !writable.ok())
       return writable;
@@ -62,39 +62,39 @@ Result<> CheckOutputs(const Subject& subject, const MeasureOptions& flags) {
 }
 
 // Fills in the defaults that depend on the manifests and on other options.
-Result<> FillIn(MeasureOptions& flags, const Subject& subject) {
-  ServerOptions& server = flags.server;
+Result<> FillIn(MeasureOptions& options, const Subject& subject) {
+  ServerOptions& server = options.server;
   if (server.samples.empty()) return Fail("give --samples FILE: real request bodies, one a line");
   // A call to an endpoint costs money, so only one that the user names is called.
-  if (server.url.empty() && !flags.subject.endpoint.empty() && subject.endpoint)
+  if (server.url.empty() && !options.subject.endpoint.empty() && subject.endpoint)
     server.url = subject.endpoint->url;
-  if (server.url.empty() && flags.command.empty())
+  if (server.url.empty() && options.command.empty())
     return Fail("give a running server's --url, or a --command that starts one");
   if (subject.endpoint && !subject.pool)
-    return Fail("give CapacityPool {} with -f too, for its networkDelay", subject.flags.pool);
+    return Fail("give CapacityPool {} with -f too, for its networkDelay", subject.options.pool);
   if (server.model.empty() && subject.variant) server.model = subject.variant->model_name;
   if (subject.service) {
     if (server.protocol.empty()) server.protocol = subject.service->protocol;
-    if (!flags.objective) flags.objective = subject.service->slo.Usable();
+    if (!options.objective) options.objective = subject.service->slo.Usable();
   }
-  if (!flags.likeness) {
-    flags.likeness =
+  if (!options.likeness) {
+    options.likeness =
         server.protocol == "OpenAI" ? profiler::Answer::Likeness::kCosine : profiler::Answer::Likeness::kTop1;
   }
-  const std::string& output = flags.subject.output;
+  const std::string& output = options.subject.output;
   const bool to_file =
       !output.empty() && output != "-" && (!fs::exists(output) || fs::is_regular_file(output));
-  if (flags.journal.empty() && to_file) flags.journal = output + ".journal";
-  if (flags.journal.empty() && !flags.command.empty()) flags.journal = "spillway-profile.journal";
+  if (options.journal.empty() && to_file) options.journal = output + ".journal";
+  if (options.journal.empty() && !options.command.empty()) options.journal = "spillway-profile.journal";
   return {};
 }
 
-Result<profiler::Scorer> MakeScorer(const MeasureOptions& flags, size_t samples) {
-  profiler::Scorer scorer{.likeness = flags.likeness.value_or(profiler::Answer::Likeness::kTop1),
-                          .command = flags.score_command};
-  if (flags.labels.empty()) return scorer;
+Result<profiler::Scorer> MakeScorer(const MeasureOptions& options, size_t samples) {
+  profiler::Scorer scorer{.likeness = options.likeness.value_or(profiler::Answer::Likeness::kTop1),
+                          .command = options.score_command};
+  if (options.labels.empty()) return scorer;
   Result<TextFile> file =
-      TextFile::Open(flags.labels, {.line_mebibytes = 64, .file_mebibytes = kMaxSampleMebibytes});
+      TextFile::Open(options.labels, {.line_mebibytes = 64, .file_mebibytes = kMaxSampleMebibytes});
   if (!file.ok()) return file.error();
   constexpr size_t kMaxValuesInAnswer = 2'000'000;
   size_t lines = 0;
@@ -108,30 +108,30 @@ Result<profiler::Scorer> MakeScorer(const MeasureOptions& flags, size_t samples)
   return file->Fault(std::format("has {} lines, but there are {} samples", lines, samples));
 }
 
-Result<std::vector<std::unique_ptr<profiler::Meter>>> OpenMeters(const MeasureOptions& flags,
+Result<std::vector<std::unique_ptr<profiler::Meter>>> OpenMeters(const MeasureOptions& options,
                                                                  const Setup& setup) {
   const auto at_the_wall = [](const std::string& spec) { return spec.starts_with("spl:"); };
-  if (flags.meters.size() > 1 && std::ranges::any_of(flags.meters, at_the_wall)) {
+  if (options.meters.size() > 1 && std::ranges::any_of(options.meters, at_the_wall)) {
     return Fail("an spl meter reads the whole machine, so adding another would count power twice");
   }
   // If no meter is named and the server runs on this machine, try the machine's own meter.
-  std::vector<std::string> specs = flags.meters;
-  if (specs.empty() && !flags.command.empty())
+  std::vector<std::string> specs = options.meters;
+  if (specs.empty() && !options.command.empty())
     specs.emplace_back(Amount(setup.resources, "nvidia.com/gpu") > 0 ? "nvidia-smi" : "rapl");
   std::vector<std::unique_ptr<profiler::Meter>> meters;
   for (const std::string& spec : specs) {
-    auto meter = profiler::OpenMeter(spec, flags.gpu);
-    if (!meter.ok() && !flags.meters.empty()) return meter.error();
+    auto meter = profiler::OpenMeter(spec, options.gpu);
+    if (!meter.ok() && !options.meters.empty()) return meter.error();
     if (meter.ok()) meters.push_back(*std::move(meter));
   }
   return meters;
 }
 
 // An endpoint at its own URL is called as the gateway would call it.
-net::Access AccessTo(const Url& url, const Subject& subject, const MeasureOptions& flags) {
-  if (subject.endpoint && subject.pool && flags.server.url == subject.endpoint->url) {
+net::Access AccessTo(const Url& url, const Subject& subject, const MeasureOptions& options) {
+  if (subject.endpoint && subject.pool && options.server.url == subject.endpoint->url) {
     return {.provider = subject.pool->serverless.value().provider,
-            .url = flags.server.url,
+            .url = options.server.url,
             .auth = subject.endpoint->auth};
   }
   return {.url = std::format("{}://{}{}{}{}", url.tls ? "https" : "http", url.Authority(), url.path,
@@ -142,9 +142,9 @@ Seconds NetworkDelay(const Subject& subject) {
   return subject.pool && subject.pool->serverless ? subject.pool->serverless->network_delay : 0s;
 }
 
-Result<profiler::SweepSettings> MakeSweepSettings(const MeasureOptions& flags, const Subject& subject,
+Result<profiler::SweepSettings> MakeSweepSettings(const MeasureOptions& options, const Subject& subject,
                                                   const std::vector<Setup>& grid, bool can_merge) {
-  profiler::SweepSettings settings = flags.sweep;
+  profiler::SweepSettings settings = options.sweep;
   std::vector<int>& sizes = settings.sizes;
   const bool listed = !sizes.empty();
   if (!can_merge && std::ranges::any_of(sizes, [](int size) { return size > 1; })) {
@@ -153,11 +153,11 @@ Result<profiler::SweepSettings> MakeSweepSettings(const MeasureOptions& flags, c
   if (!listed && can_merge) sizes = Profiling().batch_sizes;
   sizes = profiler::SizesFromOne(sizes);
 
-  if (grid.size() == 1 || flags.exhaustive) {
+  if (grid.size() == 1 || options.exhaustive) {
     settings.coverage = listed && grid.size() == 1 ? profiler::Coverage::kAll : profiler::Coverage::kInTime;
   }
-  if (flags.objective) settings.objective = *flags.objective - NetworkDelay(subject);
-  settings.scores = !flags.labels.empty() || !flags.score_command.empty() ||
+  if (options.objective) settings.objective = *options.objective - NetworkDelay(subject);
+  settings.scores = !options.labels.empty() || !options.score_command.empty() ||
                     grid.front().parameters != grid.back().parameters;
   if (settings.min_quality && !settings.scores)
     return Fail("--min-quality needs --labels, --score-command or a --parameter that varies");
@@ -169,19 +169,19 @@ Result<profiler::SweepSettings> MakeSweepSettings(const MeasureOptions& flags, c
 
 // The journal's identity, which changes with anything that would change a reading. It leaves out the
 // objective, the margin and the least quality, so a sweep may be resumed with other values for those.
-std::string SweepIdentity(const MeasureOptions& flags, const profiler::SweepSettings& settings,
+std::string SweepIdentity(const MeasureOptions& options, const profiler::SweepSettings& settings,
                           const Subject& subject, const std::vector<Setup>& grid,
                           const std::vector<std::string>& samples) {
-  Json identity = {flags.command,
-                   flags.server.url,
-                   flags.server.model,
-                   flags.server.path,
-                   flags.server.protocol,
-                   flags.tolerance,
-                   flags.labels,
-                   flags.score_command,
-                   flags.likeness,
-                   flags.meters,
+  Json identity = {options.command,
+                   options.server.url,
+                   options.server.model,
+                   options.server.path,
+                   options.server.protocol,
+                   options.tolerance,
+                   options.labels,
+                   options.score_command,
+                   options.likeness,
+                   options.meters,
                    settings.sizes,
                    samples,
                    NetworkDelay(subject).count()};
@@ -219,23 +219,23 @@ Result<> RunSweep(Sweep& sweep, profiler::HttpBench& bench, net::EventLoop& loop
   return {};
 }
 
-std::string DescribeQuality(const MeasureOptions& flags) {
-  if (!flags.score_command.empty()) return "the scoring command's number";
+std::string DescribeQuality(const MeasureOptions& options) {
+  if (!options.score_command.empty()) return "the scoring command's number";
   return std::format("agreement with {}, in percent{}",
-                     flags.labels.empty() ? "the first setup that ran" : flags.labels,
-                     flags.likeness == profiler::Answer::Likeness::kCosine ? " (cosine similarity)" : "");
+                     options.labels.empty() ? "the first setup that ran" : options.labels,
+                     options.likeness == profiler::Answer::Likeness::kCosine ? " (cosine similarity)" : "");
 }
 
-Result<> Report(const Sweep& sweep, const Subject& subject, const MeasureOptions& flags) {
-  const std::string name = subject.variant ? std::format("{} {} on {}", subject.flags.service,
-                                                         subject.flags.variant, subject.flags.pool)
-                                           : flags.server.model;
+Result<> Report(const Sweep& sweep, const Subject& subject, const MeasureOptions& options) {
+  const std::string name = subject.variant ? std::format("{} {} on {}", subject.options.service,
+                                                         subject.options.variant, subject.options.pool)
+                                           : options.server.model;
   const SweepReport report(sweep, {.title = name.empty() ? "Profile" : "Profile of " + name,
                                    .has_prices = subject.HasPrices(),
-                                   .quality = DescribeQuality(flags)});
-  (flags.subject.output == "-" ? std::cerr : std::cout)
-      << (flags.json ? Dump(report.ToJson()) + '\n' : report.Text()) << std::flush;
-  for (const std::string& path : flags.reports) {
+                                   .quality = DescribeQuality(options)});
+  (options.subject.output == "-" ? std::cerr : std::cout)
+      << (options.json ? Dump(report.ToJson()) + '\n' : report.Text()) << std::flush;
+  for (const std::string& path : options.reports) {
     if (const Result<> saved = SaveFile(path, path.ends_with(".md") ? report.Markdown() : report.Html());
         !saved.ok())
       return saved;
@@ -244,55 +244,56 @@ Result<> Report(const Sweep& sweep, const Subject& subject, const MeasureOptions
 }
 
 Result<> SaveProfile(Shape shape, const Subject& subject, const std::vector<Setup>& grid,
-                     const MeasureOptions& flags) {
-  if (flags.subject.output.empty()) return {};
-  if (flags.command.empty() || flags.subject.startup) {
+                     const MeasureOptions& options) {
+  if (options.subject.output.empty()) return {};
+  if (options.command.empty() || options.subject.startup) {
     const Result<Seconds> startup = subject.Startup();
     if (!startup.ok()) return startup.error();
     shape.startup = *startup;
   }
   if (const Result<> saved = subject.Save({std::move(shape)}, grid); !saved.ok()) return saved;
-  if (!flags.json && flags.subject.output != "-") std::cout << "Wrote " << flags.subject.output << ".\n";
+  if (!options.json && options.subject.output != "-")
+    std::cout << "Wrote " << options.subject.output << ".\n";
   return {};
 }
 
 Result<> Conclude(const Sweep& sweep, profiler::HttpBench& bench, const Subject& subject,
-                  const std::vector<Setup>& grid, const MeasureOptions& flags, const Journal& journal) {
-  if (const Result<> reported = Report(sweep, subject, flags); !reported.ok()) return reported;
+                  const std::vector<Setup>& grid, const MeasureOptions& options, const Journal& journal) {
+  if (const Result<> reported = Report(sweep, subject, options); !reported.ok()) return reported;
   const Result<Shape> shape = sweep.BestShape();
   if (!shape.ok()) {
     journal.Discard();
     return shape.error();
   }
-  if (const Result<> saved = SaveProfile(*shape, subject, grid, flags); !saved.ok()) return saved;
+  if (const Result<> saved = SaveProfile(*shape, subject, grid, options); !saved.ok()) return saved;
   journal.Discard();
-  if (flags.save_answers.empty()) return {};
+  if (options.save_answers.empty()) return {};
   const Result<profiler::Scorer::Replies> replies = bench.Replies(profiler::SetupOf(*shape));
-  return replies.ok() ? SaveFile(flags.save_answers, profiler::ToLines(*replies)) : replies.error();
+  return replies.ok() ? SaveFile(options.save_answers, profiler::ToLines(*replies)) : replies.error();
 }
 
-Result<profiler::BenchSettings> MakeBenchSettings(const MeasureOptions& flags, const Subject& subject,
+Result<profiler::BenchSettings> MakeBenchSettings(const MeasureOptions& options, const Subject& subject,
                                                   const Setup& first, const ServerOptions::Address& address,
                                                   size_t samples) {
-  Result<profiler::Scorer> scorer = MakeScorer(flags, samples);
+  Result<profiler::Scorer> scorer = MakeScorer(options, samples);
   if (!scorer.ok()) return scorer.error();
-  auto meters = OpenMeters(flags, first);
+  auto meters = OpenMeters(options, first);
   if (!meters.ok()) return meters.error();
-  return profiler::BenchSettings{.headers = flags.server.headers,
-                                 .ready_path = address.protocol->ReadyPath(flags.server.model),
-                                 .call_timeout = flags.server.timeout,
-                                 .ready_timeout = flags.ready_timeout,
+  return profiler::BenchSettings{.headers = options.server.headers,
+                                 .ready_path = address.protocol->ReadyPath(options.server.model),
+                                 .call_timeout = options.server.timeout,
+                                 .ready_timeout = options.ready_timeout,
                                  .network_delay = NetworkDelay(subject),
-                                 .tolerance = flags.tolerance,
+                                 .tolerance = options.tolerance,
                                  .scorer = *std::move(scorer),
                                  .meters = *std::move(meters)};
 }
 
 // Samples are client requests, so they use the service's name for the model. The server's name may differ.
-Result<profiler::Batches> MakeBatches(const MeasureOptions& flags, const Subject& subject,
+Result<profiler::Batches> MakeBatches(const MeasureOptions& options, const Subject& subject,
                                       const ServerOptions::Address& address,
                                       const std::vector<std::string>& samples) {
-  const std::string& model = flags.server.model;
+  const std::string& model = options.server.model;
   const bool usual_path = address.path == address.protocol->InferencePath(model);
   const std::string& client_model = subject.service && usual_path ? subject.service->model_name : model;
   Result<profiler::Batches> batches = profiler::Batches::Make(
@@ -300,38 +301,38 @@ Result<profiler::Batches> MakeBatches(const MeasureOptions& flags, const Subject
                 .path = usual_path ? address.protocol->InferencePath(client_model) : address.path,
                 .client_model = client_model,
                 .server_model = model});
-  if (!batches.ok()) return Fail("{}: {}", flags.server.samples, batches.error().message);
+  if (!batches.ok()) return Fail("{}: {}", options.server.samples, batches.error().message);
   return batches;
 }
 
 // A function's cold start can be seen only before anything else has called it.
 Result<> LearnColdStart(Subject& subject, const Setup& setup, profiler::HttpBench& bench) {
-  if (setup.endpoint.empty() || subject.flags.output.empty() || subject.Startup().ok()) return {};
+  if (setup.endpoint.empty() || subject.options.output.empty() || subject.Startup().ok()) return {};
   const Result<Seconds> cold_start = bench.ColdStart(setup);
   if (!cold_start.ok()) return cold_start.error();
-  subject.flags.startup = *cold_start;
+  subject.options.startup = *cold_start;
   std::cerr << "One cold start took " << FormatDuration(*cold_start) << ".\n";
   return {};
 }
 
-Result<> Measure(const MeasureOptions& flags, Subject& subject, const std::vector<Setup>& grid) {
-  const Result<ServerOptions::Address> address = flags.server.Resolve();
+Result<> Measure(const MeasureOptions& options, Subject& subject, const std::vector<Setup>& grid) {
+  const Result<ServerOptions::Address> address = options.server.Resolve();
   if (!address.ok()) return address.error();
-  const Result<std::vector<std::string>> samples = ReadSamples(flags.server.samples);
+  const Result<std::vector<std::string>> samples = ReadSamples(options.server.samples);
   if (!samples.ok()) return samples.error();
-  Result<profiler::Batches> batches = MakeBatches(flags, subject, *address, *samples);
+  Result<profiler::Batches> batches = MakeBatches(options, subject, *address, *samples);
   if (!batches.ok()) return batches.error();
   Result<profiler::BenchSettings> bench_settings =
-      MakeBenchSettings(flags, subject, grid.front(), *address, samples->size());
+      MakeBenchSettings(options, subject, grid.front(), *address, samples->size());
   if (!bench_settings.ok()) return bench_settings.error();
-  Result<profiler::SweepSettings> settings = MakeSweepSettings(flags, subject, grid, batches->CanMerge());
+  Result<profiler::SweepSettings> settings = MakeSweepSettings(options, subject, grid, batches->CanMerge());
   if (!settings.ok()) return settings.error();
   for (const auto& meter : bench_settings->meters)
     settings->testing.time = std::max(settings->testing.time, meter->ShortestRun());
-  settings->testing.time = flags.testing_time.value_or(settings->testing.time);
+  settings->testing.time = options.testing_time.value_or(settings->testing.time);
 
-  const Journal journal{.path = flags.journal,
-                        .identity = SweepIdentity(flags, *settings, subject, grid, *samples)};
+  const Journal journal{.path = options.journal,
+                        .identity = SweepIdentity(options, *settings, subject, grid, *samples)};
   Result<std::vector<profiler::GridPoint>> points = journal.Resume(grid, settings->sizes);
   if (!points.ok()) return points.error();
   if (journal.Exists()) std::cerr << "Resuming from " << journal.path << ".\n";
@@ -339,30 +340,30 @@ Result<> Measure(const MeasureOptions& flags, Subject& subject, const std::vecto
 
   net::EventLoop loop;
   profiler::HttpBench bench(loop,
-                            flags.command.empty()
-                                ? profiler::HostAt(AccessTo(address->url, subject, flags))
-                                : profiler::MakeLocalHost(flags.command, settings->sizes.back()),
+                            options.command.empty()
+                                ? profiler::HostAt(AccessTo(address->url, subject, options))
+                                : profiler::MakeLocalHost(options.command, settings->sizes.back()),
                             *std::move(batches), *std::move(bench_settings));
   loop.OnTermination([&] { bench.Abort(Fail("interrupted")); });
-  net::Timer budget(loop,
-                    [&] { bench.Abort(Fail("the --budget of {} is spent", FormatDuration(flags.budget))); });
-  budget.FireAfter(flags.budget);
+  net::Timer budget(
+      loop, [&] { bench.Abort(Fail("the --budget of {} is spent", FormatDuration(options.budget))); });
+  budget.FireAfter(options.budget);
   if (const Result<> learnt = LearnColdStart(subject, grid.front(), bench); !learnt.ok()) return learnt;
   if (const Result<> swept = RunSweep(sweep, bench, loop, journal); !swept.ok()) return swept;
-  return Conclude(sweep, bench, subject, grid, flags, journal);
+  return Conclude(sweep, bench, subject, grid, options, journal);
 }
 
 }  // namespace
 
-Result<> MeasureProfile(MeasureOptions flags) {
-  Result<Subject> subject = Subject::Find(flags.subject);
+Result<> MeasureProfile(MeasureOptions options) {
+  Result<Subject> subject = Subject::Find(options.subject);
   if (!subject.ok()) return subject.error();
-  if (const Result<> filled = FillIn(flags, *subject); !filled.ok()) return filled;
-  const Result<std::vector<Setup>> grid = subject->Grid(flags.concurrencies);
+  if (const Result<> filled = FillIn(options, *subject); !filled.ok()) return filled;
+  const Result<std::vector<Setup>> grid = subject->Grid(options.concurrencies);
   if (!grid.ok()) return grid.error();
-  if (const Result<> possible = CheckGrid(*grid, flags); !possible.ok()) return possible;
-  if (const Result<> writable = CheckOutputs(*subject, flags); !writable.ok()) return writable;
-  return Measure(flags, *subject, *grid);
+  if (const Result<> possible = CheckGrid(*grid, options); !possible.ok()) return possible;
+  if (const Result<> writable = CheckOutputs(*subject, options); !writable.ok()) return writable;
+  return Measure(options, *subject, *grid);
 }
 
 }  // namespace spillway

@@ -65,9 +65,9 @@ struct JobOptions {
   double max_cost = 0;
 };
 
-Result<> RunProfilingJob(const JobOptions& flags);
-Result<> MeasureProfile(MeasureOptions flags);
-Result<> ImportProfile(const ImportRequest& flags);
+Result<> RunProfilingJob(const JobOptions& options);
+Result<> MeasureProfile(MeasureOptions options);
+Result<> ImportProfile(const ImportRequest& request);
 Result<> ShowRanging(const std::string& folder, bool json);
 
 }  // namespace spillway

@@ -16,7 +16,7 @@ CHECKS = yaml.safe_load(PATCH.read_text())["data"]
 # Each false condition that the controllers write. `Fails` needs a person, and `Awaits` does not.
 FINDINGS = {
     found
-    for source in (ROOT / "controllers").glob("*.cc")
+    for source in (ROOT / "controllers").rglob("*.cc")
     for found in re.findall(r'(Fails|Awaits)\(\s*"(\w+)",\s*"(\w+)"', source.read_text())
 }
 

@@ -28,7 +28,9 @@ def spawn(
 ) -> subprocess.Popen[bytes]:
     """Starts `command`, appending its output to `log`. The kernel kills it if this process dies.
 
-    It has a session of its own, so Ctrl-C reaches only this process, which stops its children in order.
+    It has a process group of its own, so Ctrl-C reaches only this process, which stops its children in
+    order. A whole session would do that too, but Linux shares the processor out by session, and dozens of
+    pods would starve the kubelet that runs them.
     """
     with log.open("ab") as output:
         return _forker.submit(
@@ -39,7 +41,7 @@ def spawn(
             stderr=output,
             env=env,
             cwd=ROOT,
-            start_new_session=True,
+            process_group=0,
         ).result()
 
 

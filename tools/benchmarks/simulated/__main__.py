@@ -20,6 +20,7 @@ TABLES: dict[str, Callable[[dict[str, Run]], str]] = {
     make.__name__: make
     for make in (
         planner.headline,
+        planner.gateways,
         planner.baselines,
         planner.rotations,
         planner.unkind,

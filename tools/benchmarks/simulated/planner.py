@@ -51,6 +51,17 @@ def headline(runs: dict[str, Run]) -> str:
     return table(["Run", "Requests", "Cost", "Over hindsight", "Saving over HPA", "In time", "Windows"], rows)
 
 
+def gateways(runs: dict[str, Run]) -> str:
+    rows = []
+    for run in runs.values():
+        results = compare(run)
+        ours, hpa = results["spillway"], results["hpa"]
+        pods = ours.json["cost"]["gateway"]
+        costs = (f"{cost:.3f}" for cost in (ours.cost, pods, hpa.cost))
+        rows.append([run.name, *costs, f"{1 - (ours.cost + pods) / hpa.cost:.0%}"])
+    return table(["Run", "Cost", "Gateways", "HPA", "Saving with gateways"], rows)
+
+
 def baselines(runs: dict[str, Run]) -> str:
     policies = ["hindsight", *BASELINES]
     lines = [line.strip("|").split("|") for line in (SCENARIOS / "README.md").read_text().splitlines()]

@@ -33,7 +33,7 @@ class Result:
 
     @property
     def cost(self) -> float:
-        """For nodes and serverless. The gateways cost the same under every policy."""
+        """For nodes and serverless, without the gateways."""
         return float(self.json["cost"]["nodes"] + self.json["cost"]["serverless"])
 
     @property
