@@ -28,6 +28,8 @@ struct Observation {
   // By group, for groups whose new pods the cluster refuses: the number of pods that the group has.
   std::map<std::string, int> refused;
   std::optional<ObservedDeployment> user_deployment;
+  // The groups whose Deployment is gone and cannot be made again, since their template has been edited.
+  std::set<std::string> lost;
   // By group: the replicas on working nodes that have been not Ready for longer than a restart takes.
   std::map<std::string, int> unready;
   std::optional<std::set<std::string>> gateways;  // The names of the gateway pods, if known.

@@ -77,7 +77,8 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
   const double cost_per_hour = ledger_.Book(decision.plan, plan_, input, observation, market, now);
   turn.unlock();
   if (mode == Mode::kHold) chooser_.Override(config_.FleetOf(decision.plan.groups));
-  decision.plan.revision = mode == Mode::kHold ? plan_.revision : catalog().revision;
+  decision.plan.revision =
+      mode == Mode::kHold && observation.lost.empty() ? plan_.revision : catalog().revision;
   decision.plan.accuracy = BoundsInForce(config_.service.accuracy, decision.plan, plan_, observation.ready);
   CarryOpenKinds(decision.plan, plan_, evidence_.reports.latest().access, observation.ready);
 

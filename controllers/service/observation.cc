@@ -97,6 +97,8 @@ Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const 
     const auto deployment = std::ranges::find(deployments, group.name, &ChildObject::group);
     const bool refused = deployment == deployments.end() ? !all_applied : !(*deployment)->refusal.empty();
     if (refused) observation.refused[group.name] = 0;
+    if (deployment == deployments.end() && config.catalog.Find(group.name) == nullptr)
+      observation.lost.insert(group.name);
   }
   std::set<std::string>& gateways = observation.gateways.emplace();
   for (const auto& pod : pods) {

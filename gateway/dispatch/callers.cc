@@ -30,7 +30,8 @@ constexpr size_t kMaxReported = 64;
 void Callers::Advance(TimePoint now) {
   now_ = now;
   const Plan& plan = routes_.plan;
-  if (!planned_revision_) revision_ = plan.open ? plan.open->revision : "";
+  // Time may pass before the first plan comes.
+  if (planned_revision_.value_or("").empty()) revision_ = plan.open ? plan.open->revision : "";
   if (std::exchange(planned_revision_, plan.revision) != plan.revision) planned_at_ = now;
   // What earlier replicas showed stands until one that replaces them can be asked.
   if (revision_ == plan.revision || !HasReplica()) return;

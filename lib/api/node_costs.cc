@@ -82,7 +82,8 @@ double NodeCosts::Usual(TimePoint now) const {
   std::ranges::sort(bills);
   Seconds below{};
   for (const auto& [per_hour, length] : bills) {
-    if ((below += length) >= known / 2) return per_hour;
+    below += length;
+    if (below >= known / 2) return per_hour;
   }
   return kUnlimited;
 }

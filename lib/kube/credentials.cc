@@ -7,9 +7,9 @@
 
 #include <array>
 
-#include "lib/text/encodings.h"
 #include "lib/api/yaml.h"
 #include "lib/kube/clock.h"
+#include "lib/text/encodings.h"
 
 namespace spillway::kube {
 namespace {

@@ -98,6 +98,18 @@ void KeepUntilReplaced(const NextStep& step, Plan& next) {
   std::erase_if(next.groups, is_theirs);
 }
 
+// A lost group would serve nothing until the hold ends, so the same shape takes its place with the new
+// template.
+void ReplaceLost(const NextStep& step, std::vector<Group>& groups) {
+  const ServiceConfig& config = step.input.config;
+  for (Group& group : groups) {
+    if (!step.observation.lost.contains(group.name)) continue;
+    for (const Group& successor : config.GroupsOf(config.FleetOf({group}), step.input.ratings)) {
+      if (std::ranges::count(groups, successor.name, &Group::name) == 0) group = successor;
+    }
+  }
+}
+
 }  // namespace
 
 Step NextStep::Manage(const Fleet& fleet, bool is_informed) const {
@@ -150,6 +162,7 @@ Step NextStep::Manage(const Fleet& fleet, bool is_informed) const {
 
 Step NextStep::Hold() const {
   Step step{.plan = running};
+  ReplaceLost(*this, step.plan.groups);
   Transition(input, running.groups, running.groups, observation, market).CutToLimit(step.plan.groups);
   const std::vector<Ratings::Endpoint>& rated = input.ratings.endpoints;
   for (PlannedEndpoint& endpoint : step.plan.endpoints) {

@@ -38,7 +38,8 @@ double Size(const Resources& requests, const NodePool& pool) {
   return 1.0 / std::max(1, CountThatFit(requests, pool.allocatable));
 }
 
-// The nodes, those most worth keeping first.
+// The nodes, those most worth keeping first. Of two with no replica to keep, one that still has a stopping
+// replica comes last, since its room is not free until that has drained.
 std::vector<Bin> MakeBins(const NodePool& pool, const PoolState& state) {
   std::vector<Bin> bins;
   std::unordered_map<std::string_view, size_t> by_name;
@@ -58,7 +59,7 @@ std::vector<Bin> MakeBins(const NodePool& pool, const PoolState& state) {
   }
   std::ranges::stable_sort(bins, {}, [](const Bin& bin) {
     return std::tuple(bin.draining, bin.node->removable, !bin.node->open, -bin.fullness,
-                      !bin.node->registered);
+                      !bin.node->registered, !bin.empty);
   });
   return bins;
 }

@@ -101,6 +101,24 @@ TEST_F(ServiceControllerTest, AHeldServiceHasNoReplicaReplaced) {
   EXPECT_TRUE(Exists("first"));
 }
 
+TEST_F(ServiceControllerTest, AHeldGroupThatIsDeletedAfterAnEditComesBackWithTheNewTemplate) {
+  const auto deployment = [&] {
+    return kube::kDeployments.Path("team", "embed-only-" + TextAt(Plan(), "/groups/0/name"));
+  };
+  const auto image = [&] { return TextAt(Get(deployment()), "/spec/template/spec/containers/0/image"); };
+  Json spec = At(Get(kService), "/spec");
+  spec["mode"] = "Hold";
+  spec["variants"][0]["template"]["spec"]["containers"][0]["image"] = "edited";
+  server_.Put(kService, {{"spec", spec}});
+  RunFor(1min);
+  EXPECT_EQ(image(), "model");
+
+  ASSERT_TRUE(server_.Delete(deployment()).ok());
+  RunFor(10s);
+  EXPECT_EQ(image(), "edited");
+  EXPECT_EQ(NumberAt(Plan(), "/groups/0/replicas"), 2);
+}
+
 TEST_F(ServiceControllerTest, ANewLeaderWritesNothingThatIsAlreadySo) {
   controller_.emplace(server_, cluster_, events_, GatewayTemplate{.image = "spillway", .role = "gateway"});
   server_.TakeWrites();

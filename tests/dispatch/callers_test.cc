@@ -60,6 +60,15 @@ TEST_F(CallersTest, AnOpenKindOpensNoOtherAndClosesAtARefusalThoughThePlanHasIt)
   EXPECT_THAT(callers_.Report().closed, testing::ElementsAre(kAnonymous.kind));
 }
 
+TEST_F(CallersTest, AGatewayThatRanBeforeItHadAPlanTakesTheOpenKindsFromIt) {
+  Routes routes;
+  Callers restarted(routes);
+  restarted.Advance(now_);
+  routes.plan = {.revision = "r1", .open = OpenKinds{.revision = "r1", .kinds = {kAda.kind}}};
+  restarted.Advance(now_);
+  EXPECT_TRUE(restarted.Vouches(kAda));
+}
+
 TEST_F(CallersTest, ANewRevisionIsAskedAfreshOnceItHasAReplica) {
   routes_.plan.open = {.revision = "r1", .kinds = {kAda.kind}};
   SetReplica(false);

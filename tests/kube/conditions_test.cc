@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "lib/text/encodings.h"
 #include "lib/kube/clock.h"
+#include "lib/text/encodings.h"
 
 namespace spillway::kube {
 namespace {

@@ -68,6 +68,13 @@ TEST_F(PackingTest, ShrinksByCordoningThenEmptyingThenRemoving) {
   EXPECT_EQ(step.count, 1);
 }
 
+TEST_F(PackingTest, AWaitingReplicaGetsAnEmptyNodeBeforeOneThatIsStillDraining) {
+  AddNode("draining", 2);
+  for (PoolState::Pod& pod : state_.pods) pod.terminating = true;
+  AddNode("empty", 0);
+  EXPECT_THAT(Step().cordon, ElementsAre("draining"));
+}
+
 TEST_F(PackingTest, LowersTheCountOnceForEachMark) {
   AddNode("kept", 2);
   PoolState::Node& marked = AddNode("marked", 0);

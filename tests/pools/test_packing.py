@@ -47,6 +47,8 @@ def test_under_an_autoscaler_two_half_empty_nodes_become_one_and_the_replacement
     )
     pool.declare()
     stranger = pool.add_stranger("stranger", pool.kind.labels, cpu="1")
+    pool.serve(1, ONE_CORE)
+    pool.settle(1)
     pool.serve(2, ONE_CORE)
     before = pool.settle(2)
     assert len({node_of(pod) for pod in before}) == 2

@@ -42,11 +42,12 @@ def test_a_machine_pool_shrinks_only_while_no_node_of_it_has_a_stranger(pool):
     pool.declare_on(API_VERSION, "MachinePool")
     pool.serve(2)
     pool.wait_for("two nodes to be ordered", lambda: count_of(pool, target) == 2)
-    nodes = {pool.add_node(number) for number in (1, 2)}
+    nodes = {f"{pool.name}-{number}" for number in (1, 2)}
     for node in nodes:
         metadata = {"name": node, "labels": {"cluster.x-k8s.io/pool-name": pool.name}}
         machine = pool.put(MACHINES, "Machine", node, metadata=metadata, spec=MACHINE_SPEC)
         pool.patch(f"{machine}/status", {"status": {"nodeRef": {"name": node}}})
+    assert {pool.add_node(number) for number in (1, 2)} == nodes
     stranger = pool.add_stranger("stranger", on(node_of(pool.settle(2)[0])))
 
     pool.serve(1)

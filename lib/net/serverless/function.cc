@@ -1,8 +1,8 @@
 #include "lib/net/serverless/function.h"
 
 #include "lib/api/names.h"
-#include "lib/text/encodings.h"
 #include "lib/net/serverless/provider.h"
+#include "lib/text/encodings.h"
 
 namespace spillway::net {
 namespace {
