@@ -1,6 +1,7 @@
 """These tests mostly wait, so they run side by side, each on a Service of its own, which is then deleted.
 
-A module whose faults strike the whole cluster sets ALONE. It gets a sandbox, and its tests run there in turn.
+A module whose faults strike the whole cluster names a SANDBOX, in which tests run in turn. The names spread
+those modules so that the sandboxes take about equally long.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +28,7 @@ def runs(request, tmp_path_factory):
     lanes = {}
     for test in request.session.items:
         if test.path.parent == Path(__file__).parent:
-            lanes.setdefault(test.path.stem if hasattr(test.module, "ALONE") else "shared", []).append(test)
+            lanes.setdefault(getattr(test.module, "SANDBOX", "shared"), []).append(test)
     with ExitStack() as stack:
         futures = {}
         for lane, tests in lanes.items():

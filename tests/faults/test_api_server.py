@@ -4,7 +4,7 @@ import itertools
 
 from tests.faults.proxy import Watch
 
-ALONE = True
+SANDBOX = "first"
 
 
 def test_conflicts_and_429s(service):

@@ -4,7 +4,7 @@ import time
 
 from tests.faults.proxy import Watch
 
-ALONE = True
+SANDBOX = "second"
 
 
 def test_watches_that_expire_end_early_or_break_off(service):
