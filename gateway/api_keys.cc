@@ -28,7 +28,7 @@ Result<> ApiKeys::Check(const net::Headers& headers) const {
   if ((is_bearer && Has(authorization.substr(kBearer.size()))) || Has(headers.Get("X-Api-Key")) ||
       Has(headers.Get("Api-Key")))
     return {};
-  return Error{.message = "a valid API key is needed, as \"Authorization: Bearer KEY\" or \"X-Api-Key: KEY\"",
+  return Error{.message = R"(a valid API key is needed, as "Authorization: Bearer KEY" or "X-Api-Key: KEY")",
                .code = 401};
 }
 

@@ -50,11 +50,14 @@ void Destination::HideAddress(net::Headers& answer) const {
       continue;
     }
     // A path that starts with two slashes would be read as another host.
-    const std::string_view start = !rest.starts_with('/')                              ? "/"
-                                   : rest.starts_with("//") || rest.starts_with("/\\") ? "/."
-                                                                                       : "";
+    std::string_view start = rest.starts_with('/') ? "" : "/";
+    if (rest.starts_with("//") || rest.starts_with("/\\")) start = "/.";
     answer.Set(name, std::format("{}{}", start, rest));
   }
+}
+
+Destinations::~Destinations() {
+  for (const auto& [name, destination] : by_name_) destination->merging.Close();
 }
 
 void Destinations::Add(const Routing& routing) {
@@ -70,9 +73,10 @@ void Destinations::Add(const Routing& routing) {
       }
     }
   }
-  for (const PlannedEndpoint& endpoint : routing.routes.plan.endpoints)
+  for (const PlannedEndpoint& endpoint : routing.routes.plan.endpoints) {
     Update(endpoint, {.provider = endpoint.provider, .url = endpoint.url, .auth = endpoint.auth}).tariff =
         endpoint.tariff;
+  }
 }
 
 Destination& Destinations::Update(const Backend& backend, const net::Access& access) {
@@ -102,9 +106,11 @@ void Destinations::KeepOnly(const Routes& routes) {
                   [&](const auto& replica) { return !is_routed(name, replica.first); });
   }
   std::erase_if(by_name_, [&](const auto& entry) {
-    return entry.second->replicas.empty() && routes.plan.FindGroup(entry.first) == nullptr &&
-           std::ranges::find(routes.plan.endpoints, entry.first, &PlannedEndpoint::name) ==
-               routes.plan.endpoints.end();
+    const bool is_gone = entry.second->replicas.empty() && routes.plan.FindGroup(entry.first) == nullptr &&
+                         std::ranges::find(routes.plan.endpoints, entry.first, &PlannedEndpoint::name) ==
+                             routes.plan.endpoints.end();
+    if (is_gone) entry.second->merging.Close();
+    return is_gone;
   });
 }
 

@@ -43,6 +43,9 @@ struct Destination {
 class Destinations {
  public:
   Destinations(net::EventLoop& loop, Metrics& metrics) : loop_(loop), metrics_(metrics) {}
+  Destinations(const Destinations&) = delete;
+  Destinations& operator=(const Destinations&) = delete;
+  ~Destinations();
 
   // Call Add before giving the dispatcher new routes, and KeepOnly after. The dispatcher may still use the
   // old destinations while it takes the new routes.

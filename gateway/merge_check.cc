@@ -120,6 +120,12 @@ std::string MergeCheck::Judge(bool answered) {
   return "";
 }
 
+void MergeCheck::Close() {
+  failures_ = kMaxFailures;
+  gathering_.clear();
+  checking_ = {};
+}
+
 void MergeCheck::LearnExtras(const Exchange& exchange) {
   const protocols::Query* query = exchange.query.get();
   const auto known = extras_.empty() ? extras_.end() : extras_.find(KindOf(*query));

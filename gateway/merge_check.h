@@ -32,6 +32,10 @@ class MergeCheck {
   // `answered`, with its lone answer. Returns what went wrong, for the log, or an empty string.
   std::string Judge(bool answered);
 
+  // Lets go of its samples, and takes no more. Call when its destination is dropped, since samples refer to
+  // that.
+  void Close();
+
  private:
   // A request that went alone, and the answer that it got.
   struct Sample {

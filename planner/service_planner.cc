@@ -71,9 +71,11 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
                       .node_bill = ledger_.Bill(plan_, config_, market, now),
                       .market = market,
                       .now = now};
-  Decision decision{mode == Mode::kManage ? next.Manage(chooser_.fleet(), is_informed)
-                    : mode == Mode::kHold ? next.Hold()
-                                          : next.Recommend()};
+  const auto step = [&] {
+    if (mode == Mode::kManage) return next.Manage(chooser_.fleet(), is_informed);
+    return mode == Mode::kHold ? next.Hold() : next.Recommend();
+  };
+  Decision decision{step()};
   const double cost_per_hour = ledger_.Book(decision.plan, plan_, input, observation, market, now);
   turn.unlock();
   if (mode == Mode::kHold) chooser_.Override(config_.FleetOf(decision.plan.groups));

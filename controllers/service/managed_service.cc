@@ -190,9 +190,10 @@ Result<> ManagedService::Publish(const ServiceObject& object, Json fields,
   const std::string rollout = DescribeRollout(plan, published_);
   const bool was_under_way = !DescribeRollout(published_, published_).empty();
   if (!rollout.empty() && was_under_way && std::ranges::none_of(plan.groups, &Group::retiring) &&
-      plan.message == published_.message)
+      plan.message == published_.message) {
     context_.events.Record(subject_, {.reason = "RolledOut", .note = std::format("Rolled out {}.", rollout)},
                            now);
+  }
   if (published_ != plan && std::exchange(published_, plan).message != plan.message) {
     spdlog::info("{}/{}: {}: {}", subject_.ns, subject_.name, plan.reason, plan.message);
     context_.events.Record(subject_, {.reason = plan.reason, .note = plan.message}, now);

@@ -32,6 +32,8 @@ std::optional<chrono::sys_days> TakeDay(std::string_view& rest, DateOrder order)
   // A space in a format stands for any of these separators, or for none.
   std::string spaced(rest);
   std::ranges::replace_if(spaced, [](char c) { return c == '-' || c == '/' || c == '.' || c == ','; }, ' ');
+  // British programs write "Sept", which strptime does not know.
+  if (const size_t sept = spaced.find("sept "); sept != std::string::npos) spaced[sept + 3] = ' ';
   std::string_view unread = spaced;
   const size_t digits = std::min(unread.find_first_not_of("0123456789"), unread.size());
   std::optional<std::tm> day;

@@ -93,9 +93,10 @@ class Job {
   }
 
   [[nodiscard]] std::vector<Setup> Grid() const {
-    if (const PlannedEndpoint* planned = endpoint())
+    if (const PlannedEndpoint* planned = endpoint()) {
       return {{.endpoint = planned->name.substr(planned->name.find('/') + 1),
                .concurrency = planned->concurrency}};
+    }
     std::vector<Setup> grid(candidates_.groups.size());
     std::ranges::transform(candidates_.groups, grid.begin(), [](const Group& group) {
       return Setup{.resources = group.resources, .concurrency = group.concurrency};

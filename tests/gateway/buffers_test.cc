@@ -56,9 +56,10 @@ TEST_F(BuffersTest, UnreadAnswersStayWithinTheLimitAndGiveWayToOthers) {
 
 TEST_F(BuffersTest, UnfinishedUploadsGiveWayToSmallerRequests) {
   Start(routing_);
-  for (int i = 0; i < 2; ++i)
+  for (int i = 0; i < 2; ++i) {
     Connect(std::format("POST / HTTP/1.1\r\nContent-Length: {}\r\n\r\n{}", 60 * kMiB - 4096,
                         std::string(59 * kMiB, 'x')));
+  }
   Until([&] { return gateway_->levels().buffered_bytes >= 118 * kMiB; });
   EXPECT_THAT(Fetch({.target = "/other", .body = std::string(5 * kMiB, ' ')}), HasStatus(422));
   EXPECT_EQ(gateway_->Count("spillway_refusals_total", "no_room"), 1);

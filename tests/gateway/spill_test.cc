@@ -146,7 +146,7 @@ TEST_F(SpillTest, TwoGatewaysThatBothDispatchShareTheCostLimit) {
       gateways.at(i).Route(own);
     }
     function_.seen.clear();
-    for (RunningGateway& gateway : gateways) {
+    for (const RunningGateway& gateway : gateways) {
       net::HttpClient client(loop_, net::Loopback(gateway.port()));
       for (int i = 0; i < 60 && net::Fetch(loop_, client, Row(1))->status == 200; ++i) {
       }
