@@ -50,9 +50,10 @@ class UnreliableGateways final : public Router {
   void Complete(CallId call, Outcome outcome, TimePoint now) override {
     const Sent sent = std::exchange(calls_[call], {});
     if (!sent.gateway->is_dead) {
-      if (!sent.group.empty() && (outcome == Outcome::kAnswered || outcome == Outcome::kRejected))
+      if (!sent.group.empty() && (outcome == Outcome::kAnswered || outcome == Outcome::kRejected)) {
         sent.gateway->dispatcher.callers().NoteVerdict(sent.caller, sent.group,
                                                        outcome == Outcome::kAnswered);
+      }
       sent.gateway->dispatcher.Complete(sent.id, outcome, now_ = now);
     }
     unused_.push_back(call);
