@@ -24,6 +24,9 @@ using TlsStream = asio::ssl::stream<TcpStream>;
 
 // The kernel would otherwise keep megabytes for each client that does not read, outside any limit of ours.
 constexpr int kMaxUnsentBytes = 256 << 10;
+// Connections that wait to be accepted. The default is 128 with older C headers, and a burst beyond that is
+// reset. The kernel caps this at net.core.somaxconn.
+constexpr int kBacklog = 65'535;
 
 // Failure here only means that the peer has gone, which the next read reports.
 void Ignore(error_code /*error*/) {}
@@ -84,6 +87,7 @@ class TcpListener final : public Listener {
       : acceptor_(loop.context().get_executor(), endpoint),
         accept_(std::move(accept)),
         pause_(loop, [this] { Await(); }) {
+    acceptor_.listen(kBacklog);
     acceptor_.non_blocking(true);
     Await();
   }
