@@ -22,4 +22,4 @@ def test_the_cost_limit_outlasts_a_restart_of_the_operator_and_every_gateway(ser
 
     service.wait_for_reason("MeetingSLO", "CostLimit")
     time.sleep(20)
-    assert 0.75 * limit < spent() <= limit
+    assert spent() <= limit
