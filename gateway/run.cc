@@ -28,16 +28,19 @@ class Follower {
                                         "metadata.name=" + options.service, std::identity())),
         pods_(client, Watching<Pod>(kube::kPods, "labelSelector",
                                     std::format("{}={}", kServiceLabel, options.service), ReadPod)) {
-    gateway_.OnTrouble([this] {
-      service_.Recheck();
-      pods_.Recheck();
-      if (user_pods_) user_pods_->Recheck();
-    });
+    gateway_.OnTrouble([this] { Recheck(); });
     service_.Start();
     pods_.Start();
   }
 
   [[nodiscard]] bool has_routed() const { return has_routed_; }
+
+  // Restarts the watches if they have not shown that `pod` is stopping. It is still answering then, so no
+  // call has to fail before the gateway finds out. Any thread may call this.
+  void ExpectStopping(const std::string& pod) {
+    const kube::Cache<Pod>::Pointer known = pods_.Find(kube::Key(options_.ns, pod));
+    if (known && !known->deleting) loop_.Post([this] { Recheck(); });
+  }
 
  private:
   template <typename T>
@@ -48,6 +51,12 @@ class Follower {
             .trim = std::move(trim),
             .on_change = [this](const T*, const T*) { RouteSoon(); },
             .on_synced = [this] { RouteSoon(); }};
+  }
+
+  void Recheck() {
+    service_.Recheck();
+    pods_.Recheck();
+    if (user_pods_) user_pods_->Recheck();
   }
 
   void RouteSoon() {
@@ -169,12 +178,15 @@ Result<> Run(const RunOptions& options) {
   trim.FireAfter(1min);
 
   Follower follower(client, options, loop, gateway);
+  const auto serve_statistics = [&](const kube::HttpServer::Query& query) {
+    if (const auto stopping = query.find("stopping"); stopping != query.end())
+      follower.ExpectStopping(stopping->second);
+    return ServeStatistics(loop, gateway, query);
+  };
   const auto admin = kube::StartAdminServer({.address = options.address,
                                              .ready = [&] { return follower.has_routed() && !draining; },
                                              .metrics = gateway.metrics().collectable(),
-                                             .routes = {{"/stats", [&](const kube::HttpServer::Query& query) {
-                                                           return ServeStatistics(loop, gateway, query);
-                                                         }}}});
+                                             .routes = {{"/stats", serve_statistics}}});
   if (!admin.ok()) return admin.error();
   loop.Run();
   return {};

@@ -21,6 +21,13 @@ constexpr Seconds kPatience = 1500ms;
 constexpr size_t kMaxBytes = 1 << 20;
 constexpr int kMaxValues = 100'000;
 
+// Names one pod that is stopping, if any is. A gateway that has not heard of it has a dead watch.
+std::string StatisticsPath(const Pods& pods, int64_t since) {
+  const std::string path = std::format("/stats?since={}", since);
+  const auto stopping = std::ranges::find(pods, true, &PodObject::terminating);
+  return stopping == pods.end() ? path : kube::WithQuery(path, "stopping", (*stopping)->name);
+}
+
 std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
   const TimePoint give_up = kube::SteadyNow() + (2 * kPatience);
   std::vector<Statistics> gateways;
@@ -29,7 +36,7 @@ std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
     // Ask a stopping gateway too: it still has calls in flight, and spends money on them.
     if ((!pod->ready && !pod->terminating) || !pod->is_gateway || pod->address.empty()) continue;
     if (kube::SteadyNow() > give_up) return std::nullopt;
-    const Result<Json> reply = AskPod(pod->address, std::format("/stats?since={}", since));
+    const Result<Json> reply = AskPod(pod->address, StatisticsPath(pods, since));
     Result<Statistics> statistics = reply.ok() ? ParseStatistics(*reply) : reply.error();
     if (statistics.ok()) {
       gateways.push_back(*std::move(statistics));

@@ -78,7 +78,7 @@ class _Connection(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._request += data
-        if asked := re.fullmatch(rb"GET /stats\?since=(\d+) .*\r\n\r\n", self._request, re.DOTALL):
+        if asked := re.fullmatch(rb"GET /stats\?since=(\d+)[ &].*\r\n\r\n", self._request, re.DOTALL):
             self._request = b""
             if body := self._answer(int(asked[1])):
                 self._transport.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
