@@ -16,6 +16,7 @@ Run DefineCompletion(CLI::App& command);
 Run DefineConvert(CLI::App& command);
 Run DefineExplain(CLI::App& command);
 Run DefineGateway(CLI::App& command);
+Run DefineHistory(CLI::App& command);
 Run DefineLoad(CLI::App& command);
 Run DefineOperator(CLI::App& command);
 Run DefinePools(CLI::App& command);

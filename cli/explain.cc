@@ -3,8 +3,10 @@
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "lib/api/inference_service.h"
 #include "lib/kube/client.h"
 #include "lib/report/table.h"
+#include "planner/forecast/prospect.h"
 
 namespace spillway {
 namespace {
@@ -20,8 +22,15 @@ std::string Dollars(const Json& object, std::string_view pointer) {
 std::string Overview(const Json& service) {
   const Json& status = At(service, "/status");
   Table table;
-  table.Add({"Objective", std::format("{:g}% within {}", NumberAt(service, "/spec/slo/percentile"),
-                                      Words(service, "/spec/slo/latency"))});
+  const std::string window = Words(service, "/spec/slo/window");
+  table.Add({"Objective", std::format("{:g}% within {}, over {}", NumberAt(service, "/spec/slo/percentile"),
+                                      Words(service, "/spec/slo/latency"),
+                                      window.empty() ? FormatPeriod(Objective().window) : window)});
+  if (status.contains("forecast")) {
+    const double left = NumberAt(status, "/forecast/allowanceLeft");
+    table.Add({"Allowance", left >= 0 ? std::format("{:.0f}% of the allowed misses are left", 100 * left)
+                                      : std::format("Spent {:.1f} times over", 1 - left)});
+  }
   table.Add({"Mode", Words(service, "/spec/mode")});
   if (status.contains("plan")) {
     table.Add({"Plan", Words(status, "/plan/summary")});
@@ -41,6 +50,24 @@ std::string Overview(const Json& service) {
                Words(condition, "/reason") + ": " + Words(condition, "/message")});
   }
   return table.Text();
+}
+
+std::string Forecast(const Json& forecast) {
+  if (forecast.is_null()) return "";
+  const auto rate = [&](const std::string& pointer) {
+    return At(forecast, pointer).is_number() ? ShowNumber(NumberAt(forecast, pointer)) : "";
+  };
+  Table table({"Rows/s", "Low (5%)", "Forecast", "High (95%)", "Came"});
+  table.Add({"At " + Words(forecast, "/at"), rate("/due/low"), rate("/due/middle"), rate("/due/high"),
+             rate("/came")});
+  table.Add(
+      {Words(forecast, "/lead") + " later", rate("/ahead/low"), rate("/ahead/middle"), rate("/ahead/high")});
+  std::string text = std::format("\nForecast, from {} of history\n{}",
+                                 ShowDuration(1min * NumberAt(forecast, "/historyMinutes")), table.Text());
+  if (At(forecast, "/scheduled") == true) text += "spec.schedule has raised it.\n";
+  if (forecast.contains("surgePeriod"))
+    text += std::format("A surge that recurs every {} may be due.\n", Words(forecast, "/surgePeriod"));
+  return text;
 }
 
 std::string Recommendation(const Json& advice) {
@@ -63,9 +90,10 @@ std::string Choices(const Json& explanation) {
   table.Add({Words(explanation, "/fleet"), Dollars(explanation, "/costPerHour"), "Chosen."});
   for (const Json& rival : At(explanation, "/runnersUp"))
     table.Add({Words(rival, "/fleet"), Dollars(rival, "/costPerHour"), Words(rival, "/reason")});
+  const Seconds window(NumberAt(explanation, "/windowSeconds"));
   return std::format(
-      "\nPrices of nodes and spill, for {} of traffic at a mean of {} rows/s with room for {}\n{}",
-      ShowDuration(Seconds(NumberAt(explanation, "/windowSeconds"))),
+      "\nPrices of nodes and spill, for {} traffic at a mean of {} rows/s with room for {}\n{}",
+      At(explanation, "/forForecast") == true ? "the forecast" : ShowDuration(window) + " of",
       ShowNumber(NumberAt(explanation, "/meanRowsPerSecond")),
       ShowNumber(NumberAt(explanation, "/requiredRowsPerSecond")), table.Text());
 }
@@ -108,7 +136,8 @@ Result<> RunExplain(const Flags& flags) {
     return {};
   }
 
-  std::cout << Overview(*service) << Recommendation(At(status, "/recommendation"));
+  std::cout << Overview(*service) << Forecast(At(status, "/forecast"))
+            << Recommendation(At(status, "/recommendation"));
   const Json& explanation = At(status, "/explanation");
   if (NumberAt(explanation, "/windowSeconds") > 0) {
     std::cout << Choices(explanation) << WhatIfs(explanation);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "lib/api/units.h"
+#include "lib/text/encodings.h"
 #include "lib/text/text_file.h"
 
 // Helpers for the kinds of flag that several commands have. Each flag sets `value`, which must outlive the
@@ -57,6 +58,17 @@ CLI::Option* AddDuration(CLI::App& command, const std::string& name, T& value, c
     return duration;
   };
   return AddParsed(command, name, value, parse, help)->type_name("DURATION");
+}
+
+// Adds a flag that takes a moment in the form of RFC 3339.
+inline CLI::Option* AddTime(CLI::App& command, const std::string& name, std::optional<TimePoint>& value,
+                            const std::string& help) {
+  const auto parse = [](const std::string& text) -> Result<TimePoint> {
+    const std::optional<TimePoint> time = ParseTime(text);
+    if (time && *time >= std::chrono::sys_days(std::chrono::year(1971) / 1 / 1)) return *time;
+    return Fail("{} is not a time after 1970 with its zone, such as 2027-03-01T09:00:00Z", Quoted(text));
+  };
+  return AddParsed(command, name, value, parse, help)->type_name("TIME");
 }
 
 // Adds a flag that takes one of the keys of `choices`, in upper or lower case. The help and the shell's

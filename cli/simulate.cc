@@ -15,6 +15,9 @@ struct SimulateFlags {
   std::vector<std::string> files;
   TraceFlags trace;
   std::vector<std::pair<std::string, std::string>> own_traces;
+  std::string history;
+  std::vector<std::pair<std::string, std::string>> own_histories;
+  std::optional<TimePoint> start;
   double request_bytes = 0;
   uint64_t seed = 1;
   Hardships hardships;
@@ -28,6 +31,38 @@ struct SimulateFlags {
   std::string events;
   std::string report;
 };
+
+// Opens one trace for each service: the file that `own` names for it, or else `common`. `flag` gave `own`.
+Result<std::vector<Trace>> OpenTraces(const Scenario& scenario, const std::string& common,
+                                      const std::vector<std::pair<std::string, std::string>>& own,
+                                      std::string_view flag, const TraceOptions& options) {
+  std::vector<Trace> traces;
+  std::map<std::string, std::string> paths(own.begin(), own.end());
+  for (size_t service = 0; service < scenario.manifests.services.size(); ++service) {
+    const auto named = paths.extract(scenario.NameOf(service));
+    const std::string& path = named.empty() ? common : named.mapped();
+    Result<Trace> trace = path.empty() ? Trace::FromCounts({}) : Trace::Open(path, options);
+    if (!trace.ok()) return trace.error();
+    traces.push_back(*std::move(trace));
+  }
+  if (!paths.empty()) return Fail("{}: the files have no InferenceService {}", flag, paths.begin()->first);
+  return traces;
+}
+
+// Only a schedule needs to know when the trace begins.
+Result<> SetStart(const SimulateFlags& flags, Scenario& scenario) {
+  const auto is_scheduled = [](const InferenceService& service) { return !service.schedule.empty(); };
+  const auto scheduled = std::ranges::find_if(scenario.manifests.services, is_scheduled);
+  if (scheduled == scenario.manifests.services.end()) return {};
+  const std::optional<TimePoint> start =
+      flags.start ? flags.start : scenario.traces[scheduled - scenario.manifests.services.begin()].start();
+  if (!start) {
+    return Fail("{} has a schedule, and its trace has no dates; say when the trace begins with --start",
+                scheduled->name);
+  }
+  scenario.start = std::chrono::floor<std::chrono::seconds>(*start);
+  return {};
+}
 
 Result<Scenario> ReadScenario(const SimulateFlags& flags) {
   Result<Manifests> manifests = ReadManifests(flags.files);
@@ -43,16 +78,18 @@ Result<Scenario> ReadScenario(const SimulateFlags& flags) {
   }
   if (const Result<> checked = Check(scenario); !checked.ok()) return checked.error();
 
-  std::map<std::string, std::string> paths(flags.own_traces.begin(), flags.own_traces.end());
-  for (size_t service = 0; service < scenario.manifests.services.size(); ++service) {
-    const auto own = paths.extract(scenario.NameOf(service));
-    const std::string& path = own.empty() ? flags.trace.path : own.mapped();
-    Result<Trace> trace = Trace::Open(path, flags.trace.options);
-    if (!trace.ok()) return trace.error();
-    scenario.traces.push_back(*std::move(trace));
-  }
-  if (!paths.empty()) return Fail("--trace-for: the files have no InferenceService {}", paths.begin()->first);
-  return scenario;
+  Result<std::vector<Trace>> traces =
+      OpenTraces(scenario, flags.trace.path, flags.own_traces, "--trace-for", flags.trace.options);
+  if (!traces.ok()) return traces.error();
+  scenario.traces = *std::move(traces);
+  TraceOptions whole = flags.trace.options;
+  whole.from = 0s;
+  whole.duration = Seconds(kUnlimited);
+  traces = OpenTraces(scenario, flags.history, flags.own_histories, "--history-for", whole);
+  if (!traces.ok()) return traces.error();
+  scenario.histories = *std::move(traces);
+  const Result<> started = SetStart(flags, scenario);
+  return started.ok() ? Result(std::move(scenario)) : started.error();
 }
 
 void Compare(const SimulateFlags& flags, Findings& findings) {
@@ -149,6 +186,7 @@ Run DefineSimulate(CLI::App& command) {
   command.footer(R"(Examples:
   spillway simulate -f service.yaml --trace requests.csv
   spillway simulate -f service.yaml --trace requests.csv --compare --report report.html
+  spillway simulate -f service.yaml --history last-week.csv --trace this-week.csv
   spillway simulate -f service.yaml --trace requests.csv --policy hpa --target 0.7)");
   command.add_option("-f,--filename", flags->files, "Services, pools and profiles, as for kubectl apply")
       ->type_name("FILE")
@@ -158,6 +196,13 @@ Run DefineSimulate(CLI::App& command) {
       .add_option("--trace-for", flags->own_traces,
                   "A service that has a trace of its own, in place of --trace")
       ->type_name("SERVICE FILE");
+  command
+      .add_option("--history", flags->history,
+                  "A trace of the traffic before --trace. It is scaled alike, and only learnt from")
+      ->type_name("FILE");
+  command.add_option("--history-for", flags->own_histories, "A service that has a history of its own")
+      ->type_name("SERVICE FILE");
+  AddTime(command, "--start", flags->start, "When the trace begins, for a schedule; default: its first date");
   AddParsed(command, "--request-size", flags->request_bytes, ParseQuantity,
             "The bytes of a request and its answer, such as 600Ki")
       ->type_name("QUANTITY");

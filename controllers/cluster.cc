@@ -71,6 +71,9 @@ Cluster::Cluster(kube::Client& client, std::string_view ns)
       nodes(client, {.collection = kube::kNodes.Collection(),
                      .trim = TrimNode,
                      .on_change = OnEither([this](const NodeObject& node) { QueuePoolsOf(&node); })}),
+      imports(client,
+              {.collection = Selecting(kube::kTrafficHistories, kImportedLabel, ns),
+               .trim = [](const Json& object) { return TextAt(object, "/metadata/resourceVersion"); }}),
       namespaces(client,
                  {.collection = kube::Resource{.api_version = "v1", .plural = "namespaces"}.Collection(),
                   .trim = TrimNamespace}),
@@ -96,6 +99,7 @@ Cluster::Cluster(kube::Client& client, std::string_view ns)
   pools.Start();
   profiles.Start();
   nodes.Start();
+  imports.Start();
   own_pods.Start();
   other_pods.Start();
   namespaces.Start();

@@ -48,6 +48,9 @@ class Cluster {
   kube::Cache<PodObject> own_pods;
   kube::Cache<PodObject> other_pods;  // Indexed by node.
   kube::Cache<NodeObject> nodes;
+  // The resource versions of the histories that have an import to be read. Planning does not wait for this
+  // cache.
+  kube::Cache<std::string> imports;
   kube::Cache<NamespaceObject> namespaces;
   kube::Cache<PriorityClassObject> priority_classes;
 

@@ -83,6 +83,77 @@ spec:
                     minimum: 50
                     maximum: 99.99
                     default: 99
+                  window:
+                    description: >-
+                      The time over which the percentile must hold, from 1m to 336h. Default 1h. A longer one lets a
+                      good hour make up for a bad one, and costs less.
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations:
+                    - rule: >-
+                        self.matches('^([0-9.]+(ns|us|ms|s|m|h))+$') &&
+                        duration(self) >= duration('1m') && duration(self) <= duration('336h')
+                      message: must be a duration from 1m to 336h, with a unit, such as 24h
+              schedule:
+                description: >-
+                  What you know in advance, such as a launch or a match. Replicas are ordered early enough to be Ready
+                  at each start. Where entries overlap, the highest figure holds.
+                type: array
+                maxItems: 64
+                items:
+                  type: object
+                  required: [start, duration, timeZone]
+                  x-kubernetes-validations:
+                  - rule: has(self.requestsPerSecond) || has(self.minReplicas)
+                    message: needs requestsPerSecond, minReplicas or both
+                  - rule: '!has(self.days) || !self.start.contains("T")'
+                    message: days needs a start that has no date
+                  properties:
+                    name: {description: A note for people., type: string, maxLength: 253}
+                    start:
+                      description: >-
+                        A local date and time for one occasion, such as `2027-03-01T09:00`, or a time alone for one
+                        that repeats, such as `"09:00"`.
+                      type: string
+                      maxLength: 16
+                      x-kubernetes-validations:
+                      - rule: >-
+                          self.matches('^([0-9]{4}-[0-9]{2}-[0-9]{2}T)?([01][0-9]|2[0-3]):[0-5][0-9]$') &&
+                          (!self.contains('T') || timestamp(self + ':00Z').getFullYear() > 0)
+                        message: must be a local time such as 09:00, or a date and time such as 2027-03-01T09:00
+                    days:
+                      description: The days on which a start with no date repeats. Default every day.
+                      type: array
+                      minItems: 1
+                      maxItems: 7
+                      items: {type: string, enum: [Mon, Tue, Wed, Thu, Fri, Sat, Sun]}
+                    timeZone:
+                      description: A name from the IANA database, such as `Europe/Berlin` or `UTC`.
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                      x-kubernetes-validations:
+                      - rule: self != 'Local' && !self.contains(':') && timestamp('2027-01-01T00:00:00Z').getHours(self) >= 0
+                        message: must name a zone of the IANA database, such as Europe/Berlin or UTC
+                    duration:
+                      description: How long it lasts, from 1m to 336h.
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                      - rule: >-
+                          self.matches('^([0-9.]+(ns|us|ms|s|m|h))+$') &&
+                          duration(self) >= duration('1m') && duration(self) <= duration('336h')
+                        message: must be a duration from 1m to 336h, with a unit, such as 2h
+                    requestsPerSecond:
+                      description: The least traffic to plan for, with the usual headroom.
+                      type: number
+                      minimum: 0
+                      maximum: 1000000
+                    minReplicas:
+                      description: Raises `limits.minReplicas`, as far as `limits.maxReplicas`.
+                      type: integer
+                      minimum: 0
+                      maximum: 10000
               mode:
                 description: >-
                   Manage (the default) runs the plan. Hold freezes it, whatever the traffic or the spec. Recommend
@@ -648,6 +719,28 @@ spec:
                   spilled: {description: "The share answered by serverless endpoints, from 0 to 1.", type: number}
                   costPerHour: {description: Dollars an hour for nodes and calls at the present rate., type: number}
                   callsCostLastHour: {description: Dollars spent on serverless calls in the last hour., type: number}
+              forecast:
+                description: The traffic that is expected, in rows a second. It is written together with `observed`.
+                type: object
+                properties:
+                  at: {description: When this was written., type: string}
+                  lead: {description: "How far ahead `ahead` is: one start-up.", type: string}
+                  ahead:
+                    description: The forecast for `lead` after `at`.
+                    type: object
+                    properties: &band
+                      low: {description: The rate is expected to be below this for 5% of the time., type: number}
+                      middle: {description: The median., type: number}
+                      high: {description: It is expected to be above this for 5% of the time., type: number}
+                  due: {description: What had been forecast for `at`., type: object, properties: *band}
+                  came: {description: The mean of the minute before `at`., type: number}
+                  surgePeriod: {description: "If a surge that recurs on the clock is due, its period.", type: string}
+                  scheduled: {description: Whether `spec.schedule` has raised the forecast., type: boolean}
+                  historyMinutes: {description: How far back the history goes., type: integer}
+                  allowanceLeft:
+                    description: >-
+                      The part of the misses allowed in `slo.window` that is unspent. Below 0, the objective is broken.
+                    type: number
               spending:
                 description: What calls have cost in the last hour, so that the cost limit outlasts restarts.
                 type: object
@@ -681,6 +774,7 @@ spec:
                 type: object
                 properties:
                   windowSeconds: {description: How far back the traffic behind these prices goes., type: integer}
+                  forForecast: {description: Whether they are for the forecast traffic instead., type: boolean}
                   meanRowsPerSecond: {description: That traffic's mean., type: number}
                   requiredRowsPerSecond: {description: What nodes and endpoints together must be able to take., type: number}
                   fleet: &fleet {description: "Replicas, with their variants, pools and shapes.", type: string}

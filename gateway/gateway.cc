@@ -17,6 +17,14 @@ constexpr Seconds kMetadataTimeout = 5s;
 // Routing again places every waiting request anew, so changes of batch size are gathered for this long.
 constexpr Seconds kRerouteDelay = 10ms;
 
+void DropEmptySecondsBefore(int64_t second, Statistics& statistics) {
+  std::vector<Traffic>& seconds = statistics.seconds;
+  const auto used = std::ranges::find_if(seconds, [](const Traffic& each) { return each != Traffic(); });
+  const int64_t dropped = std::clamp<int64_t>(second - statistics.first_second, 0, used - seconds.begin());
+  seconds.erase(seconds.begin(), seconds.begin() + dropped);
+  statistics.first_second += dropped;
+}
+
 std::string_view ReasonFor(int status) {
   switch (status) {
     case 401:
@@ -95,6 +103,7 @@ Result<> Gateway::Listen(net::ServerOptions options) {
 }
 
 void Gateway::SetRouting(Routing routing) {
+  if (routing_.leader) forwarded_until_ = loop_.Now();
   routing_ = std::move(routing);
   routing_.routes.keep_warm = !routing_.leader && !draining_;
   has_routing_ = true;
@@ -126,6 +135,9 @@ void Gateway::Drain(std::function<void()> done) {
 
 Statistics Gateway::Report(int64_t since) {
   Statistics statistics = dispatcher_.Report(since, loop_.Now());
+  // A gateway that was forwarding saw no traffic, which must not be taken to mean that there was none.
+  if (routing_.leader) forwarded_until_ = loop_.Now();
+  DropEmptySecondsBefore(SecondOf(forwarded_until_), statistics);
   destinations_.ReportTroubles(statistics);
   statistics.keys_unreadable = !routing_.settings.api_keys.empty() && api_keys_.empty();
   if (has_routing_) statistics.in_use = dispatcher_.ReplicasInUse();

@@ -61,6 +61,7 @@ class Gateway final : private Dispatcher::Sink {
   std::unique_ptr<Metrics> metrics_ = Metrics::Make();
   Routing routing_;
   bool has_routing_ = false;
+  TimePoint forwarded_until_;  // The last moment at which another gateway was the leader.
   bool draining_ = false;
   bool reroutes_soon_ = false;
   std::function<void()> on_trouble_ = [] {};

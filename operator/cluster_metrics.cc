@@ -54,8 +54,24 @@ void AddCheapestNode(const InferenceService& service, const Catalog& catalog, co
   gauges.Add("cheapest_node_dollars_per_hour", "The price of the node with the cheapest rows.", price);
 }
 
+void AddProspect(const Prospect& prospect, Gauges& gauges) {
+  const auto add_band = [&](const Band& band, const std::string& time) {
+    for (const auto& [quantile, rate] :
+         {std::pair("0.05", band.low), {"0.5", band.middle}, {"0.95", band.high}}) {
+      gauges.Add("forecast_rows_per_second",
+                 "The forecast for one start-up ahead, and the one that is due now.", rate,
+                 {{"for", time}, {"quantile", quantile}});
+    }
+  };
+  add_band(prospect.ahead, "ahead");
+  if (prospect.due) add_band(*prospect.due, "now");
+  gauges.Add("demand_rows_per_second", "The rows that came in the last minute.", prospect.came);
+  gauges.Add("allowance_left_ratio", "The unspent part of the misses that the objective's window allows.",
+             prospect.allowance_left);
+}
+
 void AddService(const Cluster& cluster, const ServiceObject& object, const CapacityPools& pools,
-                prometheus::Registry& registry) {
+                const Prospects& prospects, prometheus::Registry& registry) {
   const kube::Subject& subject = object.subject;
   Gauges gauges(registry, "spillway_service_", {{"namespace", subject.ns}, {"service", subject.name}});
   gauges.AddConditions(object.conditions);
@@ -68,6 +84,10 @@ void AddService(const Cluster& cluster, const ServiceObject& object, const Capac
   if (!object.spec.ok()) return;
 
   const InferenceService& service = *object.spec;
+  gauges.Add("objective_window_seconds", "The time over which the objective must hold.",
+             service.slo.window.count());
+  if (const std::optional<Prospect> prospect = prospects.Find(kube::Key(subject.ns, subject.name)))
+    AddProspect(*prospect, gauges);
   if (service.limits.max_cost_per_hour != kUnlimited) {
     gauges.Add("cost_limit_dollars_per_hour", "The most that it may spend.",
                service.limits.max_cost_per_hour);
@@ -96,7 +116,8 @@ std::vector<prometheus::MetricFamily> ClusterMetrics::Collect() const {
   prometheus::Registry registry;
   if (cluster_.synced()) {
     const CapacityPools pools = cluster_.Pools();
-    for (const auto& service : cluster_.services.All()) AddService(cluster_, *service, pools, registry);
+    for (const auto& service : cluster_.services.All())
+      AddService(cluster_, *service, pools, prospects_, registry);
     for (const auto& pool : cluster_.pools.All()) AddPool(*pool, registry);
   }
   std::vector<prometheus::MetricFamily> families = registry.Collect();

@@ -4,6 +4,7 @@
 #include <prometheus/registry.h>
 
 #include "controllers/cluster.h"
+#include "controllers/service/prospects.h"
 
 namespace spillway {
 
@@ -11,7 +12,8 @@ namespace spillway {
 // behind. docs/metrics.md describes each.
 class ClusterMetrics final : public prometheus::Collectable {
  public:
-  explicit ClusterMetrics(const Cluster& cluster) : cluster_(cluster) {}
+  ClusterMetrics(const Cluster& cluster, const Prospects& prospects)
+      : cluster_(cluster), prospects_(prospects) {}
 
   [[nodiscard]] std::vector<prometheus::MetricFamily> Collect() const override;
   // The registry for the operator's own counters, which Collect includes.
@@ -19,6 +21,7 @@ class ClusterMetrics final : public prometheus::Collectable {
 
  private:
   const Cluster& cluster_;
+  const Prospects& prospects_;
   prometheus::Registry own_;
 };
 

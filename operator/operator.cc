@@ -45,7 +45,8 @@ Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop
   kube::Client client(*config);
   Cluster cluster(client, options.ns);
 
-  const auto metrics = std::make_shared<ClusterMetrics>(cluster);
+  Prospects prospects;
+  const auto metrics = std::make_shared<ClusterMetrics>(cluster, prospects);
   Passes& passes = prometheus::BuildCounter()
                        .Name("spillway_operator_reconciles_total")
                        .Help("Passes over one object.")
@@ -64,7 +65,7 @@ Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop
     if (!election.leading() || !cluster.synced()) continue;
     // Each term starts afresh from the cluster, since another leader may have changed anything.
     spdlog::info("leading");
-    ServiceController services(writer, cluster, events, options.gateway);
+    ServiceController services(writer, cluster, events, prospects, options.gateway);
     PoolController pools(writer, cluster, events);
     cluster.QueueAll();
     cluster.service_queue.Start(kServiceWorkers, WorkOf("service", services, election, passes));

@@ -50,7 +50,7 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
   assert(!config_.service.variants.empty());
 
   // Forecast.
-  evidence_.Note(observation, catalog(), plan_, now);
+  evidence_.Note(observation, config_.service, catalog(), plan_, now);
   if (ledger_.Review(plan_, config_, spending(), now)) evidence_.paced_until = now + 1h;
 
   // Search. Services do this side by side, and then take turns at the market.
@@ -100,11 +100,12 @@ Explanation ServicePlanner::Explain(const std::vector<ModelProfile>& profiles, c
                                     const Market& market, TimePoint now) const {
   const auto input_for = [&](const ServiceConfig& config) {
     SearchInput input(config, evidence_, plan_, observation, market, now);
-    input.Require();
+    input.PriceMisses(config.FleetOf(plan_.groups));
     return input;
   };
   Explanation explanation = spillway::Explain(config_, profiles, input_for, chooser_.fleet(), traffic());
   explanation.window = window();
+  explanation.is_for_forecast = chooser_.follows_forecast();
   return explanation;
 }
 
@@ -130,8 +131,10 @@ void ServicePlanner::Describe(Decision& decision, const SearchInput& input, cons
            .capacity_before = evidence_.CapacityOf(plan_, slo),
            .capacity_after = evidence_.CapacityOf(decision.plan, slo),
            .traffic = evidence_.demand.age() > 0s ? &traffic() : nullptr,
-           .window = window()});
+           .window = window(),
+           .forecast = chooser_.follows_forecast() ? &input.forecast : nullptr});
   decision.observed = evidence_.reports.Summarize(now);
+  if (observation.statistics) decision.prospect = evidence_.outlook.Describe();
   const Symptoms symptoms = Examine(input.model, observation, decision);
   decision.slo_finding = Assess(config_.service, catalog(), input.ratings, symptoms);
   decision.unreadable_secret = symptoms.unreadable_secret;
@@ -151,6 +154,7 @@ Symptoms ServicePlanner::Examine(const CostModel& model, const Observation& obse
   for (const Group& group : groups) ailing += evidence_.AilingIn(group.name, observation);
   return {.has_statistics = observation.statistics.has_value(),
           .observed = decision.observed,
+          .allowance_left = evidence_.outlook.allowance().Left(),
           .unreadable_secret = DescribeUnreadableSecret(config_.service, plan, reports),
           .failing = DescribeFailing(plan, reports),
           .ailing = ailing,
@@ -158,6 +162,11 @@ Symptoms ServicePlanner::Examine(const CostModel& model, const Observation& obse
                             (short_of_capacity && std::ranges::any_of(model.offers, is_too_dear)),
           .short_of_capacity = short_of_capacity,
           .starting = ReadyPart(groups, observation.ready) != groups};
+}
+
+const RateHistogram& ServicePlanner::traffic() const {
+  return chooser_.follows_forecast() ? evidence_.outlook.forecast().ahead
+                                     : evidence_.demand[chooser_.window()];
 }
 
 Seconds ServicePlanner::window() const {

@@ -18,6 +18,7 @@ struct Decision : Step {
   Observed observed;
   std::string unreadable_secret;  // See Symptoms::unreadable_secret.
   std::optional<Recommendation> recommendation;
+  std::optional<Prospect> prospect;  // Absent without statistics.
 };
 
 // Plans one service: variant, shape, batch size, replicas and warm instances together, for the lowest bill
@@ -45,6 +46,9 @@ class ServicePlanner {
   void Configure(const InferenceService& service, const CapacityPools& pools,
                  const std::vector<ModelProfile>& profiles);
 
+  // Replaces the service's history, such as with a stored one.
+  void Recall(TrafficHistory history) { evidence_.outlook.Recall(std::move(history)); }
+
   // Plans within what `market` has left, and records the plan's claims there.
   Decision Decide(const Observation& observation, Market& market, TimePoint now);
   // Compares the last decision's fleet with its rivals. `profiles` must be those given to Configure.
@@ -58,6 +62,7 @@ class ServicePlanner {
   [[nodiscard]] const ServiceConfig& config() const { return config_; }
   [[nodiscard]] const Catalog& catalog() const { return config_.catalog; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const TrafficHistory& history() const { return evidence_.outlook.history(); }
   [[nodiscard]] const Spending& spending() const { return evidence_.reports.spending(); }
 
  private:
@@ -66,7 +71,7 @@ class ServicePlanner {
                 double cost_per_hour, TimePoint now);
   [[nodiscard]] Symptoms Examine(const CostModel& model, const Observation& observation,
                                  const Decision& decision) const;
-  [[nodiscard]] const RateHistogram& traffic() const { return evidence_.demand[chooser_.window()]; }
+  [[nodiscard]] const RateHistogram& traffic() const;
   [[nodiscard]] Seconds window() const;
 
   ServiceConfig config_;

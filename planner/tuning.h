@@ -5,6 +5,7 @@
 #include "lib/api/backoff.h"
 
 // Every number that the planner's choices depend on, with its reason. None is a setting: users tune nothing.
+// Those of the forecast are in forecast/tuning.h.
 namespace spillway::tuning {
 
 // Deciding.
@@ -21,8 +22,10 @@ inline constexpr Seconds kUnprofiledStartup = 5s;
 
 // Reading the demand.
 
-// Arrivals are evened out over this part of the objective, which is about how long a request can queue.
-inline constexpr double kQueueingShare = 0.6;
+// Replicas are ordered this many times their start-up before they are needed, since start-ups vary.
+inline constexpr double kLeadMargin = 1.05;
+// Seconds that a gateway dates further ahead than this are not recorded.
+inline constexpr Seconds kMostClockSkew = 1min;
 // Less traffic than this is mostly chance, however fast nodes start.
 inline constexpr Seconds kShortestWindow = 10s;
 // The demand is learnt afresh if the start-up time changes by more than this many doublings.
@@ -64,24 +67,44 @@ inline constexpr double kLateTolerance = 1.5;
 // Requests that are late anyway are planned to queue for this many batches.
 inline constexpr double kBatchesQueuedWhenLate = 4;
 
-// Headroom.
+// The price of misses.
 
-// Capacity is bought for all but this part of the misses that the objective allows. The remaining
-// misses are kept for surprises.
-inline constexpr double kMissesPlanned = 0.5;
-// Traffic counts as bursty as far as its peaks are above this many times its mean.
-inline constexpr double kCalmPeakOverMean = 2;
+// A miss costs at least this many times what its row would on a node that is never idle.
+inline constexpr double kCheapestMiss = 2;
+// It costs at most this many times that, divided by the share that may be missed. For 99%, no node is bought
+// that would be needed for less than a thousandth of the time.
+inline constexpr double kDearestMiss = 10;
+// The price is at its least while no more than kFreelySpent of the allowance is used, and rises evenly in
+// its logarithm to its most at kOverspent. It is 100 just before the allowance is gone, and most traffic
+// settles where a fifth is left for surprises.
+inline constexpr double kFreelySpent = 0.58;
+inline constexpr double kOverspent = 1.2;
+// One surge that is not foreseen uses much at once, so as much is also kept for that, up to this part.
+inline constexpr double kMostKeptForSurges = 0.4;
+// With fewer misses allowed than this, one more or less is chance, and must not move the fleet.
+inline constexpr double kFewestMissesHeeded = 10;
+// Failures use the allowance too, but capacity cannot win it back, so they push the price only this far.
+inline constexpr double kMostYieldedToErrors = 0.5;
+// A node that is given up costs a start-up to get back, so the misses that it prevents count this many times.
+inline constexpr double kHolding = 1.2;
+
+// Required capacity.
+
+// With a window of an hour, a start-up is too long to wait for a rise in price to act. So at every moment
+// the forecast's misses are held to this part of the allowed share.
+inline constexpr double kMissesPlanned = 0.7;
+// A longer window can make up for a bad hour, so that part grows as this power of its hours, up to this
+// share.
+inline constexpr double kWindowLeniency = 0.5;
+inline constexpr double kMostMissesPlanned = 0.25;
+// A rate that is passed for less than this part of the allowed share of the time is never required.
+inline constexpr double kRarestPlanned = 0.2;
+// Capacity that is there is kept until this many times fewer would be missed without it.
+inline constexpr double kRequiredHolding = 1.7;
+// Below this part of their capacity, servers are taken to miss nothing, which saves working it out.
+inline constexpr double kLoadWithNoLoss = 0.01;
 // Rows that only nodes can take have nowhere to spill when they bunch.
 inline constexpr double kBoundHeadroom = 1.3;
-// A queue overflows a wait of W about once in exp(2 x spare rate x W) requests, so this much spare rate,
-// divided by W, makes that about one in fifty.
-inline constexpr double kSpareRateTimesWait = 2;
-// Counts by the second already show the bunching that a queue of this length has to absorb.
-inline constexpr Seconds kBunchingSeen = 250ms;
-// With no queue at all, busy slots vary by the square root of their mean. This many deviations cover 99.4%.
-inline constexpr double kSpareDeviations = 2.5;
-// However impatient its requests, a replica is counted on for a tenth of its capacity.
-inline constexpr double kMostReserve = 0.9;
 
 // Comparing fleets.
 
@@ -113,11 +136,13 @@ inline constexpr int kEjectionsForStandIn = 2;
 // A cold start costs as much as keeping an instance warm for hours, so a peak is forgotten that slowly.
 inline constexpr Seconds kPeakMemory = 2h;
 // The next burst may be this much larger than any so far.
-inline constexpr double kNextBurst = 1.7;
+inline constexpr double kNextBurst = 1.25;
+// It is taken to be up to this much larger as the allowance of misses runs out.
+inline constexpr double kNextBurstUnderPressure = 1.7;
 // Even a trickle of requests has this many at once now and then.
 inline constexpr double kFewestWarmSlots = 3;
 // Raising the warm count means calling every instance at once, so it rises with this much to spare.
-inline constexpr double kWarmStep = 1.15;
+inline constexpr double kWarmStep = 1.02;
 
 // Sharing pools.
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "lib/api/plan.h"
+#include "planner/forecast/prospect.h"
 
 namespace spillway::simulator {
 
@@ -50,6 +51,8 @@ class Observer {
   virtual void OnRequest(const Request& /*request*/) {}
   // Called whenever a plan changes.
   virtual void OnPlan(size_t /*service*/, const Plan& /*plan*/, TimePoint /*now*/) {}
+  // Called at each decision of a policy that forecasts.
+  virtual void OnProspect(size_t /*service*/, const Prospect& /*prospect*/, TimePoint /*now*/) {}
   // Called about once a simulated minute.
   virtual void OnProgress(double /*done*/) {}
 };

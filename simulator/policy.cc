@@ -1,5 +1,7 @@
 #include "simulator/policy.h"
 
+#include "lib/workload/trace/history.h"
+
 namespace spillway::simulator {
 namespace {
 
@@ -8,20 +10,33 @@ class SpillwayPolicy final : public Policy {
   SpillwayPolicy(const Scenario& scenario, size_t service)
       : scenario_(scenario), service_(service), planner_(MakePlanner({})) {}
 
-  // A planner that is shown an hour of steady `rate` picks the fleet. A fresh planner then takes that plan
-  // over, so that the made-up history does not affect the run.
+  // A planner that is shown an hour of steady `rate` picks the fleet. It forgets the hour's minutes first, or
+  // its forecast would be surer than one rate warrants. A fresh planner then takes the plan over, so that
+  // nothing made up affects the run.
   Plan Start(double rate, Market& market, TimePoint now) override {
-    const Statistics steady{.seconds = std::vector<Traffic>(3600, {.rows = rate}),
+    const Statistics steady{.first_second = SecondOf(now - 1h),
+                            .seconds = std::vector<Traffic>(3600, {.rows = rate}),
                             .bytes_per_row = scenario_.request_bytes};
-    const Plan plan = planner_.Decide({.statistics = steady}, market, now).plan;
+    planner_.Decide({.statistics = steady}, market, now);
+    planner_.Recall({});
+    const Statistics next{
+        .first_second = SecondOf(now), .seconds = {{.rows = rate}}, .bytes_per_row = scenario_.request_bytes};
+    const Plan plan = planner_.Decide({.statistics = next}, market, now).plan;
     planner_ = MakePlanner(plan);
+    if (!scenario_.histories.empty()) {
+      const Trace& past = scenario_.histories[service_];
+      planner_.Recall(HistoryOf(past, now - past.duration(), planner_.config().service.slo));
+    }
     return plan;
   }
 
   Plan Decide(const Observation& observation, Market& market, TimePoint now) override {
-    return planner_.Decide(observation, market, now).plan;
+    Decision decision = planner_.Decide(observation, market, now);
+    prospect_ = decision.prospect;
+    return std::move(decision.plan);
   }
   [[nodiscard]] Seconds interval() const override { return planner_.interval(); }
+  [[nodiscard]] std::optional<Prospect> prospect() const override { return prospect_; }
 
  private:
   [[nodiscard]] ServicePlanner MakePlanner(const Plan& running) const {
@@ -34,6 +49,7 @@ class SpillwayPolicy final : public Policy {
   const Scenario& scenario_;
   size_t service_;
   ServicePlanner planner_;
+  std::optional<Prospect> prospect_;
 };
 
 }  // namespace

@@ -20,6 +20,8 @@ class Policy {
   [[nodiscard]] virtual std::optional<int64_t> since() const { return std::nullopt; }
   virtual Plan Decide(const Observation& observation, Market& market, TimePoint now) = 0;
   [[nodiscard]] virtual Seconds interval() const = 0;
+  // What the last decision expected, if the policy forecasts.
+  [[nodiscard]] virtual std::optional<Prospect> prospect() const { return std::nullopt; }
   // Makes the router in which the service's requests wait.
   virtual std::unique_ptr<Router> MakeRouter(Dispatcher::Sink& sink, TimePoint now) {
     return MakeDeadlineRouter(sink, now);

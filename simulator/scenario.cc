@@ -32,6 +32,7 @@ Scenario Scenario::Alone(size_t service) const {
   Scenario alone = *this;
   alone.manifests.services = {manifests.services[service]};
   alone.traces = {traces[service]};
+  if (!histories.empty()) alone.histories = {histories[service]};
   alone.seed += service;
   return alone;
 }

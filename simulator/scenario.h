@@ -35,7 +35,11 @@ struct Hardships {
 struct Scenario {
   Manifests manifests;
   std::vector<Trace> traces;  // One for each service.
-  double request_bytes = 0;   // The bytes of one request plus its answer.
+  std::vector<Trace>
+      histories;  // None, or one for each service: the traffic that ends where its trace begins.
+  // The time on the services' clocks when the traces begin. The default is a Monday's midnight in UTC.
+  TimePoint start = std::chrono::sys_days(std::chrono::year(1970) / 2 / 2);
+  double request_bytes = 0;  // The bytes of one request plus its answer.
   Hardships hardships;
   uint64_t seed = 1;
 

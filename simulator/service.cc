@@ -3,6 +3,11 @@
 #include <utility>
 
 namespace spillway::simulator {
+namespace {
+
+constexpr Seconds kLongestWarming = 30min;
+
+}  // namespace
 
 std::string KeyOf(size_t service, const Group& group) { return std::format("{}/{}", service, group.name); }
 
@@ -17,11 +22,11 @@ Seconds SimulatedService::Prepare() {
   const Seconds span = std::min<Seconds>(1min, world_.scenario.traces[index_].duration());
   double requests = 0;
   for (Arrivals preview = world_.scenario.Replay(index_); preview.Next() < kStart + span;) ++requests;
-  Adopt(policy_->Start(requests / span.count(), world_.market, kStart + kEpoch));
+  Adopt(policy_->Start(requests / span.count(), world_.market, kStart + epoch_));
   Seconds warming{};
   for (const PlannedEndpoint& endpoint : plan_.endpoints)
     warming = std::max(warming, endpoint.startup + endpoint.network_delay + 2 * spec_.slo.latency);
-  return std::min<Seconds>(warming, kEpoch / 2);
+  return std::min<Seconds>(warming, kLongestWarming);
 }
 
 void SimulatedService::Open() {
@@ -93,6 +98,8 @@ bool SimulatedService::Replan() {
   for (const auto& [group, ready] : replicas_) observation.ready[group] = static_cast<int>(ready.size());
   for (const auto& [name, pool] : world_.pools) observation.packed_nodes[name] = pool.needed();
   Plan plan = policy_->Decide(observation, world_.market, Clock());
+  if (const std::optional<Prospect> prospect = policy_->prospect())
+    world_.observer.OnProspect(index_, *prospect, world_.now);
   if (plan == plan_) return false;
   Adopt(std::move(plan));
   return true;

@@ -20,7 +20,7 @@ class SimulatedService final : public Dispatcher::Sink {
   void Open();
 
   [[nodiscard]] TimePoint NextEvent() const {
-    return std::min({next_arrival_, next_plan_, router_->NextWake() - kEpoch});
+    return std::min({next_arrival_, next_plan_, router_->NextWake() - epoch_});
   }
   [[nodiscard]] bool idle() const { return next_arrival_ == kNever && unused_ids_.size() == arrived_.size(); }
 
@@ -32,26 +32,24 @@ class SimulatedService final : public Dispatcher::Sink {
   void NoteEdit() { routes_are_stale_ = true; }
 
  private:
-  // How far the routers' and planners' clock runs ahead of the simulation's. They count Unix seconds, which
-  // must not be negative.
-  static constexpr Seconds kEpoch = 1h;
-
   void Send(const Call& call) override { world_.backends.Start(index_, call, world_.now); }
   void Finish(RequestId request, Verdict verdict) override;
-  [[nodiscard]] TimePoint Clock() const { return world_.now + kEpoch; }
+  [[nodiscard]] TimePoint Clock() const { return world_.now + epoch_; }
   void Arrive();
   bool Replan();
   void Adopt(Plan plan);
 
   World& world_;
   size_t index_;
+  // How far the router's and the planner's clock runs ahead of the simulation's.
+  Seconds epoch_ = world_.scenario.start - kStart;
   const InferenceService& spec_;
   std::unique_ptr<Policy> policy_;
   std::unique_ptr<Router> router_;
   Arrivals arrivals_;
   TimePoint next_arrival_;
   TimePoint next_plan_;
-  int64_t reported_until_ = SecondOf(kStart + kEpoch);
+  int64_t reported_until_ = SecondOf(kStart + epoch_);
 
   Plan plan_;
   bool routes_are_stale_ = false;

@@ -21,6 +21,9 @@ class Broadcast final : public Observer {
   void OnPlan(size_t service, const Plan& plan, TimePoint now) override {
     for (Observer* observer : observers_) observer->OnPlan(service, plan, now);
   }
+  void OnProspect(size_t service, const Prospect& prospect, TimePoint now) override {
+    for (Observer* observer : observers_) observer->OnProspect(service, prospect, now);
+  }
   void OnProgress(double done) override {
     for (Observer* observer : observers_) observer->OnProgress(done);
   }

@@ -48,6 +48,24 @@ bool Tally::HasFailed() const {
   return false;
 }
 
+// A trace that is shorter than a run counts as one run.
+std::pair<int, int> Tally::CountKept(const std::vector<Window>& windows, size_t length,
+                                     const Objective& slo) {
+  int runs = 0;
+  int kept = 0;
+  int64_t requests = 0;
+  int64_t in_time = 0;
+  for (size_t last = 0; last < windows.size(); ++last) {
+    const Window left = last >= length ? windows[last - length] : Window();
+    requests += windows[last].requests - left.requests;
+    in_time += windows[last].in_time - left.in_time;
+    if (requests == 0 || last + 1 < std::min(length, windows.size())) continue;
+    ++runs;
+    kept += Keeps(slo, requests - in_time, requests) ? 1 : 0;
+  }
+  return {runs, kept};
+}
+
 Summary Tally::Summarize() const {
   Summary summary{.cost = cost_, .keeps_objectives = true};
   summary.cost.gateway = scenario_.GatewayCost();
@@ -57,11 +75,10 @@ Summary Tally::Summarize() const {
     const Objective& slo = scenario_.manifests.services[i].slo;
     Quality& quality = summary.services.emplace_back(services_[i].quality);
     quality.requests = scenario_.traces[i].requests();
-    for (const Window& window : services_[i].windows) {
-      if (window.requests == 0) continue;
-      ++quality.windows;
-      if (Keeps(slo, window.requests - window.in_time, window.requests)) ++quality.windows_in_time;
-    }
+    const std::vector<Window>& windows = services_[i].windows;
+    std::tie(quality.windows, quality.windows_in_time) = CountKept(windows, 1, slo);
+    const auto length = static_cast<size_t>(std::ceil(slo.window.count() / kWindowSeconds));
+    std::tie(quality.slo_windows, quality.slo_windows_in_time) = CountKept(windows, length, slo);
     SetPercentiles(quality, services_[i].latency, services_[i].accuracy);
     summary.keeps_objectives =
         summary.keeps_objectives && Keeps(slo, quality.requests - quality.in_time, quality.requests);
@@ -72,6 +89,8 @@ Summary Tally::Summarize() const {
     summary.all.refused += quality.refused;
     summary.all.windows += quality.windows;
     summary.all.windows_in_time += quality.windows_in_time;
+    summary.all.slo_windows += quality.slo_windows;
+    summary.all.slo_windows_in_time += quality.slo_windows_in_time;
     latency.Add(services_[i].latency);
     accuracy += services_[i].accuracy;
   }

@@ -17,6 +17,9 @@ struct Quality {
   int64_t refused = 0;
   int windows = 0;  // The number of five-minute windows that had any requests.
   int windows_in_time = 0;
+  // The same, of windows as long as the objective's, one ending every five minutes.
+  int slo_windows = 0;
+  int slo_windows_in_time = 0;
   std::optional<Seconds> p50;  // Latencies of the requests that were answered.
   std::optional<Seconds> p99;
   double mean_accuracy = 0;
@@ -29,6 +32,9 @@ struct Quality {
   }
   [[nodiscard]] double WindowShare() const {
     return windows == 0 ? 1 : static_cast<double>(windows_in_time) / windows;
+  }
+  [[nodiscard]] double SloWindowShare() const {
+    return slo_windows == 0 ? 1 : static_cast<double>(slo_windows_in_time) / slo_windows;
   }
 };
 
@@ -76,6 +82,10 @@ class Tally final : public Observer {
     Histogram latency;
     std::vector<Window> windows;
   };
+
+  // Counts the runs of `length` windows that had any requests, and those of them that kept the objective.
+  static std::pair<int, int> CountKept(const std::vector<Window>& windows, size_t length,
+                                       const Objective& slo);
 
   const Scenario& scenario_;
   std::vector<Service> services_;

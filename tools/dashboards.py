@@ -18,6 +18,7 @@ class Panel:
     queries: dict[str, str]  # By legend.
     description: str = ""
     kind: str = "timeseries"
+    band: tuple[str, str] | None = None  # The legends of two series to fill between.
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,13 @@ class Services:
         return f"{self.rate(histogram + '_sum', by=by)} / {self.rate(histogram + '_count', by=by)}"
 
     @property
-    def budget_left(self) -> str:
-        misses = self.rate("objective_misses_total", over="$__range")
-        requests = self.rate("request_duration_seconds_count", over="$__range")
-        return f"1 - {misses} / {requests} / (1 - {self.gauge('objective_ratio')})"
+    def allowance_left(self) -> str:
+        return self.gauge("service_allowance_left_ratio")
+
+    def forecast(self, time: str, quantile: str) -> str:
+        return (
+            f"max({self.series('service_forecast_rows_per_second', f'for="{time}", quantile="{quantile}"')})"
+        )
 
     @property
     def node_cost(self) -> str:
@@ -70,13 +74,13 @@ class Services:
         return f"({self.rate('answers_total', 'tier="serverless"')} or 0 * {answers}) / {answers}"
 
     def headlines(self, legend: str) -> list[Panel]:
-        budget = "The share of the allowed misses that is unspent, over the dashboard's time range."
+        allowance = "The part of the allowed misses that is unspent, over the service's own slo.window."
         saving = (
             "Against enough of the cheapest profiled node for the peak of the dashboard's time range, "
             "kept throughout and with no headroom."
         )
         return [
-            Panel("Error budget left", "percentunit", {legend: self.budget_left}, budget, "stat"),
+            Panel("Allowance left", "percentunit", {legend: self.allowance_left}, allowance, "stat"),
             Panel("Saving over a peak-sized fleet", "percentunit", {legend: self.saving}, saving, "stat"),
         ]
 
@@ -136,6 +140,20 @@ def service() -> list[Panel]:
             {"all": one.rate("request_duration_seconds_count"), "missed": one.rate("objective_misses_total")},
         ),
         Panel(
+            "Forecast and what came",
+            "short",
+            {
+                "came": one.gauge("service_demand_rows_per_second"),
+                "forecast": one.forecast("now", "0.5"),
+                "forecast, 5%": one.forecast("now", "0.05"),
+                "forecast, 95%": one.forecast("now", "0.95"),
+                "one start-up ahead, 95%": one.forecast("ahead", "0.95"),
+            },
+            "Rows a second. Each forecast is drawn at the time that it was for.",
+            band=("forecast, 5%", "forecast, 95%"),
+        ),
+        Panel("Allowance left over time", "percentunit", {"left": one.allowance_left}),
+        Panel(
             "Cost an hour",
             "currencyUSD",
             {
@@ -173,6 +191,11 @@ def service() -> list[Panel]:
     ]
 
 
+def filling(lower: str, upper: str) -> dict[str, Any]:
+    properties = [{"id": "custom.fillBelowTo", "value": lower}, {"id": "custom.fillOpacity", "value": 20}]
+    return {"matcher": {"id": "byName", "options": upper}, "properties": properties}
+
+
 def draw(number: int, panel: Panel) -> dict[str, Any]:
     targets = [
         {"refId": chr(ord("A") + i), "expr": query, "legendFormat": legend, "instant": panel.kind == "stat"}
@@ -185,7 +208,10 @@ def draw(number: int, panel: Panel) -> dict[str, Any]:
         "description": panel.description,
         "gridPos": {"x": 12 * (number % 2), "y": 8 * (number // 2), "w": 12, "h": 8},
         "datasource": SOURCE,
-        "fieldConfig": {"defaults": {"unit": panel.unit}, "overrides": []},
+        "fieldConfig": {
+            "defaults": {"unit": panel.unit},
+            "overrides": [filling(*panel.band)] if panel.band else [],
+        },
         "targets": targets,
     }
 

@@ -29,6 +29,7 @@ ManagedService::ManagedService(Context& context, const ServiceObject& object, Ti
                ReadRecommendation(At(status_.written(), "/recommendation"))),
       keeper_(context.client, context.cluster, subject_, TextAt(status_.written(), "/childrenHash")),
       care_(context.client, context.cluster, context.events, subject_),
+      history_(context.client, context.cluster, context.events, subject_),
       published_(object.plan),
       recorded_(status_.written().contains("spending") ? planner_.spending() : Spending()) {
   const bool is_current =
@@ -72,7 +73,10 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   if (!observation.ok()) return observation.error();
   Charge(asked, now);
   observation->unready = care_.Watch(planner_.plan(), pods, now);
+  history_.Load(planner_, now);
   const Decision decision = planner_.Decide(*observation, context_.market, now);
+  context_.prospects.Set(config.key(), decision.prospect);
+  history_.Save(planner_, now);
 
   // Gateways follow the plan in the status. So a group is created before the status lists it, and deleted
   // only after the status has dropped it.
@@ -156,7 +160,9 @@ Json ManagedService::Report(const Decision& decision, const Observation& observa
   const bool is_news = !reported_at_ || published_.message != decision.plan.message;
   if (!is_news && now - *reported_at_ < 1min) return fields;
 
-  Json figures = {{"observed", ToJson(decision.observed, decision.plan)}, {"recommendation", nullptr}};
+  Json figures = {{"observed", ToJson(decision.observed, decision.plan)},
+                  {"recommendation", nullptr},
+                  {"forecast", decision.prospect ? ToJson(*decision.prospect, now) : Json()}};
   if (decision.recommendation) {
     figures["recommendation"] = ToJson(*decision.recommendation);
   } else if (service.mode != Mode::kManage) {

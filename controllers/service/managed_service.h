@@ -5,8 +5,10 @@
 
 #include "controllers/service/child_keeper.h"
 #include "controllers/service/gateway_children.h"
+#include "controllers/service/history_keeper.h"
 #include "controllers/service/memory_kills.h"
 #include "controllers/service/observation.h"
+#include "controllers/service/prospects.h"
 #include "controllers/service/replica_care.h"
 #include "controllers/status_writer.h"
 #include "planner/service_planner.h"
@@ -22,6 +24,7 @@ class ManagedService {
     kube::Client& client;
     const Cluster& cluster;
     kube::Events& events;
+    Prospects& prospects;
     GatewayTemplate gateway;
     Market market;
   };
@@ -53,6 +56,7 @@ class ManagedService {
   ServicePlanner planner_;
   ChildKeeper keeper_;
   ReplicaCare care_;
+  HistoryKeeper history_;
   Plan published_;
   Spending recorded_;  // The spending that the status records.
 

@@ -5,8 +5,12 @@
 namespace spillway {
 
 ServiceController::ServiceController(kube::Client& client, const Cluster& cluster, kube::Events& events,
-                                     GatewayTemplate gateway)
-    : context_{.client = client, .cluster = cluster, .events = events, .gateway = std::move(gateway)} {
+                                     Prospects& prospects, GatewayTemplate gateway)
+    : context_{.client = client,
+               .cluster = cluster,
+               .events = events,
+               .prospects = prospects,
+               .gateway = std::move(gateway)} {
   const CapacityPools pools = cluster.Pools();
   for (const auto& service : cluster.services.All()) {
     const InferenceService spec = service->spec.ok() ? *service->spec : InferenceService();
@@ -34,6 +38,7 @@ ManagedService& ServiceController::Recall(const std::string& key, const ServiceO
 void ServiceController::Forget(const std::string& key) {
   const std::scoped_lock lock(mutex_);
   services_.erase(key);
+  context_.prospects.Set(key, std::nullopt);
   const Market::Turn turn = context_.market.TakeTurn();
   context_.market.Record(key, {});
 }

@@ -12,8 +12,11 @@ namespace spillway {
 class ServiceController {
  public:
   // Continues from the plans in `cluster`, which must be synced.
-  ServiceController(kube::Client& client, const Cluster& cluster, kube::Events& events,
+  ServiceController(kube::Client& client, const Cluster& cluster, kube::Events& events, Prospects& prospects,
                     GatewayTemplate gateway);
+  ServiceController(const ServiceController&) = delete;
+  ServiceController& operator=(const ServiceController&) = delete;
+  ~ServiceController() { context_.prospects.Clear(); }
 
   Result<kube::Requeue> Reconcile(const std::string& key, TimePoint now);
 

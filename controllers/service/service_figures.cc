@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "lib/kube/clock.h"
+
 namespace spillway {
 namespace {
 
@@ -25,6 +27,23 @@ Json ToJson(const Observed& observed, const Plan& plan) {
           {"callsCostLastHour", Round(observed.calls_cost_last_hour, 1e4)}};
 }
 
+Json ToJson(const Prospect& prospect, TimePoint now) {
+  const auto band = [](const Band& rates) -> Json {
+    return {{"low", Round(rates.low, 100)},
+            {"middle", Round(rates.middle, 100)},
+            {"high", Round(rates.high, 100)}};
+  };
+  return {{"at", kube::FormatTime(now)},
+          {"lead", FormatDuration(std::chrono::round<std::chrono::seconds>(prospect.lead))},
+          {"ahead", band(prospect.ahead)},
+          {"due", prospect.due ? band(*prospect.due) : Json()},
+          {"came", Round(prospect.came, 100)},
+          {"surgePeriod", prospect.surge_period > 0s ? Json(FormatPeriod(prospect.surge_period)) : Json()},
+          {"scheduled", prospect.is_announced},
+          {"historyMinutes", std::lround(prospect.history / 1min)},
+          {"allowanceLeft", Round(prospect.allowance_left, 1e3)}};
+}
+
 Json ToJson(const Recommendation& recommendation) {
   return {{"summary", recommendation.summary},
           {"costPerHour", Dollars(recommendation.cost_per_hour)},
@@ -42,6 +61,7 @@ Recommendation ReadRecommendation(const Json& recommendation) {
 
 Json ToJson(const Explanation& explanation) {
   Json json = {{"windowSeconds", std::lround(explanation.window.count())},
+               {"forForecast", explanation.is_for_forecast},
                {"meanRowsPerSecond", Round(explanation.mean_rate, 10)},
                {"requiredRowsPerSecond", Round(explanation.required, 10)},
                {"fleet", explanation.chosen.fleet},
@@ -68,7 +88,10 @@ bool HasMoved(const Json& before, const Json& after, const Objective& slo) {
   // Misses and spills are rare, so chance alone moves them by a tenth. Each must also move by a set amount.
   return differ(1 - NumberAt(before, "/observed/inTime"), 1 - NumberAt(after, "/observed/inTime"),
                 slo.MissBudget() / 4) ||
-         moved("/observed/spilled", 0.02) ||
+         moved("/observed/spilled", 0.02) || moved("/forecast/allowanceLeft", 0.05) ||
+         moved("/forecast/ahead/high", NumberAt(before, "/forecast/ahead/high") / 4) ||
+         moved("/forecast/historyMinutes", 60) ||
+         At(before, "/forecast/due").is_null() != At(after, "/forecast/due").is_null() ||
          differ(DurationAt(before, "/observed/latency").count(),
                 DurationAt(after, "/observed/latency").count(), 0) ||
          std::ranges::any_of(

@@ -8,6 +8,7 @@ namespace spillway {
 
 // `status.observed`, `status.recommendation` and `status.explanation`.
 Json ToJson(const Observed& observed, const Plan& plan);
+Json ToJson(const Prospect& prospect, TimePoint now);
 Json ToJson(const Recommendation& recommendation);
 Json ToJson(const Explanation& explanation);
 

@@ -13,6 +13,7 @@ void Dispatcher::SetRoutes(Routes routes, TimePoint now) {
   routes_ = std::move(routes);
   largest_batch_ = 1;
   for (const Group& group : routes_.plan.groups) largest_batch_ = std::max(largest_batch_, group.batch_size);
+  meter_.SetObjective(routes_.slo);
   spend_.Hear(routes_.spending);
   allowance_.Update();
   placement_.Update(now);

@@ -20,6 +20,7 @@ void Meter::Advance(TimePoint now) {
     Traffic& last = seconds_.back();
     last.rows = std::max(0.0, last.rows - std::exchange(owed_, 0));
     last.bound = std::min(last.bound, last.rows);
+    last.burst = std::min(last.burst, last.rows);
     seconds_.push_back({.rows = ahead_.empty() ? 0 : ahead_.front()});
     if (!ahead_.empty()) ahead_.pop_front();
     if (next % kSecondsPerPeriod == 0) previous_ = std::exchange(current_, {});
@@ -39,6 +40,7 @@ int Meter::Arrived(const Request& request, int batch_size, bool bound) {
   }
   seconds_.back().rows += rows;
   seconds_.back().bound += bound ? rows : 0;
+  bursts_.Add(request.arrived, rows, seconds_.back());
   current_.rows += rows;
   current_.mergeable_rows += request.merge_key == 0 ? 0 : rows;
   current_.bytes += rows == request.rows ? request.bytes : request.bytes * rows / request.rows;

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "gateway/dispatch/request.h"
+#include "lib/api/burst_gauge.h"
 #include "lib/api/histogram.h"
 #include "lib/api/statistics.h"
 
@@ -14,6 +15,7 @@ class Meter {
  public:
   explicit Meter(TimePoint now) : first_second_(SecondOf(now)), seconds_(1) {}
 
+  void SetObjective(const Objective& slo) { bursts_.SetObjective(slo); }
   // Starts a new second, if `now` is in one. All other methods count toward the current second.
   void Advance(TimePoint now);
 
@@ -48,6 +50,7 @@ class Meter {
   size_t accepted_ = 0;
   std::deque<double> ahead_;  // Rows to count in each of the coming seconds.
   double owed_ = 0;           // Rows to take back.
+  BurstGauge bursts_;
   Period current_;
   Period previous_;
 };

@@ -231,6 +231,7 @@ void ReadSpec(Fields& spec, InferenceService& service) {
   spec.Object("slo", [&](Fields& slo) {
     slo.Require("latency", service.slo.latency, Range{.min = 1e-3, .max = 3600});
     slo.Read("percentile", service.slo.percentile, Range{.min = 50, .max = 99.99});
+    slo.Read("window", service.slo.window, Range{.min = 60, .max = 14 * 86'400});
   });
   spec.OneOf("protocol", service.protocol, {"OpenInference", "KServeV1", "OpenAI", "Http"});
   spec.Read("modelName", service.model_name, kRequiredText);
@@ -271,6 +272,7 @@ void ReadSpec(Fields& spec, InferenceService& service) {
     fields.Read("annotations", service.service.annotations);
   });
   spec.Object("profiling", [&](Fields& fields) { ReadProfiling(fields, service.profiling.emplace()); });
+  spec.Each("schedule", [&](Fields& entry) { service.schedule.push_back(ReadScheduleEntry(entry)); }, 64);
   ReadVariants(spec, service);
   ReadLimits(spec, service);
   ReadMode(spec, service);

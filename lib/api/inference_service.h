@@ -8,14 +8,17 @@
 #include "lib/api/endpoint_auth.h"
 #include "lib/api/json.h"
 #include "lib/api/resources.h"
+#include "lib/api/schedule.h"
 #include "lib/api/units.h"
 
 namespace spillway {
 
-// The latency objective: `percentile` percent of requests must be answered within `latency`.
+// The latency objective: `percentile` percent of the requests in any `window` must be answered within
+// `latency`.
 struct Objective {
   Seconds latency{};
   double percentile = 99;
+  Seconds window = 1h;
 
   // The share of requests that may be late.
   [[nodiscard]] double MissBudget() const { return 1 - (percentile / 100); }
@@ -139,6 +142,7 @@ struct InferenceService {
   std::string model_name;
   AccuracyBounds accuracy;
   Limits limits;
+  Schedule schedule;
   GatewaySettings gateway;
   ServiceSettings service;
   std::optional<Profiling> profiling;

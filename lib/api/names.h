@@ -13,6 +13,9 @@ inline constexpr const char* kGroupLabel = "spillway.dev/group";
 inline constexpr const char* kVariantLabel = "spillway.dev/variant";
 inline constexpr const char* kPoolLabel = "spillway.dev/pool";
 
+// On a TrafficHistory, from an import until the operator has read it.
+inline constexpr const char* kImportedLabel = "spillway.dev/imported";
+
 // Appended to a service's name to name the headless Service of its replicas.
 inline constexpr const char* kReplicasSuffix = "-replicas";
 

@@ -22,10 +22,11 @@ double Rows(const Statistics& statistics) {
 
 // Each second is written as a plain list of these fields, to keep it small: a new leader reads an hour of
 // seconds from every gateway.
-constexpr std::array kColumns = {&Traffic::rows, &Traffic::finished, &Traffic::missed,   &Traffic::spilled,
-                                 &Traffic::cost, &Traffic::errors,   &Traffic::rejected, &Traffic::bound};
+constexpr std::array kColumns = {&Traffic::rows,     &Traffic::finished, &Traffic::missed,
+                                 &Traffic::spilled,  &Traffic::cost,     &Traffic::errors,
+                                 &Traffic::rejected, &Traffic::bound,    &Traffic::burst};
 
-// Later columns are mostly zero, and are then left out.
+// Later columns are often zero, and are then left out.
 constexpr size_t kAlwaysWritten = 5;
 
 bool ReadSeconds(const Json& seconds, std::vector<Traffic>& traffic) {

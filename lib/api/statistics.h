@@ -24,6 +24,7 @@ struct Traffic {
   double errors = 0;    // Missed requests that a back end failed.
   double rejected = 0;  // Missed requests that a back end blamed on the request.
   double bound = 0;     // Rows that no endpoint may take, and so need a replica.
+  double burst = 0;     // The rows of the second's busiest slice. See SlicesPerSecond.
 
   Traffic& operator+=(const Traffic& other);
   Traffic& operator*=(double factor);

@@ -14,7 +14,7 @@ namespace spillway {
 using namespace std::chrono_literals;
 
 using Seconds = std::chrono::duration<double>;
-// Seconds since the Unix epoch; in a simulation, since the trace began.
+// Seconds since the Unix epoch; in a simulation's results, since the trace began.
 using TimePoint = std::chrono::time_point<std::chrono::system_clock, Seconds>;
 
 inline constexpr double kUnlimited = std::numeric_limits<double>::infinity();

@@ -156,7 +156,19 @@ std::string Dots(const Curve& curve, const Ruler& x, const Ruler& y, std::string
   return svg;
 }
 
+std::string Band(const Curve& curve, const Ruler& x, const Ruler& y, std::string_view colour) {
+  std::string path;
+  for (size_t i = 0; i + 1 < curve.dots.size(); ++i) {
+    const Dot& dot = curve.dots[i];
+    if (!y.Shows(dot.y) || !y.Shows(dot.y_from)) continue;
+    path += std::format("M{0:.1f} {1:.1f}H{2:.1f}V{3:.1f}H{0:.1f}Z", x.Pixel(dot.x), y.Pixel(dot.y),
+                        x.Pixel(curve.dots[i + 1].x), y.Pixel(dot.y_from));
+  }
+  return std::format(R"(<path d="{}" fill="{}" fill-opacity="0.35"/>)", path, colour);
+}
+
 std::string Path(const Curve& curve, const Ruler& x, const Ruler& y, std::string_view colour) {
+  if (curve.style == Style::kBand) return Band(curve, x, y, colour);
   const bool area = curve.style == Style::kArea;
   const bool steps = area || curve.style == Style::kSteps;
   std::string path;

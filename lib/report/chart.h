@@ -14,12 +14,14 @@ enum class Style : uint8_t {
   kSteps,   // Each value holds until the next.
   kArea,    // Steps, filled down to zero.
   kDots,
+  kBand,  // Steps, filled between `y` and `y_from`.
 };
 
 struct Dot {
   double x = 0;
   double y = 0;       // NaN breaks a line.
   std::string label;  // Shown on hover, for kDots.
+  double y_from = 0;
 };
 
 struct Curve {

@@ -63,7 +63,11 @@ std::string WhyItLost(const CostModel& model, const Fleet& rival, const Fleet& f
   const double more = model.Bill(rival, traffic) - model.Bill(fleet, traffic);
   if (theirs.violation > ours.violation) return "It is outside spec.limits, or the pool has no room for it.";
   if (theirs.shortfall > ours.shortfall)
-    return std::format("It is {:.1f} rows/s short of what the objective needs.", theirs.shortfall);
+    return std::format("It is {:.3g} rows/s short of what the objective needs.", theirs.shortfall);
+  const auto misses = [&](const Fleet& each) { return model.risk.Judge(model.ServersOf(each)).cost; };
+  if (more < 0 && more + misses(rival) - misses(fleet) > 0)
+    return std::format("It saves ${:.3g}/h, and its further misses are priced at ${:.3g}/h.", -more,
+                       misses(rival) - misses(fleet));
   if (more > 1e-6) return std::format("It costs ${:.3g}/h more.", more);
   if (more > -1e-6) return "It saves nothing.";
   if (theirs.cost < ours.cost) return "Its saving has not yet been worth the start-up of a change.";
@@ -146,7 +150,7 @@ Explanation Explain(const ServiceConfig& config, const std::vector<ModelProfile>
   const SearchInput input = input_for(config);
   const CostModel& model = input.model;
   Explanation explanation{.mean_rate = traffic.Over(0),
-                          .required = model.required,
+                          .required = model.risk.Required(),
                           .chosen = {.fleet = Describe(input, fleet), .cost = model.Bill(fleet, traffic)},
                           .runners_up = RunnersUp(input, fleet, traffic)};
   std::ranges::move(RuledOut(input), std::back_inserter(explanation.runners_up));

@@ -24,8 +24,9 @@ struct Explanation {
   };
 
   Seconds window{};
-  double mean_rate = 0;  // Of the traffic that the prices are for, in rows a second.
-  double required = 0;   // The rows a second that the objective needs room for.
+  bool is_for_forecast = false;  // Whether the prices are for the forecast, and not for the last `window`.
+  double mean_rate = 0;          // Of the traffic that the prices are for, in rows a second.
+  double required = 0;           // The rows a second that the objective needs room for.
   Choice chosen;
   std::vector<Choice> runners_up;  // The best first.
   std::vector<WhatIf> what_ifs;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "planner/forecast/prospect.h"
+
 namespace spillway {
 namespace {
 
@@ -27,6 +29,16 @@ std::string ReasonFor(const Plan& next, const Plan& before, const Grounds& groun
       std::ranges::all_of(AimOf(next), [&](const auto& entry) { return old.contains(entry.first); });
   if (!old.empty() && !same_kinds) return "Reshaped";
   return grounds.capacity_after > grounds.capacity_before ? "ScaledUp" : "ScaledDown";
+}
+
+std::string DescribeForecast(const Forecast& forecast) {
+  std::string text = std::format(
+      "In {:.0f} s the forecast is {:.1f} rows/s, and above {:.1f} for a twentieth of the time.",
+      forecast.lead.count(), forecast.ahead.PassedFor(0.5), forecast.ahead.PassedFor(Band::kOutside));
+  if (forecast.is_announced) text += " That is from spec.schedule.";
+  if (forecast.surge_period > 0s)
+    text += std::format(" A surge that recurs every {} may be due.", FormatPeriod(forecast.surge_period));
+  return text;
 }
 
 SloFinding Missing(std::string reason, std::string message) {
@@ -128,6 +140,10 @@ void Narrate(Plan& next, const Plan& before, const Grounds& grounds) {
   }
   if (grounds.capacity_after > 0)
     next.message += std::format(", for up to {:.0f} rows/s", grounds.capacity_after);
+  if (grounds.forecast != nullptr) {
+    next.message += ". " + DescribeForecast(*grounds.forecast);
+    return;
+  }
   next.message += std::format(". The last {:.0f} s averaged {:.1f} rows/s, of which {:.1f} would {}.",
                               grounds.window.count(), grounds.traffic->Over(0),
                               grounds.traffic->Over(grounds.capacity_after),
@@ -159,7 +175,14 @@ SloFinding Assess(const InferenceService& service, const Catalog& catalog, const
     return {.reason = "NoStatistics",
             .message = "No statistics have come from the gateways, so the fleet is held as it is."};
   }
-  if (1 - symptoms.observed.in_time <= slo.MissBudget()) return {.meeting = true, .reason = "InTime"};
+  if (symptoms.allowance_left >= 0) return {.meeting = true, .reason = "InTime"};
+  if (1 - symptoms.observed.in_time <= slo.MissBudget()) {
+    return Missing(
+        "AllowanceSpent",
+        std::format("Requests are in time again, but too many of the last {} were not. This passes once they "
+                    "have left spec.slo.window.",
+                    FormatPeriod(slo.window)));
+  }
   if (!symptoms.unreadable_secret.empty()) return Missing("SecretUnreadable", symptoms.unreadable_secret);
   if (std::optional<SloFinding> slo_finding = BlameAnswers(symptoms)) return *std::move(slo_finding);
   if (service.mode == Mode::kRecommend)

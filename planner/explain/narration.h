@@ -19,6 +19,7 @@ struct Grounds {
   double capacity_after = 0;
   const RateHistogram* traffic = nullptr;  // Null if none has been seen.
   Seconds window{};
+  const Forecast* forecast = nullptr;  // Set if the fleet was chosen for it, and not for `traffic`.
 };
 
 // Sets the reason and message of `next` to explain its change from `before`. If the replicas that it aims for
@@ -45,6 +46,7 @@ struct SloFinding {
 struct Symptoms {
   bool has_statistics = false;
   Observed observed;
+  double allowance_left = 1;      // See MissAllowance::Left.
   std::string unreadable_secret;  // From DescribeUnreadableSecret.
   std::string failing;            // From DescribeFailing.
   int ailing = 0;                 // Replicas that are not Ready or are ejected.

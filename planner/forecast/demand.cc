@@ -1,70 +1,10 @@
 #include "planner/forecast/demand.h"
 
-#include <algorithm>
-#include <cmath>
 #include <numeric>
 
 namespace spillway {
-namespace {
 
-// Bins are 3% wide. Each keeps its own mean, so the error is far smaller than that.
-constexpr double kBinsPerE = 32;
-constexpr double kNegligible = 1e-9;
-
-size_t BinOf(double rate) { return static_cast<size_t>(std::log(1 + std::max(rate, 0.0)) * kBinsPerE); }
-
-}  // namespace
-
-RateHistogram::RateHistogram(Seconds window) : growth_(std::exp(1s / window)) {}
-
-void RateHistogram::Add(double rate) {
-  const size_t bin = BinOf(rate);
-  // Reserve exactly, or resize would double the capacity. The bins are most of the memory kept for a service.
-  bins_.reserve(bin + 1);
-  if (bin >= bins_.size()) bins_.resize(bin + 1);
-  bins_[bin].weight += next_weight_;
-  bins_[bin].rows += next_weight_ * rate;
-  next_weight_ *= growth_;
-  if (next_weight_ < 1 / kNegligible) return;
-  for (Bin& each : bins_) {
-    each = {.weight = each.weight / next_weight_, .rows = each.rows / next_weight_};
-    if (each.weight < kNegligible) each = {};
-  }
-  next_weight_ = 1;
-  while (bins_.back().weight == 0) bins_.pop_back();
-}
-
-void RateHistogram::Total() {
-  from_.assign(bins_.size() + 1, {});
-  double whole = 0;
-  for (const Bin& bin : bins_) whole += bin.weight;
-  for (size_t bin = bins_.size(); bin-- > 0;) {
-    from_[bin] = {.weight = from_[bin + 1].weight + (bins_[bin].weight / whole),
-                  .rows = from_[bin + 1].rows + (bins_[bin].rows / whole)};
-  }
-}
-
-double RateHistogram::Over(double capacity) const {
-  const size_t bin = capacity == 0 ? 0 : BinOf(capacity);
-  if (bin + 1 >= from_.size()) return 0;
-  const auto excess = [&](const Bin& above) { return above.rows - (capacity * above.weight); };
-  return std::max(excess(from_[bin]), excess(from_[bin + 1]));
-}
-
-double RateHistogram::CapacityFor(double share) const {
-  const double allowed = share * Over(0);
-  double capacity = 0;
-  // Over() is the highest of these falling lines, so it is within `allowed` once they all are.
-  for (const Bin& above : from_) {
-    if (above.rows > allowed) capacity = std::max(capacity, (above.rows - allowed) / above.weight);
-  }
-  return capacity;
-}
-
-double RateHistogram::Highest() const { return std::expm1(static_cast<double>(bins_.size()) / kBinsPerE); }
-
-Demand::Demand(Seconds startup, Seconds patience)
-    : startup_(startup), span_(static_cast<size_t>(std::clamp(patience.count(), 1.0, 60.0))) {
+Demand::Demand(Seconds startup, size_t span) : startup_(startup), span_(span) {
   for (size_t window = 0; window < kWindows; ++window) histograms_[window] = RateHistogram(Window(window));
 }
 

@@ -7,12 +7,27 @@
 
 namespace spillway {
 
-void Evidence::Note(const Observation& observation, const Catalog& catalog, const Plan& running,
-                    TimePoint now) {
+void Evidence::Note(const Observation& observation, const InferenceService& service, const Catalog& catalog,
+                    const Plan& running, TimePoint now) {
   if (observation.statistics) reports.Note(*observation.statistics, running);
   reports.SettleAccounts(observation.gateways, now);
   deliveries.Watch(catalog, running.groups, observation.ready, now);
   stalls.Watch(catalog, deliveries, running.groups, observation.ready, now);
+  if (!observation.statistics) return;
+  const Forecaster::Terms terms{
+      .slo = service.slo, .lead = LeadOf(catalog, running), .rows_per_request = reports.rows_per_request()};
+  outlook.Update(*observation.statistics, {terms, service.schedule, running.node_cost_per_hour}, now);
+}
+
+Seconds Evidence::LeadOf(const Catalog& catalog, const Plan& running) const {
+  Seconds lead{};
+  for (const Group& group : running.groups) {
+    if (const Option* option = catalog.Find(group.name)) lead = std::max(lead, deliveries.LeadOf(*option));
+  }
+  if (lead == 0s && !catalog.options.empty())
+    lead = deliveries.LeadOf(*std::ranges::min_element(catalog.options, {}, &Option::lead));
+  if (catalog.options.empty()) lead = tuning::kStartupWithoutNodes;
+  return (lead * tuning::kLeadMargin) + tuning::kLongestInterval;
 }
 
 int Evidence::AilingIn(const std::string& group, const Observation& observation) const {

@@ -2,6 +2,7 @@
 
 #include "planner/forecast/demand.h"
 #include "planner/forecast/gateway_reports.h"
+#include "planner/forecast/outlook.h"
 #include "planner/forecast/stalls.h"
 #include "planner/observation.h"
 
@@ -10,7 +11,12 @@ namespace spillway {
 // What all observations so far have shown, and so what the next plan should expect.
 struct Evidence {
   // Takes in all of `observation` but its demand. `running` is the plan until now.
-  void Note(const Observation& observation, const Catalog& catalog, const Plan& running, TimePoint now);
+  void Note(const Observation& observation, const InferenceService& service, const Catalog& catalog,
+            const Plan& running, TimePoint now);
+
+  // The time from a decision to a Ready replica of the kinds that are `running`, or else of the quickest
+  // kind.
+  [[nodiscard]] Seconds LeadOf(const Catalog& catalog, const Plan& running) const;
 
   // The replicas of `group` that do not serve, and are unlikely to be back soon.
   [[nodiscard]] int AilingIn(const std::string& group, const Observation& observation) const;
@@ -20,7 +26,8 @@ struct Evidence {
   [[nodiscard]] double CapacityOf(const Plan& plan, const Objective& slo) const;
 
   GatewayReports reports;
-  Demand demand{1s, 1s};
+  Outlook outlook;
+  Demand demand{1s, 1};
   Deliveries deliveries;
   Stalls stalls;
   // While this backoff is waiting, the service plans as if no other service shared its nodes.

@@ -61,7 +61,13 @@ std::vector<PlannedEndpoint> EndpointsBeside(const NextStep& step, const std::ve
     capacity += rows;
     lasting += spot ? 0 : rows;
   }
-  return step.warm_pool.Plan(config.service, step.input.ratings, capacity, lasting);
+  const Forecast& forecast = step.input.forecast;
+  const bool is_foreseen = forecast.is_announced || forecast.surge_period > 0s;
+  return step.warm_pool.Plan(config.service, step.input.ratings,
+                             {.capacity = capacity,
+                              .lasting = lasting,
+                              .foreseen = is_foreseen ? forecast.meanwhile.PassedFor(Band::kOutside) : 0,
+                              .pressure = step.evidence.outlook.allowance().Pressure(0)});
 }
 
 // The running endpoints that the spec still lists, and whose pool is misspelt or deleted.

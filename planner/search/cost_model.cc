@@ -91,14 +91,19 @@ std::array<Fleet::Part, 2> ByAccuracy(const CostModel& model, const Fleet& fleet
   return swap ? std::array{second, first} : fleet.parts;
 }
 
-// The capacity that goes to absorbing chance bunches of arrivals, when nothing else can take them: what a
-// queue that may be `patience` long needs, or at most what servers with no queue at all do.
-double Reserve(const Candidate& kind, double capacity, double rows_per_request) {
-  const double per_wait = (1 / std::max(kind.patience.count(), 1e-6)) - (1 / tuning::kBunchingSeen.count());
-  const double with_queue = tuning::kSpareRateTimesWait * rows_per_request * std::max(0.0, per_wait);
-  const double without_queue =
-      tuning::kSpareDeviations * std::sqrt(capacity * rows_per_request / kind.batch_time.count());
-  return std::min({with_queue, without_queue, tuning::kMostReserve * capacity});
+// `fleet` and any endpoints, with `capacity` between them, as one queue with the patience of its main part.
+// Endpoints alone are taken to be many slots with no queue.
+Servers AsOneQueue(const CostModel& model, const Fleet& fleet, double capacity) {
+  Servers servers{.capacity = capacity, .batch_time = 1s, .rows_per_request = model.rows_per_request};
+  double most = 0;
+  for (const auto& [candidate, replicas] : fleet.parts) {
+    if (replicas == 0 || replicas * model.candidates[candidate].capacity <= most) continue;
+    const Candidate& kind = model.candidates[candidate];
+    most = replicas * kind.capacity;
+    servers.batch_time = kind.batch_time;
+    servers.patience = kind.patience;
+  }
+  return servers;
 }
 
 // Adds to `score` what it takes to start the replicas that `fleet` has beyond `current`. While they start,
@@ -143,6 +148,12 @@ double CostModel::Capacity(const Fleet& fleet) const {
       capacity = stack.Push(replicas * candidates[candidate].capacity, candidates[candidate].accuracy);
   }
   return capacity;
+}
+
+Servers CostModel::ServersOf(const Fleet& fleet) const {
+  double capacity = Capacity(fleet);
+  for (const EndpointOffer& endpoint : endpoints) capacity += endpoint.capacity;
+  return AsOneQueue(*this, fleet, capacity);
 }
 
 double CostModel::NodePrice(const Fleet& fleet) const {
@@ -208,7 +219,6 @@ Score CostModel::Evaluate(const Fleet& fleet, const Fleet& current, const RateHi
     score.spill_cost += served * price_per_row * kSecondsPerHour;
     if (served > 0) score.cost += accuracy_worth * (best_accuracy - accuracy) * served / mean_rate;
   };
-  double reserve = 0;
   double on_spot = 0;  // Spot capacity may all go at once, so the objective must not depend on it.
   for (const auto& [candidate, replicas] : ByAccuracy(*this, fleet)) {
     if (replicas == 0) continue;
@@ -216,7 +226,6 @@ Score CostModel::Evaluate(const Fleet& fleet, const Fleet& current, const RateHi
     const double below = height;
     serve(replicas * kind.capacity, kind.accuracy, 0);
     on_spot += offers[kind.pool].spot ? height - below : 0;
-    reserve = std::max(reserve, Reserve(kind, height, rows_per_request));
     // Of fleets that cost the same, such as for no traffic at all, the most accurate wins.
     score.cost += tuning::kIdleAccuracyWeight * accuracy_worth * (best_accuracy - kind.accuracy) * replicas /
                   fleet.replicas();
@@ -224,7 +233,11 @@ Score CostModel::Evaluate(const Fleet& fleet, const Fleet& current, const RateHi
   score.shortfall = std::max(0.0, required_on_nodes - height - 1e-6);
   for (const EndpointOffer& endpoint : endpoints)
     serve(endpoint.capacity, endpoint.accuracy, endpoint.price_per_row);
-  score.shortfall += std::max(0.0, required - (height - on_spot - reserve));
+  const MissRisk::Verdict misses = risk.Judge(AsOneQueue(*this, fleet, height));
+  score.cost += misses.cost;
+  score.shortfall += misses.shortfall;
+  if (on_spot > 0)
+    score.shortfall += risk.ShortfallOf(AsOneQueue(*this, fleet, std::max(0.0, height - on_spot)));
   return score;
 }
 

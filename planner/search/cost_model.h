@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "lib/api/inference_service.h"
-#include "planner/forecast/demand.h"
 #include "planner/market/market.h"
+#include "planner/search/miss_risk.h"
 
 namespace spillway {
 
@@ -48,8 +48,8 @@ struct Fleet {
 // How good a fleet is. Less is better, and each member outranks all that follow it.
 struct Score {
   double violation = 0;   // How far the fleet is outside the service's limits and the pools' sizes.
-  double shortfall = 0;   // Capacity that the objective needs and does not have.
-  double cost = 0;        // Dollars an hour.
+  double shortfall = 0;   // Rows a second that must be served in time and would not be.
+  double cost = 0;        // Dollars an hour, with misses at their price.
   double spill_cost = 0;  // The part of `cost` that is for calls to endpoints.
 
   auto operator<=>(const Score&) const = default;
@@ -65,13 +65,16 @@ struct CostModel {
   double best_accuracy = 0;
   // Dollars an hour for one more unit of accuracy in every answer. It only breaks near ties.
   double accuracy_worth = 0;
-  Limits limits;                 // The service's limits, with the cost limit cut to what is left for nodes.
-  double required = 0;           // Rows a second that nodes and endpoints together must be able to take.
+  Limits limits;  // The service's limits, with the cost limit cut to what is left for nodes.
+  MissRisk risk;  // Of the rows that neither nodes nor endpoints take.
+
   double required_on_nodes = 0;  // Rows a second that nodes alone must be able to take.
   double rows_per_request = 1;
 
   // The rows a second that the fleet's replicas can take.
   [[nodiscard]] double Capacity(const Fleet& fleet) const;
+  // The fleet and the endpoints, as one queue.
+  [[nodiscard]] Servers ServersOf(const Fleet& fleet) const;
   // The hourly price of the fleet's nodes, for comparing fleets. See NodeOffer::Price.
   [[nodiscard]] double NodePrice(const Fleet& fleet) const;
   // The service's part of the hourly bill. NodeBill covers its nodes, and Bill adds the spill of `traffic`.
@@ -83,7 +86,7 @@ struct CostModel {
   [[nodiscard]] Seconds MinimumBilled(const Fleet& fleet) const;
   // Dollars an hour while the endpoints take `rate`.
   [[nodiscard]] double SpillPrice(double rate) const;
-  // Scores a move from `current` to `fleet` for `traffic`, with start-ups spread over `horizon`.
+  // Scores a move from `current` to `fleet`, with the spill of `traffic` and start-ups spread over `horizon`.
   [[nodiscard]] Score Evaluate(const Fleet& fleet, const Fleet& current, const RateHistogram& traffic,
                                Seconds horizon) const;
 };

@@ -23,10 +23,9 @@ void FleetChooser::Configure(const ServiceConfig& before, const ServiceConfig& a
   const Seconds startup = std::max(
       options.empty() ? tuning::kStartupWithoutNodes : std::ranges::min(options, {}, &Option::lead).lead,
       tuning::kLeastStartup);
-  const Seconds objective = after.service.slo.latency;
-  if (objective != before.service.slo.latency ||
+  if (after.service.slo.latency != before.service.slo.latency ||
       std::abs(std::log2(startup / demand.startup())) > tuning::kStartupChangeHeeded) {
-    demand = Demand(startup, tuning::kQueueingShare * objective);
+    demand = Demand(startup, EvenedOver(after.service.slo));
     since_ = 0;  // Read the gateways' last hour again.
   }
 }
@@ -36,6 +35,9 @@ bool FleetChooser::Follow(const Statistics& statistics, Demand& demand, double b
   if (statistics.end() <= std::max(since_, statistics.first_second)) return false;
   CostModel& model = input.model;
   const Fleet running = fleet();
+  input.PriceMisses(running);
+  // The windows differ only in what they expect to spill, and know nothing of a schedule.
+  follows_forecast_ = model.endpoints.empty() || input.forecast.is_announced;
   since_ = std::max(since_, statistics.first_second);
   const auto step = std::max(2 * static_cast<size_t>(DecisionInterval(demand).count()),
                              static_cast<size_t>(statistics.end() - since_) / tuning::kMostCatchUpSteps);
@@ -47,11 +49,14 @@ bool FleetChooser::Follow(const Statistics& statistics, Demand& demand, double b
       warm_pool_.Add(rates.back());
     }
     demand.Total();
-    input.Require();
     // A short history is no grounds for giving up what takes long to get back.
     model.required_on_nodes = std::max(demand.age() < demand.startup() ? model.Capacity(running) : 0,
                                        tuning::kBoundHeadroom * bound_rate);
-    papers_.Step(model, demand, rates, TimePoint(Seconds(since_)));
+    if (!follows_forecast_) papers_.Step(model, demand, rates, TimePoint(Seconds(since_)));
+  }
+  if (follows_forecast_) {
+    papers_.StepTogether(model, demand, input.forecast.meanwhile, TimePoint(Seconds(since_)));
+    return true;
   }
   // Replaying the past shows which window to trust, but the next move starts from the fleet that really runs.
   if (catching_up) {

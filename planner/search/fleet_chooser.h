@@ -15,7 +15,7 @@ class FleetChooser {
                  Demand& demand);
 
   // Adds the seconds of `statistics` that are new to `demand`, and searches after every few of them. Leaves
-  // the capacity that the objective needs in `input`. Returns false, and does nothing, if no second is new.
+  // the price of misses in `input`. Returns false, and does nothing, if no second is new.
   bool Follow(const Statistics& statistics, Demand& demand, double bound_rate, SearchInput& input);
   // For a decision with no new traffic. Keeps the fleet, unless it has lost some of its `running` replicas to
   // an edit, or is outside its limits.
@@ -28,6 +28,8 @@ class FleetChooser {
   [[nodiscard]] const Fleet& fleet() const { return papers_.fleet(); }
   // The index of the demand's window that the fleet was chosen for.
   [[nodiscard]] size_t window() const { return papers_.leader(); }
+  // Whether the fleet was chosen for the forecast alone, and for none of the windows.
+  [[nodiscard]] bool follows_forecast() const { return follows_forecast_; }
   [[nodiscard]] const WarmPool& warm_pool() const { return warm_pool_; }
   // The first second of statistics that Follow has not seen.
   [[nodiscard]] int64_t since() const { return since_; }
@@ -36,6 +38,7 @@ class FleetChooser {
   PaperFleets papers_;
   WarmPool warm_pool_;
   int64_t since_ = 0;
+  bool follows_forecast_ = false;
 };
 
 // How often a service with this demand decides.

@@ -8,6 +8,14 @@
 #include "planner/tuning.h"
 
 namespace spillway {
+namespace {
+
+// A start-up is spread over the window, but not over much more time than there is evidence for.
+Seconds HorizonOf(const Demand& demand, size_t window) {
+  return std::max(std::min(demand.Window(window), 2 * demand.age()), 2 * demand.startup());
+}
+
+}  // namespace
 
 void PaperFleets::Reset(const Fleet& fleet) { papers_.fill({.fleet = fleet}); }
 
@@ -33,8 +41,7 @@ void PaperFleets::Step(CostModel model, const Demand& demand, const std::vector<
     paper.bill += model.NodePrice(paper.fleet) * elapsed.count();
     for (const double rate : rates) paper.bill += model.SpillPrice(rate - ready);
 
-    // A start-up is spread over the window, but not over much more time than there is evidence for.
-    const Seconds horizon = std::max(std::min(demand.Window(window), 2 * demand.age()), 2 * startup);
+    const Seconds horizon = HorizonOf(demand, window);
     model.required_on_nodes = std::max(required_on_nodes, now < paper.paid_until ? planned : 0);
     const Fleet before = paper.fleet;
     paper.fleet = BestFleet(model, shortlist, before, demand[window], horizon, Effort::kQuick);
@@ -60,6 +67,18 @@ void PaperFleets::Step(CostModel model, const Demand& demand, const std::vector<
   if (model.NodePrice(challenger->fleet) > price)
     papers_[next].paid_until = now + model.MinimumBilled(challenger->fleet);
   leader_ = next;
+}
+
+void PaperFleets::StepTogether(CostModel model, const Demand& demand, const RateHistogram& traffic,
+                               TimePoint now) {
+  const Fleet before = fleet();
+  TimePoint paid_until = papers_[leader_].paid_until;
+  if (now < paid_until) model.required_on_nodes = std::max(model.required_on_nodes, model.Capacity(before));
+  const Fleet next = BestFleet(model, Shortlist(model, traffic, traffic), before, traffic,
+                               HorizonOf(demand, Demand::kWindows - 1));
+  if (model.NodePrice(next) > tuning::kNewNodePriceRise * model.NodePrice(before))
+    paid_until = now + model.MinimumBilled(next);
+  for (PaperFleet& paper : papers_) paper = {.fleet = next, .bill = paper.bill, .paid_until = paid_until};
 }
 
 }  // namespace spillway

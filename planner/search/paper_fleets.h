@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 
+#include "planner/forecast/demand.h"
 #include "planner/search/cost_model.h"
 
 namespace spillway {
@@ -22,6 +23,8 @@ class PaperFleets {
 
   // Bills each fleet for the seconds that have passed at `rates`, and lets it choose again.
   void Step(CostModel model, const Demand& demand, const std::vector<double>& rates, TimePoint now);
+  // Chooses one fleet for `traffic`, which all the paper fleets take on. No bill changes.
+  void StepTogether(CostModel model, const Demand& demand, const RateHistogram& traffic, TimePoint now);
 
   [[nodiscard]] const Fleet& fleet() const { return papers_[leader_].fleet; }
   // The window that is being followed.

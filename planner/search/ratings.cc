@@ -53,7 +53,7 @@ Ratings::Ratings(const InferenceService& service, const Catalog& catalog, const 
                           .accuracy = option.group.accuracy,
                           .lead = option.lead,
                           .batch_time = rating.batch_time,
-                          .patience = reachable() ? usable_ - rating.p99
+                          .patience = reachable() ? service.slo.latency - rating.batch_time
                                                   : tuning::kBatchesQueuedWhenLate * rating.batch_time});
   }
 }

@@ -64,7 +64,7 @@ class Search {
   // The most replicas of `kind` that could be of any use.
   [[nodiscard]] int Most(size_t kind) const {
     const Candidate& candidate = model_.candidates[kind];
-    const double rate = std::max({traffic_.Highest(), model_.required, model_.required_on_nodes});
+    const double rate = std::max({traffic_.Highest(), model_.risk.highest(), model_.required_on_nodes});
     const double replicas = rate / candidate.capacity;
     const double with_reserve = std::ceil(replicas + (4 * std::sqrt(replicas * model_.rows_per_request)) +
                                           (8 * model_.rows_per_request));
@@ -173,6 +173,8 @@ Fleet BestFleet(const CostModel& model, std::vector<size_t> shortlist, const Fle
     return best.fleet;
   }
 
+  // Under a mean accuracy, two kinds may do well together though neither can alone. A few can all be paired.
+  if (model.mean_accuracy && shortlist.size() <= tuning::kShortlisted + 1) anchors = shortlist;
   // Each member of the best fleet so far is tried with every partner, until that brings in no new member.
   for (size_t done = 0;; ++done) {
     for (const Fleet::Part& part : best.fleet.parts) {

@@ -11,6 +11,7 @@ namespace spillway {
 SearchInput::SearchInput(const ServiceConfig& given, const Evidence& evidence, const Plan& running,
                          const Observation& observation, const Market& market, TimePoint now)
     : config(given),
+      forecast(evidence.outlook.forecast()),
       ratings(given.service, given.catalog, evidence.reports),
       model{.candidates = ratings.candidates,
             .mean_accuracy = given.service.accuracy.mean,
@@ -32,6 +33,7 @@ SearchInput::SearchInput(const ServiceConfig& given, const Evidence& evidence, c
   PriceAccuracy();
   KeepWhatIsUnknown();
   KeepOneReplica();
+  KeepAnnouncedReplicas();
 }
 
 void SearchInput::Quote(const Market& market) {
@@ -164,26 +166,53 @@ void SearchInput::KeepWhatIsUnknown() {
 }
 
 // Requires a replica if the gateways ask for one. Some requests can go to no endpoint, or only once a replica
-// has accepted their caller.
+// has accepted their caller. With no endpoint, the last replica also stays until traffic has long been
+// silent.
 void SearchInput::KeepOneReplica() {
-  if (evidence_.reports.latest().needs_replica && !config.catalog.options.empty())
+  const bool is_only_hope = model.endpoints.empty() && !evidence_.demand.IsSilent();
+  if ((evidence_.reports.latest().needs_replica || is_only_hope) && !config.catalog.options.empty())
     model.limits.min_replicas = std::max(model.limits.min_replicas, 1);
 }
 
-void SearchInput::Require() {
-  const Demand& demand = evidence_.demand;
-  const double allowed = tuning::kMissesPlanned * config.service.slo.MissBudget();
-  double required = 0;
-  // The need is the highest of any window that is long enough to act on. That figure does not fall as traffic
-  // fades, so it is set to zero once the demand is silent.
-  for (size_t window = Demand::kOneStartup; window < Demand::kWindows && !demand.IsSilent(); ++window)
-    required = std::max(required, demand[window].CapacityFor(allowed));
-  // Where peaks are far above the mean there have been few of them, and the next may be twice as high.
-  const double burstiness =
-      required == 0
-          ? 0
-          : std::max(0.0, 1 - (tuning::kCalmPeakOverMean * demand[Demand::kWindows - 1].Over(0) / required));
-  model.required = required * (1 + (burstiness * burstiness));
+// Replicas that a schedule asks for are ordered a start-up before they are due.
+void SearchInput::KeepAnnouncedReplicas() {
+  if (config.catalog.options.empty()) return;
+  const Announced announced =
+      AnnouncedFor(config.service.schedule, now_, now_ + evidence_.LeadOf(config.catalog, running_));
+  Limits& limits = model.limits;
+  limits.min_replicas = std::clamp(announced.min_replicas, limits.min_replicas, limits.max_replicas);
+}
+
+void SearchInput::PriceMisses(const Fleet& running) {
+  const Objective& slo = config.service.slo;
+  // More replicas do not help where even an idle one is late.
+  const double pressure =
+      ratings.reachable()
+          ? evidence_.outlook.allowance().Pressure(forecast.surprise_rows / model.rows_per_request)
+          : 0;
+
+  model.risk = MissRisk(forecast, slo, model.ServersOf(running), RowPrice(), pressure);
+}
+
+// What a row costs on the cheapest node that could serve all of the traffic, if it were never idle. If none
+// could, it is the price on the dearest, since that one will have to be bought too.
+double SearchInput::RowPrice() const {
+  double cheapest = kUnlimited;
+  double dearest = 0;
+  for (const Candidate& kind : model.candidates) {
+    if (kind.capacity == 0) continue;
+    const NodeOffer& offer = model.offers[kind.pool];
+    const double per_node = kind.capacity * kind.per_node;
+    const double price = offer.price_per_hour / kSecondsPerHour / per_node;
+    dearest = std::max(dearest, price);
+    const bool could_serve_all = !offer.spot && offer.room * per_node >= forecast.ahead.Over(0) &&
+                                 kind.accuracy >= model.mean_accuracy.value_or(kind.accuracy);
+    if (could_serve_all) cheapest = std::min(cheapest, price);
+  }
+  // A miss is never the cheap way out: it costs more than the dearest endpoint does.
+  double price = std::min(cheapest, dearest);
+  for (const EndpointOffer& endpoint : model.endpoints) price = std::max(price, endpoint.price_per_row);
+  return price;
 }
 
 }  // namespace spillway

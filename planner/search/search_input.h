@@ -15,10 +15,11 @@ class SearchInput {
 
   // Brings the offers and the endpoints' concurrency up to date. The caller has the market's turn.
   void Quote(const Market& market);
-  // Sets the capacity that the objective needs, from the demand as it now stands.
-  void Require();
+  // Gives the model the forecast's misses and their price, for a service that has the fleet `running`.
+  void PriceMisses(const Fleet& running);
 
   const ServiceConfig& config;
+  const Forecast& forecast;
   Ratings ratings;
   CostModel model;
   // The highest hourly bill for nodes that the cost limit allows. `model.limits` may have less, which leaves
@@ -33,6 +34,8 @@ class SearchInput {
   void PriceAccuracy();
   void KeepWhatIsUnknown();
   void KeepOneReplica();
+  void KeepAnnouncedReplicas();
+  [[nodiscard]] double RowPrice() const;
 
   const Evidence& evidence_;
   const Plan& running_;

@@ -23,9 +23,12 @@ int Instances(const Ratings::Endpoint& endpoint, Seconds usable, double overflow
 void WarmPool::Add(double rate) { peak_ = std::max(rate, peak_ * (1 - (1s / tuning::kPeakMemory))); }
 
 std::vector<PlannedEndpoint> WarmPool::Plan(const InferenceService& service, const Ratings& ratings,
-                                            double capacity, double lasting) const {
+                                            const Setting& setting) const {
   const Seconds usable = service.slo.Usable();
-  double overflow = std::max((tuning::kNextBurst * peak_) - capacity, peak_ - lasting);
+  const double next_burst =
+      peak_ * std::lerp(tuning::kNextBurst, tuning::kNextBurstUnderPressure, setting.pressure);
+  double overflow =
+      std::max(next_burst - setting.capacity, std::max(peak_, setting.foreseen) - setting.lasting);
   std::vector<PlannedEndpoint> endpoints;
   bool covered = false;
   for (const Ratings::Endpoint& endpoint : ratings.endpoints) {

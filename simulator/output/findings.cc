@@ -14,6 +14,7 @@ Json ToJson(const Quality& quality) {
     json.update({{"p50Seconds", quality.p50->count()},
                  {"p99Seconds", quality.p99->count()},
                  {"windowsInTime", quality.WindowShare()},
+                 {"sloWindowsInTime", quality.SloWindowShare()},
                  {"meanAccuracy", quality.mean_accuracy}});
   }
   return json;

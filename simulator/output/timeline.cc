@@ -62,6 +62,15 @@ void Timeline::OnPlan(size_t service, const Plan& plan, TimePoint now) {
   for (const PlannedEndpoint& endpoint : plan.endpoints) span.planned["warm functions"] += endpoint.warm;
 }
 
+void Timeline::OnProspect(size_t service, const Prospect& prospect, TimePoint now) {
+  Span& span = services_[service].spans[SpanOf(now)];
+  span.allowance_left = std::fmin(span.allowance_left, prospect.allowance_left);
+  if (!prospect.due) return;
+  ++span.forecasts;
+  span.forecast.low += prospect.due->low;
+  span.forecast.high += prospect.due->high;
+}
+
 report::Curve Timeline::CurveOf(std::string name, Style style,
                                 const std::function<double(size_t)>& value) const {
   report::Curve curve{.name = std::move(name), .style = style};
@@ -115,7 +124,26 @@ std::vector<report::Chart> Timeline::ChartsOf(size_t service) const {
   };
   latency.curves = {CurveOf(std::format("p{:g}", slo.percentile), Style::kSteps, measured),
                     CurveOf("objective", Style::kDashed, [&](size_t) { return slo.latency / 1ms; })};
-  return {traffic, fleet, latency};
+  if (std::ranges::none_of(spans, [](const Span& span) { return span.forecasts > 0; }))
+    return {traffic, fleet, latency};
+
+  report::Chart forecast = OverTime("Forecast, made one start-up before, and what came", "Requests a second");
+  report::Curve band = CurveOf("forecast, 5% to 95%", Style::kBand, [&](size_t span) {
+    return spans[span].forecast.high / spans[span].forecasts;
+  });
+  for (size_t dot = 0; dot < band.dots.size(); ++dot) {
+    const Span& span = spans[std::min(dot, spans_ - 1)];
+    band.dots[dot].y_from = span.forecast.low / span.forecasts;
+  }
+  forecast.curves = {band, traffic.curves.front()};
+  forecast.curves.back().name = "what came";
+  forecast.curves.back().style = Style::kSteps;
+
+  report::Chart allowance = OverTime("Allowance of misses left, over " + ShowDuration(slo.window), "Percent");
+  allowance.curves = {CurveOf("left", Style::kSteps, [&](size_t span) {
+    return 100 * std::clamp(spans[span].allowance_left, 0.0, 1.0);
+  })};
+  return {traffic, forecast, fleet, latency, allowance};
 }
 
 }  // namespace spillway::simulator

@@ -18,9 +18,11 @@ class Timeline final : public Observer {
   void OnNode(const Node& node) override;
   void OnRequest(const Request& request) override;
   void OnPlan(size_t service, const Plan& plan, TimePoint now) override;
+  void OnProspect(size_t service, const Prospect& prospect, TimePoint now) override;
 
   [[nodiscard]] report::Chart Nodes() const;
-  // A service's traffic with its spill, its replicas, and its latency against the objective.
+  // A service's traffic with its spill, its replicas, and its latency against the objective. If its policy
+  // forecasts, the traffic has the forecast, and the allowance has a chart.
   [[nodiscard]] std::vector<report::Chart> ChartsOf(size_t service) const;
 
  private:
@@ -30,6 +32,9 @@ class Timeline final : public Observer {
     double latency = NAN;
     std::map<std::string, int> planned;  // Replicas by variant, and warm instances, at the end of the span.
     bool replanned = false;
+    Band forecast;  // The sum of the forecasts that were due in the span.
+    double forecasts = 0;
+    double allowance_left = NAN;  // The least in the span.
   };
   struct Service {
     std::vector<Span> spans;

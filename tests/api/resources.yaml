@@ -8,6 +8,7 @@ spec:
   accuracy: {floor: 70}
   gateway: {podTemplate: {metadata: {labels: {team: vision}}}}
   rollout: {}
+  schedule: [{start: "09:00", duration: 8h, timeZone: Europe/Berlin, requestsPerSecond: 40}]
   recommend: {targetRef: {name: model}}
   profiling: {samples: {configMap: samples}, budget: {}, cores: [1]}
   service: {}

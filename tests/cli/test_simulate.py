@@ -57,7 +57,7 @@ def test_compare_tunes_every_baseline_and_the_report_stands_alone(folder):
     page = Path("report.html").read_text()
     assert not re.search(r"<script|<link|<img|href=|src=", page)
     charts = [ElementTree.fromstring(chart) for chart in re.findall(r"<svg.*?</svg>", page, re.DOTALL)]
-    assert len(charts) == 5
+    assert len(charts) == 7
 
 
 def test_services_can_have_traces_of_their_own(folder):
@@ -104,3 +104,24 @@ def test_memory_does_not_grow_with_the_trace(folder):
         return usage.ru_maxrss
 
     assert peak_kib(20) < peak_kib(2) + 2048
+
+
+def test_a_schedule_needs_to_know_when_the_trace_begins(folder):
+    entry = '  schedule: [{start: "09:10", duration: 5m, timeZone: Asia/Kolkata, minReplicas: 30}]\n'
+    scheduled = (
+        "simulate",
+        "-f",
+        edited("scheduled.yaml", "  variants:\n", entry + "  variants:\n"),
+        "--trace",
+        TRACE,
+        "--duration=20m",
+    )
+    assert "--start" in refusal(*scheduled)
+    during, before = (run_json(*scheduled, f"--start=2027-03-01T{hour}:00:00+05:30") for hour in ("09", "08"))
+    assert during["cost"]["nodes"] > 1.5 * before["cost"]["nodes"]
+
+
+def test_a_history_is_neither_served_nor_billed(folder):
+    plain, taught = run_json(*SURGE), run_json(*SURGE, "--history", TRACE)
+    assert (taught["requests"], taught["seconds"]) == (plain["requests"], plain["seconds"])
+    assert "missing.csv" in refusal(*SURGE, "--history=missing.csv")

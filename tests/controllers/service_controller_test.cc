@@ -29,7 +29,8 @@ class ServiceControllerTest : public ControllerTest {
     gateway_ = *std::move(started);
     AddPod("gateway", {{kRoleLabel, "gateway"}}, address);
     server_.Settle(kCaches);
-    controller_.emplace(server_, cluster_, events_, GatewayTemplate{.image = "spillway", .role = "gateway"});
+    controller_.emplace(server_, cluster_, events_, prospects_,
+                        GatewayTemplate{.image = "spillway", .role = "gateway"});
     RunFor(10s);
     for (const char* name : {"first", "second"})
       AddPod(name, {{kGroupLabel, TextAt(Plan(), "/groups/0/name")}}, "");
@@ -67,6 +68,7 @@ class ServiceControllerTest : public ControllerTest {
 
   std::minstd_rand random_{std::random_device()()};
   std::unique_ptr<kube::HttpServer> gateway_;
+  Prospects prospects_;
   std::optional<ServiceController> controller_;
 };
 
@@ -119,11 +121,48 @@ TEST_F(ServiceControllerTest, AHeldGroupThatIsDeletedAfterAnEditComesBackWithThe
   EXPECT_EQ(NumberAt(Plan(), "/groups/0/replicas"), 2);
 }
 
+constexpr const char* kHistory = "/apis/spillway.dev/v1alpha1/namespaces/team/traffichistories/embed";
+
+TEST_F(ServiceControllerTest, TheHistoryIsWrittenThreeTimesAnHourAndOutlastsTheLeader) {
+  server_.TakeWrites();
+  RunFor(1h);
+  EXPECT_EQ(std::ranges::count(server_.TakeWrites(), std::string("PATCH ") + kHistory), 3);
+  const std::string from = TextAt(Get(kHistory), "/spec/from");
+
+  controller_.emplace(server_, cluster_, events_, prospects_,
+                      GatewayTemplate{.image = "spillway", .role = "gateway"});
+  EXPECT_FALSE(prospects_.Find("team/embed"));
+  RunFor(21min);
+  EXPECT_EQ(TextAt(Get(kHistory), "/spec/from"), from);
+  EXPECT_GT(prospects_.Find("team/embed").value().history, 80min);
+  EXPECT_GT(NumberAt(Get(kHistory), "/spec/hours/1/nodeCost"), 0);
+}
+
+TEST_F(ServiceControllerTest, ADeletedHistoryIsForgotten) {
+  ASSERT_TRUE(server_.Delete(kHistory).ok());
+  RunFor(23min);
+  EXPECT_LT(prospects_.Find("team/embed").value().history, 23min);
+  EXPECT_FALSE(Get(kHistory).is_null());
+}
+
+TEST_F(ServiceControllerTest, AHistoryOfALaterFormatIsLeftAsItIs) {
+  Put(kHistory, R"({"spec": {"version": 2}})");
+  const Json stored = Get(kHistory);
+  controller_.emplace(server_, cluster_, events_, prospects_,
+                      GatewayTemplate{.image = "spillway", .role = "gateway"});
+  RunFor(25min);
+  EXPECT_EQ(Get(kHistory), stored);
+  EXPECT_EQ(Events("HistoryNotKept"), 1);
+  EXPECT_TRUE(kube::IsTrue(At(Get(kService), "/status/conditions"), "MeetingSLO"));
+}
+
 TEST_F(ServiceControllerTest, ANewLeaderWritesNothingThatIsAlreadySo) {
-  controller_.emplace(server_, cluster_, events_, GatewayTemplate{.image = "spillway", .role = "gateway"});
+  controller_.emplace(server_, cluster_, events_, prospects_,
+                      GatewayTemplate{.image = "spillway", .role = "gateway"});
   server_.TakeWrites();
   RunFor(30s);
-  EXPECT_THAT(server_.TakeWrites(), testing::Each(testing::EndsWith("/status")));
+  EXPECT_THAT(server_.TakeWrites(),
+              testing::Each(testing::AnyOf(testing::EndsWith("/status"), testing::EndsWith(kHistory))));
 }
 
 }  // namespace

@@ -66,6 +66,8 @@ def test_gateways_whose_watches_are_silent_still_follow_a_rollout(service):
 
     service.keep_serving(5)
     service.assert_well(replicas=2, ordered=4)
+    # A gateway logs each call that fails, even if it then tries another replica.
+    assert [pod for pod in service.pods("gateway") if '"warning"' in service.cluster.log(pod)] == []
 
 
 def test_gateways_keep_their_rights_while_those_under_a_new_account_cannot_start(service):

@@ -513,6 +513,14 @@ TEST_F(TwoGatewaysTest, ShareOneQueue) {
   EXPECT_THAT(replica_.seen[1].headers.text(), Not(HasSubstr("Spillway")));
 }
 
+TEST_F(TwoGatewaysTest, OneThatForwardedDoesNotReportThatTimeAsSilent) {
+  const auto seconds = [](RunningGateway& running) {
+    return running.Do([](Gateway& gateway) { return gateway.Report(0).seconds.size(); });
+  };
+  Until([&] { return seconds(*leader_) >= 2; });
+  EXPECT_EQ(seconds(*gateway_), 0);
+}
+
 TEST_F(TwoGatewaysTest, OnlyAGatewayCanClaimToHaveHopped) {
   const auto claiming = [](std::string_view pass) {
     return Row(1, {{"Spillway-Hop", pass}, {"Spillway-Remaining-Microseconds", "-1000000"}});

@@ -13,6 +13,7 @@ struct Case {
   CostModel model;
   RateHistogram traffic{100s};
   Fleet current;
+  std::unique_ptr<Forecast> forecast;
 };
 
 Case RandomCase(unsigned seed) {
@@ -41,8 +42,9 @@ Case RandomCase(unsigned seed) {
   const double mean = between(5, 100);
   for (int second = 0; second < 100; ++second) made.traffic.Add(mean * between(0.3, 1.7));
   made.traffic.Total();
-  model.required = made.traffic.CapacityFor(0.005);
   made.current.parts[0].replicas = static_cast<int>(random() % 3);
+  made.forecast = std::make_unique<Forecast>(Forecast{.ahead = made.traffic, .meanwhile = made.traffic});
+  model.risk = MissRisk(*made.forecast, {}, model.ServersOf(made.current), 1e-6, between(0, 1));
   return made;
 }
 
@@ -85,7 +87,8 @@ TEST(RateHistogramTest, AnswersAsTheSecondsThemselvesWould) {
   EXPECT_NEAR(histogram.Over(0), 500.5, 0.01);
   EXPECT_NEAR(histogram.Over(600), 80.2, 0.1);
   EXPECT_EQ(histogram.Over(1100), 0);
-  EXPECT_NEAR(histogram.CapacityFor(0.01), 900.5, 1);
+  EXPECT_NEAR(histogram.CapacityLeaving(5), 900.5, 1);
+  EXPECT_NEAR(histogram.PassedFor(0.25), 750, 12);
 }
 
 TEST(RateHistogramTest, ForgetsAtTheRateOfItsWindow) {

@@ -68,10 +68,10 @@ TEST_F(ServicePlannerTest, AnUnprofiledServiceRunsItsBestVariantUnmergedAndLearn
   profiles.clear();
   service().accuracy.floor = 70;
   RemoveEndpoint();
-  const Group& group = OnlyGroup(100);
+  const Group& group = OnlyGroup(60);
   EXPECT_EQ(std::tuple(group.variant, group.replicas, group.batch_size), std::tuple("heavy", 1, 1));
   corrections_[group.name].slowdown = 45ms / kUnprofiled.p50;
-  EXPECT_EQ(Fleet(100), "5 x heavy");
+  EXPECT_EQ(Fleet(90, 2h), "5 x heavy");
 }
 
 TEST_F(ServicePlannerTest, AnEditKeepsTheOldReplicasUntilTheNewAreReady) {
@@ -291,6 +291,17 @@ TEST_F(ServicePlannerTest, PlansAStandInForAReplicaThatIsNotReadyAsFarAsTheLimit
   EXPECT_EQ(Run(100, 5s).plan.groups.at(0).replicas, group.replicas + 1);
   unready_.clear();
   EXPECT_EQ(Run(100, 10s).plan.groups.at(0).replicas, group.replicas);
+}
+
+TEST_F(ServicePlannerTest, TheObjectiveIsJudgedOverItsWindow) {
+  service().slo.window = 2h;
+  Run(10, 1h);
+  misses_ = {.missed = 10};
+  EXPECT_EQ(Run(10, 30s).slo_finding.meeting, true);
+  EXPECT_EQ(Run(10, 2min).slo_finding.meeting, false);
+  misses_ = {};
+  EXPECT_EQ(Run(10, 1h).slo_finding.reason, "AllowanceSpent");
+  EXPECT_EQ(Run(10, 1h).slo_finding.meeting, true);
 }
 
 TEST_F(ServicePlannerTest, TellsErrorsAndRefusalsFromLateness) {

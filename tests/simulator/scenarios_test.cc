@@ -47,7 +47,6 @@ class ScenariosTest : public testing::Test {
     service.limits.min_replicas = 1;
   }
 
- private:
   std::filesystem::path scenarios_;
   std::filesystem::path traces_;
 };
@@ -57,7 +56,7 @@ TEST_F(ScenariosTest, ThePlannerComesCloseToHindsight) {
     SCOPED_TRACE(name);
     const Scenario scenario = Load(name);
     const Summary summary = Simulate(scenario);
-    EXPECT_LE(Bill(summary) / reference.hindsight, name == "bursty-gpu" ? 1.3 : 1.1);
+    EXPECT_LE(Bill(summary) / reference.hindsight, name == "bursty-gpu" ? 1.16 : 1.1);
     EXPECT_GE(summary.all.InTimeShare(), 0.99);
     EXPECT_GE(summary.all.WindowShare(), 0.9);
     EXPECT_NEAR(Bill(Try(scenario, "hindsight", {})->summary) / reference.hindsight, 1, 0.05);
@@ -89,12 +88,29 @@ TEST_F(ScenariosTest, WithNoEndpointALighterVariantTakesTheSurges) {
     return variant.name != "resnet50" && variant.name != "resnet18";
   });
   service.accuracy = {.floor = 69, .mean = 72};
+  scenario.histories = {*Trace::Open(scenarios_ / "nodes-only/spikes_history.csv")};
   Recorder recorder;
   const Summary summary = Simulate(scenario, {.observers = {&recorder}});
   EXPECT_GE(summary.all.InTimeShare(), 0.99);
   EXPECT_GT(recorder.rows["resnet18"], summary.all.requests / 20);
   EXPECT_LT(Bill(summary), 0.8 * References().at("surges").hpa);
   for (const Recorder::Minute& run : recorder.Runs(10)) EXPECT_GE(run.accuracy / run.answers, 72);
+}
+
+// The first of the three days, against what the reference's HPA, tuned in hindsight, pays for the same work.
+TEST_F(ScenariosTest, AGpuFleetWithAWeekOfHistoryBeatsHpaTunedInHindsight) {
+  for (const auto& [name, scale, hpa_over_work] :
+       {std::tuple("weekdays", 200.0, 252.6 / 90.1), {"spikes", 2.0, 417.1 / 107.7}}) {
+    SCOPED_TRACE(name);
+    const std::string stem = scenarios_ / "nodes-only" / name;
+    const Summary summary =
+        Simulate({.manifests = *ReadManifests({scenarios_ / "nodes-only/service.yaml"}),
+                  .traces = {*Trace::Open(stem + "_trace.csv", {.scale = scale, .duration = 24h})},
+                  .histories = {*Trace::Open(stem + "_history.csv", {.scale = scale})}});
+    const double work = static_cast<double>(summary.all.requests) / 45 / kSecondsPerHour * 0.526;
+    EXPECT_GE(summary.all.InTimeShare(), 0.99);
+    EXPECT_LE(Bill(summary), 0.85 * hpa_over_work * work);
+  }
 }
 
 TEST_F(ScenariosTest, TheObjectiveHoldsOnRealSpotAvailability) {

@@ -7,6 +7,8 @@
 #include <cmath>
 #include <fstream>
 
+#include "lib/workload/trace/history.h"
+
 namespace spillway {
 namespace {
 
@@ -41,6 +43,21 @@ struct Case {
   std::string_view text;
   TraceOptions options{};
 };
+
+TEST(TraceTest, ItsHistoryHasTheBurstsOfALogAndOfShortBins) {
+  std::string log = "timestamp\n";
+  std::string bins = "seconds,requests\n";
+  for (int second = 0; second <= 120; second += 5) {
+    for (int request = 0; request < 40; ++request)
+      log += std::format("{}\n", 1'800'000'000 + second + (request * 1e-4));
+  }
+  for (int bin = 0; bin < 12'000; ++bin) bins += std::format("{},{}\n", bin / 100.0, bin % 500 == 0 ? 40 : 0);
+  for (const std::string& text : {log, bins}) {
+    const Minute minute = HistoryOf(*OpenText(text), TimePoint(1h), {.latency = 300ms}).At(61).value();
+    EXPECT_NEAR(minute.mean, 8, 0.01);
+    EXPECT_NEAR(minute.peak, 140, 4);
+  }
+}
 
 TEST(TraceTest, EveryFormOfTheSameBinsGivesTheSameArrivals) {
   const Case cases[] = {

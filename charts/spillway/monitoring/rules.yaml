@@ -2,7 +2,7 @@
 groups:
 - name: spillway-error-budget
   rules:
-  # At a burn rate of 1, the allowed misses last exactly the budget's 30 days.
+  # At a burn rate of 1, misses come exactly as fast as the objective allows.
   - record: spillway:error_budget:burn_rate5m
     expr: >-
       sum by (namespace, service) (rate(spillway_objective_misses_total[5m]))
@@ -29,14 +29,19 @@ groups:
       / sum by (namespace, service) (rate(spillway_request_duration_seconds_count[3d]))
       / (1 - max by (namespace, service) (spillway_objective_ratio))
   - alert: SpillwayBudgetBurningFast
+    # Each `unless` asks the operator about the service's own slo.window. With no operator, the burn rate decides.
     expr: >-
-      (spillway:error_budget:burn_rate1h > 14.4 and spillway:error_budget:burn_rate5m > 14.4)
-      or (spillway:error_budget:burn_rate6h > 6 and spillway:error_budget:burn_rate30m > 6)
-    for: 2m
+      (spillway:error_budget:burn_rate5m > 14.4
+        or (spillway:error_budget:burn_rate5m > 6 and spillway:error_budget:burn_rate30m > 6))
+      unless (max by (namespace, service) (spillway_service_allowance_left_ratio)
+        > 3600 * spillway:error_budget:burn_rate5m / max by (namespace, service) (spillway_service_objective_window_seconds))
+    for: 10m
     labels: {severity: critical}
     annotations: {summary: "{{ $labels.namespace }}/{{ $labels.service }} is missing its objective badly."}
   - alert: SpillwayBudgetBurningSlowly
-    expr: spillway:error_budget:burn_rate3d > 1 and spillway:error_budget:burn_rate6h > 1
+    expr: >-
+      spillway:error_budget:burn_rate1h > 1
+      unless max by (namespace, service) (spillway_service_allowance_left_ratio) >= 0
     for: 3h
     labels: {severity: warning}
     annotations: {summary: "{{ $labels.namespace }}/{{ $labels.service }} keeps missing its objective."}

@@ -31,6 +31,9 @@ rules:
   resources: [modelprofiles]
   verbs: [create, patch]
 # What it makes for each service.
+- apiGroups: [spillway.dev]
+  resources: [traffichistories]
+  verbs: [get, list, watch, create, patch]
 - apiGroups: [apps]
   resources: [deployments]
   verbs: [get, list, watch, create, patch, delete]

@@ -21,7 +21,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [spillway.dev]
-  resources: [inferenceservices, capacitypools, modelprofiles]
+  resources: [inferenceservices, capacitypools, modelprofiles, traffichistories]
   verbs: [get, list, watch]
 ---
 # Pools set prices and scale nodes, so editing them is left to the cluster's administrators.
@@ -33,5 +33,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
 - apiGroups: [spillway.dev]
-  resources: [inferenceservices, modelprofiles]
+  resources: [inferenceservices, modelprofiles, traffichistories]
   verbs: [create, update, patch, delete, deletecollection]

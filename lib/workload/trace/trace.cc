@@ -12,6 +12,8 @@ namespace {
 
 constexpr double kMaxRequests = 1e11;
 constexpr int64_t kDrawnAtOnce = 12;
+// Times below this, which is in 1990, count from some event and not from the Unix epoch.
+constexpr std::chrono::years kEarliestDate{20};
 
 Result<> Validate(const TraceOptions& options) {
   if (!std::isfinite(options.scale) || options.scale <= 0) return Fail("--scale must be above 0");
@@ -57,6 +59,12 @@ class Trace::Builder {
     requests_ += whole;
   }
 
+  void AddGap(Micros start, Micros end) {
+    start = std::max(start, from_);
+    end = std::min(end, to_);
+    if (start < end) bursts_.Add({.start = start - from_, .length = end - start, .is_gap = true});
+  }
+
   void AddAll(const Bins& bins) {
     // A log has no instants for the requests that scaling adds, so it is counted by the second.
     const bool by_second = bins.width == 0s && scale_ != 1;
@@ -71,6 +79,9 @@ class Trace::Builder {
       double count = 0;
       for (; point && start_of(*point) == start; point = cursor.Next()) count += point->value;
       AddBin(start, point ? std::min(width, start_of(*point) - start) : width, count);
+      // Bins may be a little uneven, so less than half a bin is no gap.
+      if (point && bins.width > 0s && start_of(*point) - start > width * 3 / 2)
+        AddGap(start + width, start_of(*point));
     }
   }
 
@@ -118,7 +129,10 @@ Result<Trace> Trace::Open(const std::filesystem::path& path, const TraceOptions&
     builder.AddAll(*bins);
     if (builder.too_many())
       return file.Fault("comes to over 100 billion requests; lower --scale or --duration");
-    return std::move(builder).Build(std::move(reading));
+    Trace trace = std::move(builder).Build(std::move(reading));
+    if (bins->first > kEarliestDate) trace.start_ = TimePoint(bins->first + options.from);
+    trace.bin_ = bins->width;
+    return trace;
   };
 
   if (IsJson(*text)) return build(ReadPrometheusAnswer(*text, options), *text);

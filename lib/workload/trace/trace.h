@@ -19,6 +19,7 @@ struct Burst {
   std::chrono::microseconds start{};
   std::chrono::microseconds length{};
   int64_t count = 0;
+  bool is_gap = false;  // The file has no bins for this time.
 
   bool operator<(const Burst& other) const { return start < other.start; }
 };
@@ -63,6 +64,13 @@ class Trace {
   // How the file was understood, for people: "requests per second in bins of 15s".
   [[nodiscard]] const std::string& reading() const { return reading_; }
 
+  // When the trace begins, if the file has dates or Unix times.
+  [[nodiscard]] std::optional<TimePoint> start() const { return start_; }
+  // The width of its bins. Zero for a log.
+  [[nodiscard]] Seconds bin() const { return bin_; }
+  // Its bursts and gaps, in order. The cursor must not outlive the trace.
+  [[nodiscard]] Spool<Burst>::Cursor Bursts() const { return Spool<Burst>::Cursor(*bursts_); }
+
   // The same seed gives the same times on every platform.
   [[nodiscard]] Arrivals Replay(uint64_t seed) const { return {bursts_, seed}; }
 
@@ -71,6 +79,8 @@ class Trace {
   Trace() = default;
 
   std::shared_ptr<const Spool<Burst>> bursts_;
+  std::optional<TimePoint> start_;
+  Seconds bin_{};
   Seconds duration_{};
   int64_t requests_ = 0;
   std::string reading_;

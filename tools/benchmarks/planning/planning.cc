@@ -79,13 +79,14 @@ void Run() {
   std::ranges::sort(times);
 
   const Catalog& catalog = planner.catalog();
-  CostModel model{.candidates = Ratings(choices.service, catalog, GatewayReports(Spending())).candidates,
-                  .required = 1000};
+  CostModel model{.candidates = Ratings(choices.service, catalog, GatewayReports(Spending())).candidates};
   for (const std::string& pool : catalog.node_pools)
     model.offers.push_back(market.OfferOf(pool, choices.pools.at(pool).nodes.value(), ""));
   RateHistogram traffic;
   traffic.Add(1000);
   traffic.Total();
+  const Forecast forecast{.ahead = traffic, .meanwhile = traffic};
+  model.risk = MissRisk(forecast, choices.service.slo, {}, 1e-6, 0);
   Score best{.violation = kUnlimited};
   const Seconds plain = ProcessorTime([&] {
     for (size_t kind = 0; kind < model.candidates.size(); ++kind) {

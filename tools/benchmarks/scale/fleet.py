@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from tools.benchmarks.scale.history import full_history
 from tools.sandbox.api import Api, Json, Mirror
 from tools.sandbox.objects import condition
 
@@ -44,6 +45,20 @@ class Fleet:
             self._api.create(f"{GROUP}/namespaces/{namespace}/{item['kind'].lower()}s", item)
             for name, namespace in self._namespaces.items()
             for item in json.loads(pattern.replace("NAME", name))
+        )
+
+    async def remember(self) -> None:
+        """Gives every service a full history."""
+        history = {
+            "apiVersion": GROUP.removeprefix("/apis/"),
+            "kind": "TrafficHistory",
+            "spec": full_history(),
+        }
+        await several_at_once(
+            self._api.create(
+                f"{GROUP}/namespaces/{namespace}/traffichistories", history | {"metadata": {"name": name}}
+            )
+            for name, namespace in self._namespaces.items()
         )
 
     async def spoil(self, name: str) -> None:

@@ -171,6 +171,7 @@ async def open_trial(directory: Path, program: Path, size: int) -> AsyncIterator
         trial = Trial(plane, api, program, size, stack)
         stack.callback(trial.gateways.close)
         await trial.fleet.declare()
+        await trial.fleet.remember()
         mirrors = (trial.fleet.mirror, trial.workloads.deployments, trial.workloads.nodes)
         chores = [repeat(mirror.follow) for mirror in mirrors]
         async with in_background(*chores, trial.workloads.run(), repeat(trial.gateways.follow_plans, 5)):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from tools.benchmarks.page import publish
-from tools.benchmarks.simulated import planner
+from tools.benchmarks.simulated import nodes_only, planner
 from tools.benchmarks.simulated.levers import levers
 from tools.benchmarks.simulated.runs import ROOT, SCENARIOS, WORK, Run, read_runs
 
@@ -25,6 +25,10 @@ TABLES: dict[str, Callable[[dict[str, Run]], str]] = {
         planner.rotations,
         planner.unkind,
         planner.spot,
+        nodes_only.nodes_only,
+        nodes_only.kept_aside,
+        nodes_only.windows,
+        nodes_only.shapes,
         levers,
         planning,
     )
