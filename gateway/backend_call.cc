@@ -9,8 +9,6 @@ namespace {
 
 using protocols::kJsonLengthHeader;
 
-bool IsSuccess(int status) { return status >= 200 && status < 300; }
-
 bool IsUnavailable(int status) { return status >= 502 && status <= 504; }
 
 bool IsJson(const net::Headers& headers) {

@@ -9,6 +9,8 @@
 
 namespace spillway::gateway {
 
+inline bool IsSuccess(int status) { return status >= 200 && status < 300; }
+
 // One call to a back end. The client requests that it carries are its members. It merges their bodies, and
 // leaves in each member's `reply` its own part of the answer, or the error to return if it is not retried.
 class BackendCall final : public Relay, public std::enable_shared_from_this<BackendCall> {

@@ -11,7 +11,6 @@ namespace {
 // The access check copies a request, so it waits for a small one.
 constexpr size_t kLargestCopied = size_t{1} << 20;
 
-bool Accepts(int status) { return status >= 200 && status < 300; }
 bool Denies(int status) { return status == 401 || status == 403; }
 
 // Whether an anonymous copy of the request is safe to send. A PUT or a request with an Idempotency-Key may be
@@ -35,10 +34,10 @@ void Checks::Follow(const BackendCall::Order& order, const BackendCall::Report& 
 // The members of a call have the same headers, so the first stands for all.
 void Checks::NoteAccess(const BackendCall::Order& order, int status) {
   const Exchange& first = *order.members[0];
-  if (!Accepts(status) && !Denies(status)) return;
+  if (!IsSuccess(status) && !Denies(status)) return;
   Callers& callers = dispatcher_.callers();
-  callers.NoteVerdict(first.identity.caller, order.destination->backend.name, Accepts(status));
-  if (Accepts(status) && IsHarmless(first) && first.request.body.size() <= kLargestCopied &&
+  callers.NoteVerdict(first.identity.caller, order.destination->backend.name, IsSuccess(status));
+  if (IsSuccess(status) && IsHarmless(first) && first.request.body.size() <= kLargestCopied &&
       callers.TakeTrial(first.identity.caller))
     CheckAccess(order);
 }
@@ -54,8 +53,8 @@ void Checks::CheckAccess(const BackendCall::Order& order) {
          .members = {OwnExchange(std::move(request), first.json_length, *first.protocol, order.client_model)},
          .timeout = routing_.routes.Timeout()},
         [this, nobody, group = order.destination->backend.name](const BackendCall::Report& report) {
-          if (Accepts(report.status) || Denies(report.status))
-            dispatcher_.callers().NoteVerdict(nobody, group, Accepts(report.status));
+          if (IsSuccess(report.status) || Denies(report.status))
+            dispatcher_.callers().NoteVerdict(nobody, group, IsSuccess(report.status));
         });
 }
 

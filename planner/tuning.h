@@ -136,7 +136,7 @@ inline constexpr int kEjectionsForStandIn = 2;
 // A cold start costs as much as keeping an instance warm for hours, so a peak is forgotten that slowly.
 inline constexpr Seconds kPeakMemory = 2h;
 // The next burst may be this much larger than any so far.
-inline constexpr double kNextBurst = 1.25;
+inline constexpr double kNextBurst = 1.35;
 // It is taken to be up to this much larger as the allowance of misses runs out.
 inline constexpr double kNextBurstUnderPressure = 1.7;
 // Even a trickle of requests has this many at once now and then.

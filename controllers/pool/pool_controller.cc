@@ -168,8 +168,7 @@ Result<> PoolController::MovePods(const std::string& name, const PoolSurvey& sur
       patches.emplace_back(survey.deployments.at(group), Json{{"spec", {{"replicas", replicas}}}});
   }
   for (const auto& [path, patch] : patches) {
-    const Result<Json> patched = client_.MergePatch(path, patch);
-    if (!patched.ok() && patched.error().code != kube::kNotFound) return patched.error();
+    if (Result<> patched = kube::UnlessGone(client_.MergePatch(path, patch)); !patched.ok()) return patched;
   }
   return {};
 }

@@ -21,10 +21,9 @@ Result<> SetFinalizer(kube::Client& client, const PoolObject& pool, bool wanted)
   const bool had = std::erase(finalizers, kFinalizer) > 0;
   if (had == wanted || (wanted && pool.deleting)) return {};
   if (wanted) finalizers.emplace_back(kFinalizer);
-  const Result<Json> patched =
+  return kube::UnlessGone(
       client.MergePatch(kube::kCapacityPools.Path("", pool.subject.name),
-                        {{"metadata", {{"resourceVersion", pool.version}, {"finalizers", finalizers}}}});
-  return patched.ok() || patched.error().code == kube::kNotFound ? Result<>() : patched.error();
+                        {{"metadata", {{"resourceVersion", pool.version}, {"finalizers", finalizers}}}}));
 }
 
 StatusWriter::Finding DeletionProgress(const PoolSurvey& survey) {

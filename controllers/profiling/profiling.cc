@@ -250,8 +250,7 @@ Result<> ProfilingPass::Apply(const Child& child) {
 }
 
 Result<> ProfilingPass::DeleteJob(const Run& run) {
-  const Result<Json> deleted = client_.Delete(kJobs.Path(service_.ns, JobName(service_, run.id)));
-  return deleted.ok() || deleted.error().code == kube::kNotFound ? Result<>() : deleted.error();
+  return kube::UnlessGone(client_.Delete(kJobs.Path(service_.ns, JobName(service_, run.id))));
 }
 
 bool ProfilingPass::HasProfile(const Variant& variant) const {

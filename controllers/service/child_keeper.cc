@@ -93,8 +93,9 @@ Result<> ChildKeeper::Prune(const std::vector<Group>& groups) {
           std::ranges::count(groups, child->group, &Group::name) > 0)
         continue;
       if (!all_applied_ && child->group.empty()) continue;
-      const Result<Json> deleted = client_.Delete(kind.Path(child->ns, child->name));
-      if (!deleted.ok() && deleted.error().code != kube::kNotFound) return deleted.error();
+      if (Result<> deleted = kube::UnlessGone(client_.Delete(kind.Path(child->ns, child->name)));
+          !deleted.ok())
+        return deleted;
     }
   }
   return {};

@@ -27,6 +27,9 @@ void HistoryKeeper::Load(ServicePlanner& planner, TimePoint now) {
   if (version_ || failures_.IsWaiting(now)) return;
   Result<StoredHistory> stored = ReadHistory(client_, service_);
   if (!stored.ok()) return NoteFailure(stored.error(), now);
+  // Minutes that are still to come would keep the real ones out.
+  if (std::max(stored->history.end(), MinuteOf(stored->history.observed_until())) > MinuteOf(now + 1h))
+    return NoteFailure({.message = "the TrafficHistory ends in the future; delete it"}, now);
   version_ = stored->version;
   // An import is written back at once, which takes its label off.
   save_at_ = std::min(save_at_, imported || version_->empty() ? now : NextSave(service_.uid, now));

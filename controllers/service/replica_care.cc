@@ -23,10 +23,6 @@ bool IsAt(std::string_view address, const PodObject& pod) {
   return host == pod.address || host == std::format("[{}]", pod.address);
 }
 
-Result<> Ignoring404(const Result<Json>& reply) {
-  return reply.ok() || reply.error().code == kube::kNotFound ? Result<>() : reply.error();
-}
-
 }  // namespace
 
 std::map<std::string, int> ReplicaCare::Watch(const Plan& plan, const Pods& pods, TimePoint now) {
@@ -64,7 +60,8 @@ Result<> ReplicaCare::Replace(const Plan& plan, const Pods& pods, const Observat
     const std::string why =
         group == nullptr || pod->terminating ? "" : WhyReplace(*pod, *group, observation, now);
     if (why.empty()) continue;
-    if (Result<> deleted = Ignoring404(client_.Delete(kube::kPods.Path(pod->ns, pod->name))); !deleted.ok())
+    if (Result<> deleted = kube::UnlessGone(client_.Delete(kube::kPods.Path(pod->ns, pod->name)));
+        !deleted.ok())
       return deleted;
     if (now - replaced_at_ > 1h) pause_.Succeed();
     pause_.Fail(now, kBetweenReplacements);
@@ -104,7 +101,7 @@ Result<> ReplicaCare::Release(const Pods& pods, const Observation& observation) 
     const auto is_its = [&](const std::string& address) { return IsAt(address, *pod); };
     if (!node || node->draining_for.empty() || std::ranges::any_of(in_use, is_its)) continue;
     const std::string path = kube::WithQuery(kube::kPods.Path(pod->ns, pod->name), "gracePeriodSeconds", "0");
-    if (Result<> deleted = Ignoring404(client_.Delete(path)); !deleted.ok()) return deleted;
+    if (Result<> deleted = kube::UnlessGone(client_.Delete(path)); !deleted.ok()) return deleted;
   }
   return {};
 }

@@ -96,6 +96,7 @@ Hour& TrafficHistory::HourNumbered(int64_t number) {
   auto found = std::ranges::lower_bound(hours_, number, {}, &Hour::number);
   if (found != hours_.end() && found->number == number) return *found;
   std::erase_if(hours_, [&](const Hour& hour) { return hour.number <= number - kHoursKept; });
+  hours_.reserve(hours_.size() + 1);  // Or it would double, and an operator keeps a thousand of these.
   return *hours_.insert(std::ranges::lower_bound(hours_, number, {}, &Hour::number), {.number = number});
 }
 

@@ -18,6 +18,11 @@ inline constexpr int kNotFound = 404;
 inline constexpr int kConflict = 409;
 inline constexpr int kGone = 410;
 
+// The outcome of a write that has nothing left to do if its object is gone.
+inline Result<> UnlessGone(const Result<Json>& reply) {
+  return reply.ok() || reply.error().code == kNotFound ? Result<>() : reply.error();
+}
+
 // Calls the Kubernetes API, from any number of threads. A refusal is an Error with the server's own message
 // and the HTTP status as its code; the code is 0 if no reply came. Within its 30 s, a call waits as
 // Retry-After asks, and tries once more with fresh credentials after a 401.

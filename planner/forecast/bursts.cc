@@ -42,8 +42,12 @@ std::vector<Spell> Bursts::Divide(double rate) const {
   return spells;
 }
 
+// Bursts that have only just come to repeat are not yet in any class, and so are not yet planned for here.
 double Bursts::HeightAbove(double rate) const {
-  return std::max(tuning::kSmallBurst, LargestRepeated()) * std::sqrt(rate);
+  double learnt = 0;
+  for (const Class& each : classes_) learnt = each.share > 0 ? each.sizes / each.share : learnt;
+  return std::max(tuning::kSmallBurst, std::min(LargestRepeated(), tuning::kOrdinaryBurstFactor * learnt)) *
+         std::sqrt(rate);
 }
 
 // One large burst sets no standard, so this goes by the second largest.

@@ -6,9 +6,14 @@
 namespace spillway {
 namespace {
 
-// The errors of forecasts have heavy tails. These are the means of slices of Student's t distribution with
-// four degrees of freedom, scaled to a standard deviation of one, and the shares of those slices.
-constexpr std::array<Spell, 16> kErrors = {{{-2.67, 0.03},
+// A slice of a distribution: its mean, in standard deviations, and its share of the whole.
+struct Slice {
+  double deviations = 0;
+  double share = 0;
+};
+
+// The errors of forecasts have heavy tails. This is Student's t distribution with four degrees of freedom.
+constexpr std::array<Slice, 16> kErrors = {{{-2.67, 0.03},
                                             {-1.38, 0.07},
                                             {-0.77, 0.15},
                                             {-0.35, 0.15},
@@ -111,8 +116,8 @@ void Forecaster::Update(const TrafficHistory& history, const Terms& terms, const
 RateHistogram Forecaster::Distribution(double mean, const Surges::Threat& threat) const {
   RateHistogram rates;
   const auto add = [&](const Spell& spell, double deviation) {
-    for (const Spell& error : kErrors)
-      rates.Add(spell.rate * std::max(0.0, 1 + (deviation * error.rate)), spell.share * error.share);
+    for (const Slice& error : kErrors)
+      rates.Add(spell.rate * std::max(0.0, 1 + (deviation * error.deviations)), spell.share * error.share);
   };
   add({.rate = grounds_.repeated_rate, .share = grounds_.repeated_share}, tuning::kSurgeError);
   double calm_share = 1 - grounds_.repeated_share;

@@ -11,6 +11,9 @@ void Level::Add(int64_t minute, const Minute& traffic, int lead, double rows_per
     shift_.reset();
     rates_.clear();
   }
+  // A fading mean would never reach zero.
+  silent_minutes_ = traffic.mean > 0 ? 0 : silent_minutes_ + 1;
+  if (silent_minutes_ == tuning::kMinutesUntilStopped) tracker_.Restart();
   const bool is_ordinary = bursts_.Add(traffic);
   const Reading reading{.rate = is_ordinary ? traffic.mean : traffic.Calm(),
                         .rows_per_request = rows_per_request};

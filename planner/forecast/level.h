@@ -59,6 +59,7 @@ class Level {
   Seasons seasons_;
   Bursts bursts_;
   int64_t latest_ = 0;        // The last minute that was added.
+  int silent_minutes_ = 0;    // How many in a row have had no request.
   std::deque<double> rates_;  // Of the last few minutes.
   double jitter_ = 0;         // The variance of a minute around its neighbours.
   double steady_rise_ = 0;    // See SteadyRise.

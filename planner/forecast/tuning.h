@@ -46,6 +46,8 @@ inline constexpr int kLongestShift = 30;
 // A fall may be only a pause. It is doubted for this many start-ups, or this long if that is less.
 inline constexpr double kStartupsDoubted = 2.5;
 inline constexpr double kLongestPause = 5;
+// Even a trickle is taken to have stopped after this long without a request.
+inline constexpr int kMinutesUntilStopped = 60;
 // After a longer gap in the history, the level before it says little.
 inline constexpr int64_t kLongestGapBridged = 10;
 // Live traffic is read in spans of this part of a start-up, so that noticing a shift adds little to that.

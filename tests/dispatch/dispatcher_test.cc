@@ -399,7 +399,7 @@ TEST(DispatcherTest, ReportsArrivalsAndHowBackEndsDifferFromTheirProfiles) {
   }
   const Statistics statistics = h.dispatcher.Report(1090, h.now);
   EXPECT_EQ(statistics.first_second, 1090);
-  EXPECT_EQ(statistics.seconds, std::vector(10, Traffic{.rows = 8, .finished = 4}));
+  EXPECT_EQ(statistics.seconds, std::vector(10, Traffic{.rows = 8, .finished = 4, .burst = 8}));
   EXPECT_NEAR(statistics.corrections.at("vm").slowdown, 1.5, 0.02);
   EXPECT_NEAR(statistics.latency.count(), 0.120, 0.002);
   EXPECT_EQ(ParseStatistics(ToJson(statistics))->seconds, statistics.seconds);

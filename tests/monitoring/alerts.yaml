@@ -28,6 +28,30 @@ tests:
       exp_annotations: {summary: "a/broken keeps missing its objective."}
     - exp_labels: {namespace: a, service: leaky, severity: warning}
       exp_annotations: {summary: "a/leaky keeps missing its objective."}
+# The same misses are judged by each service's own window.
+- interval: 1m
+  input_series:
+  - {series: 'spillway_objective_ratio{namespace="a", service="hourly"}', values: 0.99+0x300}
+  - {series: 'spillway_request_duration_seconds_count{namespace="a", service="hourly"}', values: 0+1000x300}
+  - {series: 'spillway_objective_misses_total{namespace="a", service="hourly"}', values: 0+70x300}
+  - {series: 'spillway_service_objective_window_seconds{namespace="a", service="hourly"}', values: 3600+0x300}
+  - {series: 'spillway_service_allowance_left_ratio{namespace="a", service="hourly"}', values: -6+0x300}
+  - {series: 'spillway_objective_ratio{namespace="a", service="weekly"}', values: 0.99+0x300}
+  - {series: 'spillway_request_duration_seconds_count{namespace="a", service="weekly"}', values: 0+1000x300}
+  - {series: 'spillway_objective_misses_total{namespace="a", service="weekly"}', values: 0+70x300}
+  - {series: 'spillway_service_objective_window_seconds{namespace="a", service="weekly"}', values: 604800+0x300}
+  - {series: 'spillway_service_allowance_left_ratio{namespace="a", service="weekly"}', values: 0.5+0x300}
+  alert_rule_test:
+  - eval_time: 30m
+    alertname: SpillwayBudgetBurningFast
+    exp_alerts:
+    - exp_labels: {namespace: a, service: hourly, severity: critical}
+      exp_annotations: {summary: "a/hourly is missing its objective badly."}
+  - eval_time: 299m
+    alertname: SpillwayBudgetBurningSlowly
+    exp_alerts:
+    - exp_labels: {namespace: a, service: hourly, severity: warning}
+      exp_annotations: {summary: "a/hourly keeps missing its objective."}
 - interval: 1m
   input_series:
   - {series: 'spillway_service_condition{namespace="a", service="held", reason="CostLimit"}', values: 1+0x100}

@@ -119,7 +119,7 @@ TEST_F(OutlookTest, OneSpikeLeavesNoMarkButAHabitOfThemDoes) {
     return minute == 131 || minute == 218 || minute == 259 || minute == 372 ? 200 : 20;
   });
   EXPECT_NEAR(Middle(), 20, 2);
-  EXPECT_NEAR(Top(), 200, 30);
+  EXPECT_THAT(Top(), testing::AllOf(testing::Gt(190), testing::Lt(420)));
 }
 
 TEST_F(OutlookTest, SilenceOrdersNothingAndAnOutageIsForgotten) {

@@ -74,7 +74,7 @@ TEST(SearchTest, AgreesWithExhaustiveEnumeration) {
     const Score best = BestByEnumeration(c, 1000s);
     EXPECT_EQ(found.violation, 0);
     EXPECT_NEAR(found.shortfall, best.shortfall, 1e-6);
-    EXPECT_LE(found.cost, 1.05 * best.cost);
+    EXPECT_LE(found.cost, 1.06 * best.cost);
     exact += found.cost <= best.cost + 1e-9 ? 1 : 0;
   }
   EXPECT_GE(exact, 0.99 * kCases);

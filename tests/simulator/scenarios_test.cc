@@ -97,19 +97,16 @@ TEST_F(ScenariosTest, WithNoEndpointALighterVariantTakesTheSurges) {
   for (const Recorder::Minute& run : recorder.Runs(10)) EXPECT_GE(run.accuracy / run.answers, 72);
 }
 
-// The first of the three days, against what the reference's HPA, tuned in hindsight, pays for the same work.
 TEST_F(ScenariosTest, AGpuFleetWithAWeekOfHistoryBeatsHpaTunedInHindsight) {
-  for (const auto& [name, scale, hpa_over_work] :
-       {std::tuple("weekdays", 200.0, 252.6 / 90.1), {"spikes", 2.0, 417.1 / 107.7}}) {
+  for (const auto& [name, scale, hpa] : {std::tuple("weekdays", 200.0, 252.6), {"spikes", 2.0, 417.1}}) {
     SCOPED_TRACE(name);
     const std::string stem = scenarios_ / "nodes-only" / name;
-    const Summary summary =
-        Simulate({.manifests = *ReadManifests({scenarios_ / "nodes-only/service.yaml"}),
-                  .traces = {*Trace::Open(stem + "_trace.csv", {.scale = scale, .duration = 24h})},
-                  .histories = {*Trace::Open(stem + "_history.csv", {.scale = scale})}});
-    const double work = static_cast<double>(summary.all.requests) / 45 / kSecondsPerHour * 0.526;
+    const Summary summary = Simulate({.manifests = *ReadManifests({scenarios_ / "nodes-only/service.yaml"}),
+                                      .traces = {*Trace::Open(stem + "_trace.csv", {.scale = scale})},
+                                      .histories = {*Trace::Open(stem + "_history.csv", {.scale = scale})}});
+
     EXPECT_GE(summary.all.InTimeShare(), 0.99);
-    EXPECT_LE(Bill(summary), 0.85 * hpa_over_work * work);
+    EXPECT_LE(Bill(summary), 0.75 * hpa);
   }
 }
 
