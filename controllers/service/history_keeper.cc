@@ -44,7 +44,8 @@ void HistoryKeeper::Save(ServicePlanner& planner, TimePoint now) {
       WriteHistory(client_, service_, planner.history(), *version_, HistoryWriter::kOperator);
   if (written.ok()) {
     version_ = *written;
-    save_at_ = NextSave(service_.uid, now);
+    // A young history is written each time that it doubles, so that a restart loses at most half of it.
+    save_at_ = std::min(NextSave(service_.uid, now), now + (1min * std::ssize(planner.history().packed())));
     failures_.Succeed();
   } else if (written.error().code == kube::kConflict) {
     version_.reset();

@@ -6,6 +6,9 @@
 namespace spillway {
 namespace {
 
+// After a longer gap, in seconds, the fleet of now says little of what ran meanwhile.
+constexpr int64_t kLongestGapBilled = 3600;
+
 using Packed = TrafficHistory::Packed;
 
 // The scales of the stored format.
@@ -85,10 +88,14 @@ void TrafficHistory::Put(int64_t minute, Packed packed) {
 
 void TrafficHistory::Count(int64_t second, const Traffic& traffic, double node_cost) {
   if (second < observed_until_) return;
+  // Nodes went on costing money in a short stretch that no gateway reported.
+  const int64_t unseen = second - observed_until_;
+  const auto seconds =
+      static_cast<double>(observed_until_ > 0 && unseen < kLongestGapBilled ? unseen + 1 : 1);
   observed_until_ = second + 1;
   Hour& hour = HourNumbered(MinuteOf(second) / 60);
   hour.misses += Misses::Of(traffic);
-  hour.node_cost += node_cost;
+  hour.node_cost += seconds * node_cost;
   hour.calls_cost += traffic.cost;
 }
 

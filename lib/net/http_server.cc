@@ -72,7 +72,7 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
   }
 
   void Drain() {
-    if (phase_ == Phase::kIdle) timeout_.FireAfter(options_.idle_timeout_when_draining);
+    if (phase_ == Phase::kIdle) timeout_.FireAt(moved_at_ + options_.idle_timeout_when_draining);
   }
 
   void Close() {

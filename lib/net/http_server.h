@@ -54,9 +54,9 @@ struct ServerOptions {
   size_t max_connections = 16'384;
   Seconds idle_timeout = 620s;  // Longer than that of the cloud load balancers, so that they close first.
   // The idle timeout during Drain. Closing a connection can race with a request on its way, which
-  // then fails. This wait gives an active client time for one more request, whose answer tells it to
-  // close the connection.
-  Seconds idle_timeout_when_draining = 5s;
+  // then fails. Within this time an active client sends one more request, whose answer tells it to close the
+  // connection, and most others close it themselves. It must end within a pod's grace period.
+  Seconds idle_timeout_when_draining = 20s;
   // The time that a client has to send a request, or to read each part of an answer. One second is added for
   // every `min_bytes_per_second` bytes to transfer.
   Seconds transfer_timeout = 10s;

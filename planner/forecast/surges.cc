@@ -9,6 +9,9 @@
 namespace spillway {
 namespace {
 
+constexpr int64_t kDay = 1440;
+constexpr int64_t kWeek = 7 * kDay;
+
 int64_t Modulo(int64_t minutes, int64_t period) { return ((minutes % period) + period) % period; }
 
 // How many minutes `minutes` is from a whole number of periods.
@@ -103,15 +106,30 @@ Surges::Pattern Surges::LikeliestPattern(const Surge& surge) const {
   return likeliest;
 }
 
-// Whether a pattern has stayed away for more periods than chance explains. Unseen minutes do not count.
-bool Surges::IsBroken(const Pattern& pattern, const TrafficHistory& history) {
+// Whether a daily pattern that is `due` at some minute stayed away on that day of both of the last two weeks.
+bool Surges::IsDayOff(const Pattern& pattern, int64_t due, const TrafficHistory& history) const {
+  // A pattern that is younger than a week has not yet had every day.
+  if (pattern.period != kDay || pattern.last - pattern.first < kWeek) return false;
+  return std::ranges::all_of(std::array{due - kWeek, due - (2 * kWeek)}, [&](int64_t earlier) {
+    const auto came = [&](const Surge& surge) {
+      return std::abs(surge.onset - earlier) <= 2L * pattern.tolerance;
+    };
+    return history.At(earlier) && std::ranges::none_of(surges_, came);
+  });
+}
+
+// Whether a pattern has stayed away for more periods than chance explains. Unseen minutes and days off do not
+// count, and nor do silent minutes once traffic is back, since those were an outage.
+bool Surges::IsBroken(const Pattern& pattern, const TrafficHistory& history) const {
   const double periods =
       1 + std::round(static_cast<double>(pattern.last - pattern.first) / static_cast<double>(pattern.period));
   const double skips = 1 - std::min(pattern.sightings / (periods + 1), tuning::kSurestPattern);
+  const bool has_traffic = history.At(history.end() - 1).value_or(Minute()).mean > 0;
   double likelihood = 1;
   for (int64_t due = pattern.last + pattern.period; due + pattern.tolerance < history.end();
        due += pattern.period) {
-    if (history.At(due)) likelihood *= skips;
+    const std::optional<Minute> came = history.At(due);
+    if (came && (came->mean > 0 || !has_traffic) && !IsDayOff(pattern, due, history)) likelihood *= skips;
     if (likelihood < tuning::kBrokenBelow) return true;
   }
   return false;
@@ -155,7 +173,7 @@ void Surges::AddOnTheClock(int64_t target, int64_t from, const TrafficHistory& h
     for (int64_t shifted = onset - shift; shifted <= onset + shift; ++shifted) {
       const int64_t into = Modulo(target - shifted, pattern.period);
       if (into >= length || target - into < from || target - into == shifted) continue;
-      if (IsBroken(pattern, history)) break;
+      if (IsBroken(pattern, history) || IsDayOff(pattern, target - into + onset - shifted, history)) break;
       AddExcess(history.At(onset + into), base, weight, threat.spells);
       if (pattern.sightings / periods <= likeliest) continue;
       likeliest = pattern.sightings / periods;

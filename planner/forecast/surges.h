@@ -54,7 +54,8 @@ class Surges {
   void AddOnTheClock(int64_t target, int64_t from, const TrafficHistory& history, Threat& threat) const;
   [[nodiscard]] double ChanceAtAnyTime(const Surge& surge, int64_t now) const;
   void AddAtAnyTime(int64_t target, int64_t from, const TrafficHistory& history, Threat& threat) const;
-  static bool IsBroken(const Pattern& pattern, const TrafficHistory& history);
+  [[nodiscard]] bool IsDayOff(const Pattern& pattern, int64_t due, const TrafficHistory& history) const;
+  [[nodiscard]] bool IsBroken(const Pattern& pattern, const TrafficHistory& history) const;
 
   std::vector<Surge> surges_;  // Oldest first.
   int64_t chances_at_ = 0;     // The minute for which their chances were worked out.

@@ -86,6 +86,13 @@ TEST(TrafficHistoryTest, AMinuteThatWasMostlyUnseenIsAbsentAndNotQuiet) {
   EXPECT_TRUE(history.At(4));
 }
 
+TEST(TrafficHistoryTest, NodesAreBilledThroughAShortGapInTheStatistics) {
+  TrafficHistory history;
+  for (const int64_t second : {10, 11, 109, 20'000}) history.Count(second, {}, 0.5);
+  EXPECT_EQ(history.hours().front().node_cost, 50);
+  EXPECT_EQ(history.hours().back().node_cost, 0.5);
+}
+
 TEST(TrafficHistoryTest, ASecondThatIsReportedAgainAfterARestartCountsOnce) {
   TrafficHistory stored;
   for (int64_t second = 0; second < 100; ++second) stored.Count(second, {.finished = 2, .missed = 1}, 0.5);

@@ -48,7 +48,7 @@ def test_the_bill_and_the_latencies_follow_from_the_events(folder):
 
 
 def test_compare_tunes_every_baseline_and_the_report_stands_alone(folder):
-    result = run_json(*SURGE, "--duration=30m", "--compare", "--report=report.html")
+    result = run_json(*SURGE[:-1], "--duration=30m", "--compare", "--report=report.html")
     others = result["compared"]
     assert set(others) == {"hindsight", "fixed-spill", "peak-spill", "serverless", "kpa", "hpa", "static"}
     assert result["keepsObjective"] and others["hpa"]["keepsObjective"]

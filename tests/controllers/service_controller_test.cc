@@ -124,6 +124,7 @@ TEST_F(ServiceControllerTest, AHeldGroupThatIsDeletedAfterAnEditComesBackWithThe
 constexpr const char* kHistory = "/apis/spillway.dev/v1alpha1/namespaces/team/traffichistories/embed";
 
 TEST_F(ServiceControllerTest, TheHistoryIsWrittenThreeTimesAnHourAndOutlastsTheLeader) {
+  RunFor(40min);
   server_.TakeWrites();
   RunFor(1h);
   EXPECT_EQ(std::ranges::count(server_.TakeWrites(), std::string("PATCH ") + kHistory), 3);
@@ -134,7 +135,7 @@ TEST_F(ServiceControllerTest, TheHistoryIsWrittenThreeTimesAnHourAndOutlastsTheL
   EXPECT_FALSE(prospects_.Find("team/embed"));
   RunFor(21min);
   EXPECT_EQ(TextAt(Get(kHistory), "/spec/from"), from);
-  EXPECT_GT(prospects_.Find("team/embed").value().history, 80min);
+  EXPECT_GT(prospects_.Find("team/embed").value().history, 120min);
   EXPECT_GT(NumberAt(Get(kHistory), "/spec/hours/1/nodeCost"), 0);
 }
 

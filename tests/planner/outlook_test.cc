@@ -107,6 +107,23 @@ TEST_F(OutlookTest, APatternOutlastsAWeekendOrAGapButNotAThirdAbsence) {
   EXPECT_LT(Top(), 30);
 }
 
+TEST_F(OutlookTest, AWorkdaySurgeIsNotBoughtForOnItsDaysOff) {
+  const Rates workdays = [](int64_t minute) {
+    return minute / kDay % 7 < 4 ? SpikeAt(720, kDay)(minute) : 20;
+  };
+  for (int64_t day = 17; day <= 21; ++day) {
+    Remember((day * kDay) + 715, workdays);
+    EXPECT_EQ(Top() > 180, day % 7 < 4) << "on day " << day;
+  }
+}
+
+TEST_F(OutlookTest, AnHourlySurgeOutlastsAnOutage) {
+  Remember(kDay, SpikeAt(30, 60));
+  Remember(kDay + 300, [](int64_t) { return 0; });
+  Remember(kDay + 325, Flat);
+  EXPECT_GT(Top(), 180);
+}
+
 TEST_F(OutlookTest, OneSpikeLeavesNoMarkButAHabitOfThemDoes) {
   Remember(100, Flat);
   Live(1s, {.rows = 2000});
