@@ -22,7 +22,7 @@ find_package(ZLIB REQUIRED)
 include(tools/cmake/Parts.cmake)
 enable_testing()
 
-foreach(folder lib/api lib/convert lib/kube lib/net lib/protocols lib/report lib/text lib/workload
+foreach(folder lib/api lib/convert lib/engine lib/kube lib/net lib/protocols lib/report lib/text lib/workload
                planner gateway/dispatch gateway controllers operator profiler simulator)
   cmake_path(GET folder FILENAME part)
   add_subdirectory(${folder} ${part})
@@ -31,3 +31,4 @@ endforeach()
 add_subdirectory(cli)
 add_subdirectory(tools/benchmarks/gateway benchmarks/gateway)
 add_subdirectory(tools/benchmarks/planning benchmarks/planning)
+add_subdirectory(tools/sandbox/engine sandbox/engine)

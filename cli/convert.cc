@@ -3,15 +3,18 @@
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/objective_flags.h"
 #include "lib/convert/convert.h"
 
 namespace spillway::convert {
 namespace {
 
 void AddObjective(CLI::App& command, Options& options) {
+  const auto [latency, first_token, per_token] =
+      AddObjectiveFlags(command, options.objective, "The latency to keep; it or the next two are required");
   InGroup(
       "What the original does not say",
-      {AddDuration(command, "--objective", options.objective, "The latency to keep; required"),
+      {latency, first_token, per_token,
        command
            .add_option("--percentile", options.percentile, "Of the requests that must keep it; default: 99")
            ->type_name("NUMBER"),
@@ -48,8 +51,9 @@ Run DefineConvert(CLI::App& command) {
   command.footer(R"(Examples:
   spillway convert deployment/embed -n search --objective 300ms --pool c6i-large > embed.yaml
   spillway convert isvc/churn --objective 100ms --pool c6i-large --mode Manage
+  spillway convert deployment/vllm --first-token 2s --per-token 100ms --pool g6e-xlarge
   helm template embed ./chart | spillway convert -f - --objective 300ms --pool c6i-large)");
-  AddText(command, "object", flags->object, "deployment/NAME|isvc/NAME",
+  AddText(command, "object", flags->object, "deployment/NAME|isvc/NAME|llmisvc/NAME",
           "From the files, or else from the cluster");
   AddList(command, "-f,--filename", flags->files, "FILE",
           "The original, and its autoscaler, Service or runtime");

@@ -23,8 +23,13 @@ std::string Overview(const Json& service) {
   const Json& status = At(service, "/status");
   Table table;
   const std::string window = Words(service, "/spec/slo/window");
+  const auto times = [](const Json& object, std::string_view first) {
+    if (!object.contains("perToken")) return Words(object, "/latency");
+    return std::format("{} to the first token and {} for each later one", Words(object, first),
+                       Words(object, "/perToken"));
+  };
   table.Add({"Objective", std::format("{:g}% within {}, over {}", NumberAt(service, "/spec/slo/percentile"),
-                                      Words(service, "/spec/slo/latency"),
+                                      times(At(service, "/spec/slo"), "/firstToken"),
                                       window.empty() ? FormatPeriod(Objective().window) : window)});
   if (status.contains("forecast")) {
     const double left = NumberAt(status, "/forecast/allowanceLeft");
@@ -40,9 +45,18 @@ std::string Overview(const Json& service) {
     table.Add(
         {"Observed", std::format("{} requests/s, p{:g} {}, {} in time, {} spilled, {}/h",
                                  ShowNumber(NumberAt(seen, "/requestsPerSecond")),
-                                 NumberAt(service, "/spec/slo/percentile"), Words(seen, "/latency"),
+                                 NumberAt(service, "/spec/slo/percentile"), times(seen, "/latency"),
                                  ShowShare(NumberAt(seen, "/inTime")), ShowShare(NumberAt(seen, "/spilled")),
                                  Dollars(seen, "/costPerHour"))});
+  }
+  if (const Json& mix = At(status, "/plan/tokens"); !mix.is_null()) {
+    table.Add(
+        {"Tokens",
+         std::format("{}/s in and {}/s out. A row is a request of {} in, {:.0f}% of them cached, and {} out.",
+                     ShowCount(NumberAt(status, "/observed/inputTokensPerSecond")),
+                     ShowCount(NumberAt(status, "/observed/outputTokensPerSecond")),
+                     ShowCount(NumberAt(mix, "/input")), 100 * NumberAt(mix, "/cached"),
+                     ShowCount(NumberAt(mix, "/output")))});
   }
   for (const Json& condition : At(status, "/conditions")) {
     if (TextAt(condition, "/status") == "True") continue;

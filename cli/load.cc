@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/objective_flags.h"
 #include "cli/server_flags.h"
 #include "cli/trace_flags.h"
 #include "lib/api/json.h"
@@ -12,6 +13,7 @@
 #include "lib/report/table.h"
 #include "lib/text/text_file.h"
 #include "lib/workload/load_tally.h"
+#include "lib/workload/made_up_prompts.h"
 #include "lib/workload/samples.h"
 
 namespace spillway {
@@ -20,7 +22,7 @@ namespace {
 struct LoadFlags {
   TraceFlags trace;
   ServerOptions server;
-  std::optional<Seconds> objective;
+  Objective objective;
   uint64_t seed = 1;
   int max_connections = 1000;
   std::string log;
@@ -43,14 +45,33 @@ void PrintCheck(const Trace& trace, bool json) {
   std::cout << table.Text();
 }
 
-Result<> Replay(const LoadFlags& flags, Seconds objective, const Trace& trace, Target target,
-                const std::vector<std::string>& bodies) {
+// The samples in turn or, for a language model that is given none, made-up prompts of the trace's lengths.
+Result<OpenLoop::Bodies> BodiesOf(const LoadFlags& flags, const Trace& trace) {
+  if (!flags.server.samples.empty()) {
+    if (!flags.trace.lengths.empty())
+      return Fail("--samples are sent as they are, so --lengths cannot go with them");
+    Result<std::vector<std::string>> samples = ReadSamples(flags.server.samples);
+    if (!samples.ok()) return samples.error();
+    return {[bodies = *std::move(samples)](size_t sent) {
+      return std::pair(sent % bodies.size(), bodies[sent % bodies.size()]);
+    }};
+  }
+  if (flags.server.model.empty()) return Fail("give the model's name with --model");
+  const Result<Lengths> lengths = flags.trace.OpenLengths(trace, flags.trace.path);
+  if (!lengths.ok()) return lengths.error();
+  // The words differ from run to run, or a second run would find them in the cache.
+  return {[jobs = lengths->Replay(flags.seed),
+           prompts = MadeUpPrompts(flags.server.model, /*forces_length=*/true, std::random_device()())](
+              size_t sent) mutable { return std::pair(sent, prompts.BodyOf(jobs.Next())); }};
+}
+
+Result<> Replay(const LoadFlags& flags, const Trace& trace, Target target, const OpenLoop::Bodies& bodies) {
   std::ofstream log;
   if (!flags.log.empty()) log.open(flags.log);
   if (!log) return Fail("cannot write {}", flags.log);
 
   net::EventLoop loop;
-  LoadTally tally(objective);
+  LoadTally tally(flags.objective);
   std::optional<ProgressBar> progress(std::in_place);
   const OpenLoop load(loop, std::move(target), bodies, trace.Replay(flags.seed), flags.max_connections,
                       [&](const Exchange& exchange) {
@@ -83,20 +104,27 @@ Result<> Load(const LoadFlags& flags) {
     PrintCheck(*trace, flags.json);
     return {};
   }
-  if (flags.server.url.empty() || flags.server.samples.empty() || !flags.objective) {
-    return Fail("load needs --url, --samples and --objective, or else --check");
+  const bool counts_tokens = flags.objective.CountsTokens();
+  if (flags.server.url.empty() || (flags.server.samples.empty() && !counts_tokens) ||
+      flags.objective.latency == 0s) {
+    return Fail(
+        "load needs --url, --samples and --objective, or --url, --first-token and --per-token, or else "
+        "--check");
   }
   if (trace->requests() == 0)
     return Fail("{} has no requests at this --scale, --from and --duration", flags.trace.path);
-  const Result<ServerOptions::Address> address = flags.server.Resolve();
+  ServerOptions server = flags.server;
+  server.counts_tokens = counts_tokens;
+  const Result<ServerOptions::Address> address = server.Resolve();
   if (!address.ok()) return address.error();
-  const Result<std::vector<std::string>> bodies = ReadSamples(flags.server.samples);
+  const Result<OpenLoop::Bodies> bodies = BodiesOf(flags, *trace);
   if (!bodies.ok()) return bodies.error();
   const Target target{.url = address->url,
                       .path = address->path,
                       .headers = flags.server.headers,
-                      .timeout = flags.server.timeout};
-  return Replay(flags, *flags.objective, *trace, target, *bodies);
+                      .timeout = flags.server.timeout,
+                      .objective = flags.objective};
+  return Replay(flags, *trace, target, *bodies);
 }
 
 }  // namespace
@@ -107,10 +135,12 @@ Run DefineLoad(CLI::App& command) {
   command.footer(R"(Examples:
   spillway load --check --trace traffic.csv
   spillway load --trace traffic.csv --url http://localhost:8080 --model embed \
-      --samples samples.jsonl --objective 300ms)");
+      --samples samples.jsonl --objective 300ms
+  spillway load --trace chats.csv --url http://localhost:8080 --model chat --first-token 2s --per-token 100ms)");
   flags->trace.AddTo(command);
   AddServerFlags(command, flags->server);
-  AddDuration(command, "--objective", flags->objective, "The latency that counts as in time");
+  AddObjectiveFlags(command, flags->objective, "The latency that counts as in time");
+  flags->trace.AddLengthsTo(command);
   command.add_option("--seed", flags->seed, "Fixes where requests fall inside their bins")
       ->capture_default_str();
   command

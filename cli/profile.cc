@@ -7,7 +7,12 @@ namespace spillway {
 namespace {
 
 constexpr int kLargestBatch = 65'536;
-constexpr int kMostJobs = 1000;
+constexpr int kMostJobs = 10'000;
+
+CLI::Option* AddUnit(CLI::App& command, bool& counts_tokens) {
+  return AddChoice(command, "--unit", counts_tokens, {{"Rows", false}, {"Tokens", true}},
+                   "Tokens for a language model; default: as the service's objective has it");
+}
 
 void AddSubject(CLI::App& command, SubjectOptions& flags) {
   InGroup(
@@ -24,6 +29,18 @@ void AddSubject(CLI::App& command, SubjectOptions& flags) {
                "An environment variable of the server, and its values"),
        AddDuration(command, "--startup", flags.startup,
                    "How long a replica or a cold function takes to be ready")});
+  InGroup("For a language model",
+          {AddUnit(command, flags.counts_tokens),
+           command
+               .add_option("--cache-tokens", flags.cache_tokens,
+                           "The tokens that its KV cache holds; default: ask the server")
+               ->type_name("N")
+               ->check(Between(1, 1e9)),
+           command
+               .add_option("--iteration-tokens", flags.max_tokens,
+                           "The most tokens in an iteration; default: fit it")
+               ->type_name("N")
+               ->check(Between(1, 1e6))});
 }
 
 void AddSearch(CLI::App& command, MeasureOptions& flags) {
@@ -34,7 +51,8 @@ void AddSearch(CLI::App& command, MeasureOptions& flags) {
        AddList(command, "--batch-sizes", flags.sweep.sizes, "N,...",
                "Default: 1 to 64 in doublings, while in time")
            ->check(Between(1, kLargestBatch)),
-       AddList(command, "--concurrency", flags.concurrencies, "N,...", "Batches that the server runs at once")
+       AddList(command, "--concurrency", flags.concurrencies, "N,...",
+               "Batches, or a language model's requests, that the server runs at once")
            ->check(Between(1, kMostJobs)),
        AddDuration(command, "--objective", flags.objective, "The longest that a batch's p99 may be"),
        command
@@ -107,11 +125,15 @@ Result<std::variant<profiler::StandIn, Seconds>> ParseMedian(std::string_view te
 }
 
 void DefineImport(CLI::App& command, ImportRequest& flags) {
-  command.description("Make a profile of what perf_analyzer, Model Analyzer or MLPerf measured");
+  command.description(
+      "Make a profile of what perf_analyzer, Model Analyzer, MLPerf, vLLM or GuideLLM measured");
   command.footer(R"(Example:
   spillway profile import b1.csv b8.csv --batch-size 1,8 -f service.yaml --startup 40s --output profile.yaml)");
   flags.subject.output = "-";
-  command.add_option("files", flags.files, "CSV files or MLPerf summaries")->type_name("FILE")->required();
+  command
+      .add_option("files", flags.files, "CSV files, MLPerf summaries, or a language model's results in JSON")
+      ->type_name("FILE")
+      ->required();
   AddSubject(command, flags.subject);
   profiler::ImportOptions& options = flags.options;
   InGroup("What a file lacks, or which of its rows to take",
@@ -143,6 +165,7 @@ void DefineJob(CLI::App& command, JobOptions& flags) {
   command.add_option("--samples", flags.samples, "A file of request bodies, or a folder of such files");
   command.add_option("--journal", flags.journal, "Keeps the progress");
   command.add_option("--protocol", flags.protocol, "What the service speaks");
+  AddUnit(command, flags.counts_tokens);
   command.add_option("--model", flags.model, "What its clients call the model");
   AddDuration(command, "--objective", flags.sweep.objective, "The longest that a call may take");
   command.add_option("--margin", flags.sweep.margin,
@@ -170,7 +193,8 @@ Run DefineProfile(CLI::App& command) {
   command.footer(R"(Examples:
   spillway profile --url http://localhost:8000 --model embed --samples samples.jsonl
   spillway profile -f service.yaml --samples samples.jsonl --output profile.yaml \
-      --command 'python server.py' --parameter PRECISION=fp32,int8 --resources cpu=1 --resources cpu=2)");
+      --command 'python server.py' --parameter PRECISION=fp32,int8 --resources cpu=1 --resources cpu=2
+  spillway profile -f chat.yaml --url http://localhost:8000 --startup 160s --output profile.yaml)");
   AddServerFlags(command, flags->measure.server);
   AddList(command, "--report", flags->measure.reports, "FILE", "Writes the report as FILE.md or FILE.html");
   AddFormat(command, flags->measure.json);

@@ -49,6 +49,21 @@ Result<std::vector<Trace>> OpenTraces(const Scenario& scenario, const std::strin
   return traces;
 }
 
+Result<> OpenLengths(const SimulateFlags& flags, Scenario& scenario) {
+  const std::map<std::string, std::string> own(flags.own_traces.begin(), flags.own_traces.end());
+  for (size_t service = 0; service < scenario.traces.size(); ++service) {
+    if (!scenario.manifests.services[service].slo.CountsTokens()) continue;
+    const auto named = own.find(scenario.NameOf(service));
+    Result<Lengths> lengths = flags.trace.OpenLengths(scenario.traces[service],
+                                                      named == own.end() ? flags.trace.path : named->second);
+    if (!lengths.ok()) return lengths.error();
+    scenario.lengths.emplace(service, *std::move(lengths));
+  }
+  if (scenario.lengths.empty() && !flags.trace.lengths.empty())
+    return Fail("--lengths is for a language model, and no service has slo.firstToken");
+  return {};
+}
+
 // Only a schedule needs to know when the trace begins.
 Result<> SetStart(const SimulateFlags& flags, Scenario& scenario) {
   const auto is_scheduled = [](const InferenceService& service) { return !service.schedule.empty(); };
@@ -82,6 +97,7 @@ Result<Scenario> ReadScenario(const SimulateFlags& flags) {
       OpenTraces(scenario, flags.trace.path, flags.own_traces, "--trace-for", flags.trace.options);
   if (!traces.ok()) return traces.error();
   scenario.traces = *std::move(traces);
+  if (const Result<> opened = OpenLengths(flags, scenario); !opened.ok()) return opened.error();
   TraceOptions whole = flags.trace.options;
   whole.from = 0s;
   whole.duration = Seconds(kUnlimited);
@@ -160,7 +176,7 @@ void AddHardships(CLI::App& command, SimulateFlags& flags) {
   Hardships& hardships = flags.hardships;
   InGroup(
       "A world that differs from what is declared",
-      {command.add_option("--slowdown", hardships.slowdown, "Multiplies every batch time")
+      {command.add_option("--slowdown", hardships.slowdown, "Multiplies the time of every batch and token")
            ->check(Between(0.01, 100.0)),
        command.add_option("--tail", hardships.p99_over_p50, "Makes each p99 this many times its p50")
            ->check(Between(1.0, 100.0)),
@@ -187,11 +203,13 @@ Run DefineSimulate(CLI::App& command) {
   spillway simulate -f service.yaml --trace requests.csv
   spillway simulate -f service.yaml --trace requests.csv --compare --report report.html
   spillway simulate -f service.yaml --history last-week.csv --trace this-week.csv
+  spillway simulate -f chat.yaml --trace requests.csv --lengths chats.csv
   spillway simulate -f service.yaml --trace requests.csv --policy hpa --target 0.7)");
   command.add_option("-f,--filename", flags->files, "Services, pools and profiles, as for kubectl apply")
       ->type_name("FILE")
       ->required();
   flags->trace.AddTo(command);
+  flags->trace.AddLengthsTo(command);
   command
       .add_option("--trace-for", flags->own_traces,
                   "A service that has a trace of its own, in place of --trace")

@@ -32,4 +32,26 @@ void TraceFlags::AddTo(CLI::App& command) {
        AddDecimalMark(command, options.decimal_mark)});
 }
 
+void TraceFlags::AddLengthsTo(CLI::App& command) {
+  InGroup(
+      "For a language model",
+      {AddText(
+           command, "--lengths", lengths, "FILE",
+           "Each request takes its tokens from a random row of this; default: from its own row of the trace"),
+       command
+           .add_option("--prefix-block", options.prefix_block,
+                       "The tokens in each block of a column of prefixes")
+           ->type_name("N")
+           ->check(Between(1, 1'000'000))
+           ->capture_default_str()});
+}
+
+Result<Lengths> TraceFlags::OpenLengths(const Trace& trace, const std::string& trace_path) const {
+  if (!lengths.empty()) return Lengths::OpenSample(lengths, options);
+  if (trace.bin() == 0s) return Lengths::OpenLog(trace_path, options);
+  return Fail(
+      "{} has {}, and a language model's requests need tokens too; give a file of them with --lengths",
+      trace_path, trace.reading());
+}
+
 }  // namespace spillway

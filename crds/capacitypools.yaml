@@ -191,14 +191,28 @@ spec:
                       namespace: {description: Leave it out for a kind that has none., type: string, maxLength: 253}
                       name: {description: The object's name., type: string, minLength: 1, maxLength: 253}
               serverless:
-                description: A platform that starts instances on demand. What one costs follows from its endpoint's `resources`.
+                description: >-
+                  A platform that starts instances on demand, where what one costs follows from its endpoint's
+                  `resources`, or a hosted API that sells tokens.
                 type: object
                 required: [provider]
+                x-kubernetes-validations:
+                - rule: >-
+                    self.provider != 'OpenAI' ||
+                    (has(self.pricePerMillionInputTokens) && has(self.pricePerMillionOutputTokens))
+                  message: provider OpenAI needs pricePerMillionInputTokens and pricePerMillionOutputTokens
+                - rule: >-
+                    self.provider == 'OpenAI' || !(has(self.pricePerMillionInputTokens) ||
+                    has(self.pricePerMillionCachedInputTokens) || has(self.pricePerMillionOutputTokens) ||
+                    has(self.maxRequestsPerMinute) || has(self.maxTokensPerMinute))
+                  message: prices of tokens and limits by the minute need provider OpenAI
                 properties:
                   provider:
-                    description: The platform that runs the endpoints, which decides how calls are made and authenticated.
+                    description: >-
+                      The platform that runs the endpoints, which decides how calls are made and authenticated. OpenAI
+                      is any hosted API that speaks that protocol. It takes language models, and the others take the rest.
                     type: string
-                    enum: [AwsLambda, CloudRun, Knative, Http]
+                    enum: [AwsLambda, CloudRun, Knative, Http, OpenAI]
                   billing:
                     description: >-
                       PerCall: each call's time is billed. PerInstance: an instance's time is, and calls that
@@ -225,6 +239,31 @@ spec:
                     type: number
                     minimum: 0
                     maximum: 1000000
+                  pricePerMillionInputTokens:
+                    description: The price of a million tokens of prompts. Required for OpenAI.
+                    type: number
+                    minimum: 0
+                    maximum: 1000000
+                  pricePerMillionCachedInputTokens:
+                    description: The price of those that the provider had in its cache. Defaults to that of the others.
+                    type: number
+                    minimum: 0
+                    maximum: 1000000
+                  pricePerMillionOutputTokens:
+                    description: The price of a million tokens of answers, reasoning included. Required for OpenAI.
+                    type: number
+                    minimum: 0
+                    maximum: 1000000
+                  maxRequestsPerMinute:
+                    description: For OpenAI, the most requests in any minute, over all services. Default no limit.
+                    type: number
+                    minimum: 1
+                    maximum: 1000000000000
+                  maxTokensPerMinute:
+                    description: The same for input and output tokens together. Default no limit.
+                    type: number
+                    minimum: 1
+                    maximum: 1000000000000
                   billingIncrement:
                     description: A call's time is rounded up to a multiple of this. Default 1ms.
                     type: string
@@ -252,7 +291,7 @@ spec:
                         duration(self) >= duration('1s') && duration(self) <= duration('24h')
                       message: must be a duration from 1s to 24h, with a unit, such as 5m
                   maxConcurrency:
-                    description: The most instances that may run at once, over all services. Default 1000.
+                    description: The most instances, or requests to a hosted API, that may run at once, over all services. Default 1000.
                     type: integer
                     minimum: 1
                     maximum: 1000000

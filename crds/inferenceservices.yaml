@@ -18,7 +18,7 @@ spec:
     storage: true
     subresources: {status: {}}
     additionalPrinterColumns:
-    - {name: Objective, type: string, jsonPath: .spec.slo.latency}
+    - {name: Objective, type: string, jsonPath: ".spec.slo['latency','firstToken']"}
     - {name: P99, type: string, jsonPath: .status.observed.latency}
     - {name: Plan, type: string, jsonPath: .status.plan.summary}
     - {name: Spill, type: number, jsonPath: .status.observed.spilled}
@@ -62,21 +62,41 @@ spec:
                 self.mode != 'Recommend' || (has(self.recommend) && size(self.variants) > 0 &&
                 has(self.variants[0].pools) && size(self.variants[0].pools) > 0)
               message: mode Recommend needs recommend.targetRef, and pools in the first variant
+            - rule: "!has(self.slo.firstToken) || self.protocol == 'OpenAI'"
+              message: protocol must be OpenAI for slo.firstToken and slo.perToken
+            - rule: '!has(self.adapters) || has(self.slo.firstToken)'
+              message: adapters needs slo.firstToken and slo.perToken
+            - rule: '!has(self.profiling) || has(self.profiling.samples) || has(self.slo.firstToken)'
+              message: profiling.samples is required, unless the service is a language model
             properties:
               slo:
-                description: The latency objective, measured at the gateway. Errors and refusals count as misses.
+                description: >-
+                  The objective, measured at the gateway: `latency`, or for a language model `firstToken` and
+                  `perToken`. Errors and refusals count as misses.
                 type: object
-                required: [latency]
+                x-kubernetes-validations:
+                - rule: has(self.latency) != has(self.firstToken) && has(self.firstToken) == has(self.perToken)
+                  message: needs latency, or else firstToken and perToken
                 properties:
                   latency:
                     description: The time within which a request is to be answered, such as `300ms`. From 1ms to 1h.
                     type: string
                     maxLength: 32
-                    x-kubernetes-validations:
+                    x-kubernetes-validations: &objective
                     - rule: >-
                         self.matches('^([0-9.]+(ns|us|ms|s|m|h))+$') &&
                         duration(self) >= duration('1ms') && duration(self) <= duration('1h')
                       message: must be a duration from 1ms to 1h, with a unit, such as 300ms
+                  firstToken:
+                    description: The time within which an answer is to begin, queueing included, such as `2s`.
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations: *objective
+                  perToken:
+                    description: The most that an answer's later tokens may take on average, such as `100ms`.
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations: *objective
                   percentile:
                     description: The percentage of requests that must be in time. Default 99.
                     type: number
@@ -193,6 +213,14 @@ spec:
                 type: string
                 minLength: 1
                 maxLength: 253
+              adapters:
+                description: >-
+                  The LoRA adapters that a language model's replicas have loaded. Clients name one in place of the
+                  model.
+                type: array
+                maxItems: 256
+                x-kubernetes-list-type: set
+                items: {type: string, minLength: 1, maxLength: 253}
               accuracy:
                 description: >-
                   Lets variants below the best serve, in the unit of `variants[].accuracy`. Setting it declares
@@ -246,10 +274,9 @@ spec:
                   Has the operator measure each variant on each of its pools and endpoints that has no profile. A
                   variant whose revision or template changes then goes on serving as it was until that is done.
                 type: object
-                required: [samples]
                 properties:
                   samples:
-                    description: Real request bodies of one row each, one a line.
+                    description: Real request bodies of one row each, one a line. Required, unless the service is a language model.
                     type: object
                     x-kubernetes-validations:
                     - rule: has(self.configMap) != has(self.persistentVolumeClaim)
@@ -548,8 +575,8 @@ spec:
                                       limits: *amounts
                     endpoints:
                       description: >-
-                        Serverless copies of this variant that you have deployed. They take the requests that would
-                        be late on nodes. Requests leave the cluster only for these.
+                        Serverless copies of this variant that you have deployed, or hosted APIs that have it. They take
+                        the requests that would be late on nodes. Requests leave the cluster only for these.
                       type: array
                       maxItems: 16
                       x-kubernetes-list-type: map
@@ -571,6 +598,7 @@ spec:
                             description: >-
                               An http or https URL with no password or query. Each request's path is added to it.
                               An AwsLambda URL that ends in `/2015-03-31/functions/NAME/invocations` is called by Invoke.
+                              An OpenAI URL is the provider's base URL, which usually ends in `/v1`.
                             type: string
                             maxLength: 2048
                             pattern: ^https?://[-A-Za-z0-9._:\[\]]+(/[-A-Za-z0-9._~%/:@+=,$]*)?$
@@ -580,6 +608,17 @@ spec:
                               from the variant's. Defaults to the variant's.
                             type: string
                             maxLength: 253
+                          modelName:
+                            description: What it calls the model. Defaults to the variant's `modelName`.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          adapters:
+                            description: >-
+                              What it calls each of `spec.adapters` that it has. Requests for any other adapter stay
+                              on nodes.
+                            type: object
+                            additionalProperties: {type: string}
                           resources:
                             description: >-
                               What one instance is billed for, such as `{memory: 3538Mi}`.
@@ -713,7 +752,10 @@ spec:
                 type: object
                 properties:
                   requestsPerSecond: {description: The rate of arrivals., type: number}
-                  latency: {description: The latency at the objective's percentile., type: string}
+                  latency: {description: "The latency, or the time to the first token, at the objective's percentile.", type: string}
+                  perToken: {description: The mean time of an answer's later tokens at that percentile., type: string}
+                  inputTokensPerSecond: {description: Of the requests that were answered., type: number}
+                  outputTokensPerSecond: {description: Of the requests that were answered., type: number}
                   inTime: {description: "The share of requests answered in time, from 0 to 1.", type: number}
                   errors: {description: "The share that a model server failed, from 0 to 1.", type: number}
                   spilled: {description: "The share answered by serverless endpoints, from 0 to 1.", type: number}
@@ -833,6 +875,14 @@ spec:
                     properties:
                       revision: {description: The plan's `revision` when replicas showed it., type: string}
                       kinds: {description: "Hashes of a method, a path and the names of credentials.", type: array, items: {type: string}}
+                  tokens:
+                    description: For a language model, the size of the requests that are planned for. Each is one row.
+                    type: object
+                    properties:
+                      input: {description: The mean of their input tokens., type: number}
+                      output: {description: The mean of their output tokens., type: number}
+                      cached: {description: The share of input tokens that a prefix cache holds., type: number}
+                      spread: {description: The mean square of the inputs over the square of their mean., type: number}
                   groups:
                     description: Sets of identical replicas. Each is one Deployment.
                     type: array
@@ -854,6 +904,8 @@ spec:
                           description: The profiled `p50` and `p99` of each batch `size`. Empty without a profile.
                           type: array
                           items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                        cacheTokens: {description: As in a language model's profile., type: integer}
+                        iteration: &profiled {description: As in a language model's profile., type: object, x-kubernetes-preserve-unknown-fields: true}
                         resources: {description: What each replica requests., type: object, additionalProperties: {type: string}}
                         parameters: {description: The shape's environment variables., type: object, additionalProperties: {type: string}}
                         port: {description: The model server's port., type: integer}
@@ -893,4 +945,12 @@ spec:
                         billingIncrement: {description: A call's time is rounded up to a multiple of this., type: string}
                         perInstance: {description: Whether calls that overlap on an instance share the price of its time., type: boolean}
                         provider: {description: The pool's provider., type: string}
+                        firstToken: *profiled
+                        perToken: *profiled
+                        pricePerMillionInputTokens: &listed {description: As in a hosted API's pool., type: number}
+                        pricePerMillionCachedInputTokens: *listed
+                        pricePerMillionOutputTokens: *listed
+                        maxRequestsPerMinute: &part {description: This service's part of the pool's limit., type: number}
+                        maxTokensPerMinute: *part
+                        adapters: {description: The endpoint's `adapters`., type: object, additionalProperties: {type: string}}
                         auth: {description: The endpoint's `auth`. It holds no secret., type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -34,6 +34,9 @@ spec:
             description: What was measured, and the measurements.
             type: object
             required: [service, variant, pool, shapes]
+            x-kubernetes-validations:
+            - rule: self.shapes.all(s, has(s.batches) != (has(self.unit) && self.unit == 'Tokens'))
+              message: each shape needs batches, or else the profile needs the unit Tokens
             properties:
               service: {description: An InferenceService in this namespace., type: string, minLength: 1, maxLength: 63}
               variant: {description: One of that service's variants., type: string, minLength: 1, maxLength: 63}
@@ -48,6 +51,10 @@ spec:
                   Remove it to keep a profile across an edit that does not change the speed.
                 type: string
                 maxLength: 253
+              unit:
+                description: Rows (the default) for a model that runs batches, or Tokens for a language model.
+                type: string
+                enum: [Rows, Tokens]
               shapes:
                 description: The ways of running the variant that Spillway may choose among.
                 type: array
@@ -55,10 +62,17 @@ spec:
                 maxItems: 256
                 items:
                   type: object
-                  required: [batches]
                   x-kubernetes-validations:
                   - rule: has(self.resources) != has(self.endpoint)
                     message: needs exactly one of resources and endpoint
+                  - rule: >-
+                      has(self.iteration) == (!has(self.batches) && has(self.resources)) &&
+                      has(self.cacheTokens) == has(self.iteration)
+                    message: needs batches or, for tokens on nodes, iteration and cacheTokens
+                  - rule: >-
+                      has(self.firstToken) == (!has(self.batches) && has(self.endpoint)) &&
+                      has(self.perToken) == has(self.firstToken)
+                    message: needs batches or, for tokens at an endpoint, firstToken and perToken
                   properties:
                     resources:
                       description: >-
@@ -82,10 +96,10 @@ spec:
                       minLength: 1
                       maxLength: 63
                     concurrency:
-                      description: How many batches were in flight at once. Default 1.
+                      description: How many batches were in flight at once, or the most requests that an engine runs. Default 1.
                       type: integer
                       minimum: 1
-                      maximum: 1000
+                      maximum: 10000
                       default: 1
                     startup:
                       description: The time from starting a replica or instance until it answers. Default 0s.
@@ -136,3 +150,67 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 253
+                    cacheTokens:
+                      description: The tokens that the engine's KV cache holds.
+                      type: integer
+                      minimum: 1
+                      maximum: 1000000000
+                    iteration:
+                      description: >-
+                        The time of one iteration of the engine, which reads P tokens of prompts and gives a token to each
+                        of B requests: `baseMs + tokenMs * max(0, P + B - freeTokens) + sequenceMs * B + contextMs * C +
+                        attentionMs * Q`.
+                      type: object
+                      required: [maxTokens, baseMs, tokenMs]
+                      properties:
+                        maxTokens:
+                          description: The most that P + B can be.
+                          type: integer
+                          minimum: 1
+                          maximum: 1000000
+                        freeTokens:
+                          description: The tokens that cost nothing, as the GPU is waiting for weights anyway. Default 0.
+                          type: integer
+                          minimum: 0
+                          maximum: 1000000
+                        baseMs:
+                          description: Milliseconds for every iteration.
+                          type: number
+                          minimum: 0.01
+                          maximum: 1000000
+                        tokenMs:
+                          description: Milliseconds for each further token.
+                          type: number
+                          minimum: 0
+                          maximum: 1000000
+                        sequenceMs:
+                          description: Milliseconds for each of the B requests. Default 0.
+                          type: number
+                          minimum: 0
+                          maximum: 1000000
+                        contextMs:
+                          description: Milliseconds for each of the C tokens that they hold in the cache. Default 0.
+                          type: number
+                          minimum: 0
+                          maximum: 1000000
+                        attentionMs:
+                          description: Milliseconds for each of the Q pairs of a token in P and one before it in its prompt. Default 0.
+                          type: number
+                          minimum: 0
+                          maximum: 1000000
+                    firstToken:
+                      description: The time from sending a request to a hosted API until its first token.
+                      type: object
+                      required: [p50, p99]
+                      x-kubernetes-validations: &ordered
+                      - rule: duration(self.p99) >= duration(self.p50)
+                        message: p99 must be at least p50
+                      properties: &percentiles
+                        p50: {description: The median., type: string, maxLength: 32, x-kubernetes-validations: *duration}
+                        p99: {description: The time that 99% of requests stayed within., type: string, maxLength: 32, x-kubernetes-validations: *duration}
+                    perToken:
+                      description: The mean time of each later token of a hosted API's answer.
+                      type: object
+                      required: [p50, p99]
+                      x-kubernetes-validations: *ordered
+                      properties: *percentiles

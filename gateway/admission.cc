@@ -7,6 +7,7 @@
 #include "lib/net/compression.h"
 #include "lib/protocols/json_text.h"
 #include "lib/protocols/model_path.h"
+#include "lib/protocols/prompt.h"
 
 namespace spillway::gateway {
 namespace {
@@ -96,10 +97,20 @@ bool IsPreflight(const net::Request& request) {
 bool IsRepeatable(const Exchange& exchange, const Routing& routing) {
   constexpr std::array kIdempotentMethods{"GET", "HEAD", "OPTIONS", "PUT", "DELETE"};
   const net::Request& request = exchange.request;
-  if (exchange.query->sequence) return false;
+  const protocols::Prompt* prompt = exchange.query->prompt();
+  if (exchange.query->sequence || (prompt != nullptr && prompt->follows_up)) return false;
   return (exchange.query->repeatable && !routing.is_recommending) || routing.settings.idempotent ||
          std::ranges::count(kIdempotentMethods, request.method) > 0 ||
          !request.headers.Get(kIdempotencyHeader).empty();
+}
+
+// A hosted API is called with our key, so it gets only what is known to cost its tokens and no more.
+bool NeedsNodes(const Exchange& exchange, const Routes& routes) {
+  const protocols::Prompt* prompt = exchange.query->prompt();
+  if (prompt == nullptr) return routes.slo.CountsTokens();
+  const bool is_at_endpoint =
+      std::ranges::count(routes.plan.endpoints, exchange.work->home, &PlannedEndpoint::name) > 0;
+  return prompt->needs_nodes || (prompt->follows_up && !is_at_endpoint);
 }
 
 uint64_t SequenceOf(const Exchange& exchange) {
@@ -120,12 +131,17 @@ Result<> Admit(Exchange& exchange, const Routing& routing) {
   Result<std::unique_ptr<protocols::Query>> query =
       exchange.protocol->Read({.method = request.method,
                                .target = request.target,
-                               .body = {.bytes = request.body, .json_length = exchange.json_length}},
+                               .body = {.bytes = request.body, .json_length = exchange.json_length},
+                               .adapters = routing.adapters},
                               routing.model_name);
   if (!query.ok()) return query.error();
   exchange.query = *std::move(query);
   exchange.repeatable = IsRepeatable(exchange, routing);
-  exchange.identity = Identify(request, routing.routes.asks_replicas);
+  // Whoever may make a response may come back for it.
+  const protocols::Prompt* prompt = exchange.query->prompt();
+  const bool is_response = prompt != nullptr && (prompt->stores || prompt->follows_up);
+  exchange.identity =
+      Identify(request, routing.routes.asks_replicas, is_response ? "POST /v1/responses" : "");
   // A preflight needs no API key, so it must not be able to start a paid call.
   if (!routing.settings.api_keys.empty() && routing.routes.has_nodes && IsPreflight(request))
     exchange.identity.indivisible = true;
@@ -153,7 +169,8 @@ bool IsTooLongToMerge(const Exchange& exchange, const GatewaySettings& settings)
   return MaxBatchRows(exchange, settings) <= exchange.query->rows;
 }
 
-Request Describe(const Exchange& exchange, const GatewaySettings& settings) {
+Request Describe(const Exchange& exchange, const Routing& routing) {
+  const GatewaySettings& settings = routing.settings;
   const protocols::Query& query = *exchange.query;
   const bool merges = exchange.repeatable && query.merging == protocols::Merging::kPossible &&
                       !IsTooLongToMerge(exchange, settings);
@@ -166,9 +183,38 @@ Request Describe(const Exchange& exchange, const GatewaySettings& settings) {
           .bulk = exchange.bulk,
           .repeatable = exchange.repeatable,
           .indivisible = exchange.identity.indivisible,
+          .needs_nodes = NeedsNodes(exchange, routing.routes),
           .ends_sequence = query.sequence && query.sequence->is_last,
           .sequence = SequenceOf(exchange),
-          .caller = exchange.identity.caller};
+          .caller = exchange.identity.caller,
+          .work = exchange.work};
+}
+
+Result<> CheckServable(const Request& request, const Routes& routes) {
+  if (routes.has_nodes) return {};
+  const std::vector<PlannedEndpoint>& endpoints = routes.plan.endpoints;
+  const auto sees_credentials = [](const PlannedEndpoint& endpoint) {
+    return endpoint.auth.forward_credentials;
+  };
+  const auto has_adapter = [&](const PlannedEndpoint& endpoint) {
+    return endpoint.adapters.contains(request.work->adapter);
+  };
+  if (request.indivisible && std::ranges::none_of(endpoints, sees_credentials)) {
+    return Error{
+        .message =
+            "a header or a query parameter is named like a credential, and this service's endpoints take "
+            "none; rename it, or set auth.forwardCredentials",
+        .code = 400};
+  }
+  if (request.needs_nodes) {
+    return Error{.message =
+                     "this route, or a field of this request, is served only by replicas, and the service "
+                     "has no pools",
+                 .code = 400};
+  }
+  if (request.work && !request.work->adapter.empty() && std::ranges::none_of(endpoints, has_adapter))
+    return Error{.message = "no endpoint has this adapter, and the service has no pools", .code = 404};
+  return {};
 }
 
 }  // namespace spillway::gateway

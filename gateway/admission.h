@@ -19,6 +19,9 @@ int MaxBatchRows(const Exchange& exchange, const GatewaySettings& settings);
 bool IsTooLongToMerge(const Exchange& exchange, const GatewaySettings& settings);
 
 // What the dispatcher must know of an admitted request.
-Request Describe(const Exchange& exchange, const GatewaySettings& settings);
+Request Describe(const Exchange& exchange, const Routing& routing);
+
+// Fails for a request that would wait in vain, since no back end that the service could have may take it.
+Result<> CheckServable(const Request& request, const Routes& routes);
 
 }  // namespace spillway::gateway

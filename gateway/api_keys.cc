@@ -16,25 +16,24 @@ void ApiKeys::Reload() {
     std::error_code gone;
     if (!file->is_regular_file(gone)) continue;
     if (const Result<std::string> key = net::ReadToken(file->path()); key.ok())
-      keys_.emplace(Digest(*key), *key);
+      keys_.emplace(Digest(*key), Key{.name = file->path().filename(), .value = *key});
   }
 }
 
-Result<> ApiKeys::Check(const net::Headers& headers) const {
+Result<std::string> ApiKeys::Check(const net::Headers& headers) const {
   constexpr std::string_view kBearer = "Bearer ";
   if (empty()) return Error{.message = "the gateway cannot read its API keys", .code = 503};
   const std::string_view authorization = headers.Get("Authorization");
   const bool is_bearer = net::EqualsIgnoringCase(authorization.substr(0, kBearer.size()), kBearer);
-  if ((is_bearer && Has(authorization.substr(kBearer.size()))) || Has(headers.Get("X-Api-Key")) ||
-      Has(headers.Get("Api-Key")))
-    return {};
+  const std::string_view bearer = is_bearer ? authorization.substr(kBearer.size()) : "";
+  for (const std::string_view given : {bearer, headers.Get("X-Api-Key"), headers.Get("Api-Key")}) {
+    const auto [first, last] = keys_.equal_range(Digest(given));
+    const auto found =
+        std::find_if(first, last, [&](const auto& entry) { return entry.second.value == given; });
+    if (found != last) return found->second.name;
+  }
   return Error{.message = R"(a valid API key is needed, as "Authorization: Bearer KEY" or "X-Api-Key: KEY")",
                .code = 401};
-}
-
-bool ApiKeys::Has(std::string_view key) const {
-  const auto [first, last] = keys_.equal_range(Digest(key));
-  return std::any_of(first, last, [&](const auto& entry) { return entry.second == key; });
 }
 
 }  // namespace spillway::gateway

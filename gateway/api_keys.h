@@ -16,16 +16,20 @@ class ApiKeys {
 
   // Reads the files again. The kubelet replaces them when the Secret changes.
   void Reload();
-  // Fails with 401 unless the request has one of the keys, and with 503 if there are none to compare with.
-  [[nodiscard]] Result<> Check(const net::Headers& headers) const;
+  // Returns the name of the request's key. Fails with 401 unless it has one of the keys, and with 503 if
+  // there are none to compare with.
+  [[nodiscard]] Result<std::string> Check(const net::Headers& headers) const;
   [[nodiscard]] bool empty() const { return keys_.empty(); }
 
  private:
-  [[nodiscard]] bool Has(std::string_view key) const;
+  struct Key {
+    std::string name;
+    std::string value;
+  };
 
   std::filesystem::path folder_;
   // The keys by digest, so that the time of a look-up reveals nothing about a key.
-  std::multimap<uint64_t, std::string> keys_;
+  std::multimap<uint64_t, Key> keys_;
 };
 
 }  // namespace spillway::gateway

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "gateway/header_rules.h"
+#include "lib/protocols/prompt.h"
 
 namespace spillway::gateway {
 namespace {
@@ -76,6 +77,7 @@ Result<> BackendCall::Send() {
                                                          order_.timeout, shared_from_this());
   if (!call) return Error{.message = "the model server has gone", .code = net::kUnreachable};
   Track(*call);
+  if (EndsWithItsClient()) First().relay = weak_from_this();
   return {};
 }
 
@@ -107,7 +109,9 @@ net::Headers BackendCall::RequestHeaders(std::optional<size_t> json_length) cons
   const Exchange& first = First();
   // A body that the gateway parsed gets its true Content-Type, so that it is treated the same
   // merged or alone.
-  const bool labelled = first.query->merging != protocols::Merging::kNotInProtocol;
+  const protocols::Prompt* prompt = first.query->prompt();
+  const bool labelled = first.query->merging != protocols::Merging::kNotInProtocol ||
+                        (prompt != nullptr && prompt->form != protocols::AnswerForm::kOther);
   net::Headers headers = first.request.headers;
   headers.RemoveIf([&](const net::Headers::Field& field) {
     return (labelled && net::EqualsIgnoringCase(field.name, "Content-Type")) ||
@@ -134,6 +138,12 @@ bool BackendCall::OnHead(int status, const net::Headers& headers, bool sized) {
     Stop();
     return false;
   }
+  BeginStream(status, headers);
+  return true;
+}
+
+void BackendCall::BeginStream(int status, const net::Headers& headers) {
+  Exchange& first = First();
   const bool is_text = IsJson(headers) || headers.Get("Content-Type").starts_with("text/event-stream");
   if (is_text && Translation().Renames() && !first.query->model_field.empty() &&
       !headers.Find("Content-Encoding"))
@@ -145,7 +155,6 @@ bool BackendCall::OnHead(int status, const net::Headers& headers, bool sized) {
   first.relay = weak_from_this();
   first.reply.status = status;
   StartStream(first, status, labelled);
-  return true;
 }
 
 void BackendCall::OnPiece(std::string_view piece) {
@@ -161,8 +170,9 @@ void BackendCall::OnEnd(Result<net::Response> response) {
 
 void BackendCall::OnNoAnswer(const Error& error) {
   // Neither a client that leaves or falls behind, nor a lack of room, is the back end's fault.
-  const bool client_left =
-      streaming() ? First().abandoned || paused() : First().abandoned && IsSuccess(status_) && !IsShared();
+  const bool client_left = streaming() || EndsWithItsClient()
+                               ? First().abandoned || paused()
+                               : First().abandoned && IsSuccess(status_) && !IsShared();
   if (client_left || error.code == kNoRoom)
     return FailAll(Outcome::kRejected, {.message = error.message, .code = 503}, "");
   FailAll(error.code == net::kUnreachable ? Outcome::kUnreached : Outcome::kFailed,
@@ -271,7 +281,12 @@ void BackendCall::FailAll(Outcome outcome, const Error& error, std::string_view 
   Finish(outcome, problem);
 }
 
+Usage BackendCall::UsageOf(Outcome /*outcome*/) const {
+  return {.answer_bytes = static_cast<double>(received_bytes())};
+}
+
 void BackendCall::Finish(Outcome outcome, std::string_view problem) {
+  if (EndsWithItsClient()) First().relay.reset();
   // The refusal that led to JSON may have been a passing fault, so the next request finds out afresh.
   std::optional<bool>& reads_binary = order_.destination->reads_binary;
   const bool is_refused = outcome == Outcome::kRejected || outcome == Outcome::kErrored;
@@ -280,7 +295,7 @@ void BackendCall::Finish(Outcome outcome, std::string_view problem) {
 
   done_({.outcome = outcome,
          .problem = problem.empty() ? "" : std::format("{}: {}", order_.destination->backend.name, problem),
-         .answer_bytes = received_bytes(),
+         .usage = UsageOf(outcome),
          .status = status_});
 }
 

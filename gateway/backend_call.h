@@ -13,7 +13,7 @@ inline bool IsSuccess(int status) { return status >= 200 && status < 300; }
 
 // One call to a back end. The client requests that it carries are its members. It merges their bodies, and
 // leaves in each member's `reply` its own part of the answer, or the error to return if it is not retried.
-class BackendCall final : public Relay, public std::enable_shared_from_this<BackendCall> {
+class BackendCall : public Relay, public std::enable_shared_from_this<BackendCall> {
  public:
   // What to send, and where.
   struct Order {
@@ -31,7 +31,7 @@ class BackendCall final : public Relay, public std::enable_shared_from_this<Back
   struct Report {
     Outcome outcome = Outcome::kAnswered;
     std::string problem;  // For the log: what went wrong, unless the request was at fault.
-    size_t answer_bytes = 0;
+    Usage usage;
     int status = 0;  // The server's own HTTP status, or 0 if it did not answer.
   };
   using Done = std::function<void(const Report& report)>;
@@ -47,27 +47,40 @@ class BackendCall final : public Relay, public std::enable_shared_from_this<Back
   void Start();
   [[nodiscard]] const Order& order() const { return order_; }
 
+ protected:
+  void OnPiece(std::string_view piece) override;
+  [[nodiscard]] virtual protocols::Translation Translation() const;
+  [[nodiscard]] virtual Usage UsageOf(Outcome outcome) const;
+  // Whether the call is stopped when its client leaves, even if the answer has not begun.
+  [[nodiscard]] virtual bool EndsWithItsClient() const { return false; }
+
+  // Begins to pass the answer on to the client.
+  void BeginStream(int status, const net::Headers& headers);
+  // Each of these ends the call.
+  void OnNoAnswer(const Error& error);
+  void Deliver(net::Response response);
+  void FailAll(Outcome outcome, const Error& error, std::string_view problem);
+  void Finish(Outcome outcome, std::string_view problem = "");
+
+  void NoteStatus(int status) { status_ = status; }
+  [[nodiscard]] int status() const { return status_; }
+  [[nodiscard]] Exchange& First() const { return *order_.members.front(); }
+  [[nodiscard]] TimePoint Now() const { return loop_.Now(); }
+
  private:
   Result<> Send();
   Result<> Compose();
   [[nodiscard]] net::Headers RequestHeaders(std::optional<size_t> json_length) const;
 
   bool OnHead(int status, const net::Headers& headers, bool sized) override;
-  void OnPiece(std::string_view piece) override;
   void OnEnd(Result<net::Response> response) override;
-  void OnNoAnswer(const Error& error);
   [[nodiscard]] Outcome OutcomeOf(const net::Response& response) const;
   bool RetriesAsJson(int status);
   [[nodiscard]] std::string EndpointsFault(const net::Response& response) const;
-  void Deliver(net::Response response);
   void DeliverWhole(net::Response response);
   Result<> DeliverParts(const net::Response& response);
-  void FailAll(Outcome outcome, const Error& error, std::string_view problem);
-  void Finish(Outcome outcome, std::string_view problem = "");
 
-  [[nodiscard]] Exchange& First() const { return *order_.members.front(); }
   [[nodiscard]] bool IsShared() const { return order_.members.size() > 1; }
-  [[nodiscard]] protocols::Translation Translation() const;
 
   net::EventLoop& loop_;
   Order order_;

@@ -15,7 +15,7 @@ constexpr std::string_view kMadeUpValue = "spillway-access-check";
 
 }  // namespace
 
-Identity Identify(const net::Request& request, bool needs_vouching) {
+Identity Identify(const net::Request& request, bool needs_vouching, std::string_view route) {
   std::string personal;
   std::string secret_names;
   Identity identity;
@@ -30,12 +30,14 @@ Identity Identify(const net::Request& request, bool needs_vouching) {
     if (!IsImpersonal(field.name)) note(field.name, field.line);
   });
 
-  const std::string_view path = protocols::PathOf(request.target);
+  const std::string asked = route.empty()
+                                ? std::format("{} {}", request.method, protocols::PathOf(request.target))
+                                : std::string(route);
   Caller& caller = identity.caller;
   caller.anonymous = personal.empty();
   caller.has_credentials = !secret_names.empty();
-  if (needs_vouching) caller.kind = Digest(std::format("{} {}{}", request.method, path, secret_names)) | 1U;
-  caller.exact = std::hash<std::string>()(personal.append(request.method).append(path));
+  if (needs_vouching) caller.kind = Digest(asked + secret_names) | 1U;
+  caller.exact = std::hash<std::string>()(personal.append(asked));
   return identity;
 }
 

@@ -13,7 +13,8 @@ struct Identity {
 };
 
 // Returns the identity of the sender of `request`. Caller::kind is set only if `needs_vouching` is true.
-Identity Identify(const net::Request& request, bool needs_vouching);
+// `route`, if given, stands for its method and path.
+Identity Identify(const net::Request& request, bool needs_vouching, std::string_view route = "");
 
 // Returns an anonymous copy of `request`, with made-up values for its credentials and nothing else that could
 // identify its sender.

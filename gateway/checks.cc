@@ -67,9 +67,8 @@ void Checks::CheckMerging(const BackendCall::Order& order) {
   for (const std::shared_ptr<Exchange>& member : members)
     bytes += static_cast<double>(member->request.body.size());
   const auto judge = [this, destination, bytes, started = loop_.Now()](const BackendCall::Report& report) {
-    dispatcher_.Charge(
-        destination->tariff.Price(loop_.Now() - started, bytes + static_cast<double>(report.answer_bytes)),
-        loop_.Now());
+    dispatcher_.Charge(destination->tariff.Price(loop_.Now() - started, bytes + report.usage.answer_bytes),
+                       loop_.Now());
     const std::string problem = destination->merging.Judge(report.outcome == Outcome::kAnswered);
     if (!problem.empty()) spdlog::warn("{}: not merging, as {}", destination->backend.name, problem);
     on_change_();

@@ -57,8 +57,10 @@ Result<> ServiceView::Update(const Json& service, TimePoint now) {
 
 std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std::string_view self) const {
   if (!spec_ || !plan_) return std::nullopt;
-  Routing routing{.protocol = &protocols::ProtocolNamed(spec_->protocol),
+  Routing routing{.protocol = spec_->slo.CountsTokens() ? &protocols::LanguageModels()
+                                                        : &protocols::ProtocolNamed(spec_->protocol),
                   .model_name = spec_->model_name,
+                  .adapters = spec_->adapters,
                   .settings = spec_->gateway,
                   .routes = RoutesOf(*spec_, *plan_),
                   .is_recommending = spec_->mode == Mode::kRecommend};

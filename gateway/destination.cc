@@ -74,8 +74,10 @@ void Destinations::Add(const Routing& routing) {
     }
   }
   for (const PlannedEndpoint& endpoint : routing.routes.plan.endpoints) {
-    Update(endpoint, {.provider = endpoint.provider, .url = endpoint.url, .auth = endpoint.auth}).tariff =
-        endpoint.tariff;
+    Destination& destination =
+        Update(endpoint, {.provider = endpoint.provider, .url = endpoint.url, .auth = endpoint.auth});
+    destination.tariff = endpoint.tariff;
+    destination.adapters = endpoint.adapters;
   }
 }
 
@@ -114,12 +116,13 @@ void Destinations::KeepOnly(const Routes& routes) {
   });
 }
 
-Routes Destinations::WithSafeBatches(Routes routes) const {
+Routes Destinations::WithWhatIsKnown(Routes routes) const {
   const auto limit = [&](Backend& backend) {
     backend.batch_size = Named(backend.name)->merging.AllowedRows(backend);
   };
   std::ranges::for_each(routes.plan.groups, limit);
   std::ranges::for_each(routes.plan.endpoints, limit);
+  for (const Group& group : routes.plan.groups) routes.server_limits[group.name] = Named(group.name)->limits;
   return routes;
 }
 

@@ -18,6 +18,7 @@ struct Destination {
   Backend backend;
   net::Access access;  // How to call an endpoint. The URL is empty for a group on nodes.
   Tariff tariff;
+  Labels adapters;               // See Endpoint::adapters.
   bool sees_credentials = true;  // Whether clients' credentials are passed on to the back end.
   net::Headers label;            // Names the variant and the tier on each answer.
   std::shared_ptr<BackendMetrics> metrics;
@@ -25,6 +26,7 @@ struct Destination {
   // request finds out.
   std::optional<bool> reads_binary;
   MergeCheck merging;
+  ServerLimits limits;  // What a replica of a language model has said of its room.
 
   std::optional<net::Function> function;                         // Set for an endpoint that can be called.
   std::map<std::string, net::HttpClient, std::less<>> replicas;  // By address.
@@ -56,8 +58,9 @@ class Destinations {
     return by_name_.at(name);
   }
 
-  // `routes` with each batch size lowered to what has been shown to be safe.
-  [[nodiscard]] Routes WithSafeBatches(Routes routes) const;
+  // `routes` with each batch size lowered to what has been shown to be safe, and with the servers' own
+  // limits.
+  [[nodiscard]] Routes WithWhatIsKnown(Routes routes) const;
   // Whether requests like `query` must go alone, because some back end's answers to them cannot be split.
   [[nodiscard]] bool BarMerging(const protocols::Query& query) const;
   void ReportTroubles(Statistics& statistics) const;

@@ -22,6 +22,8 @@ struct Exchange {
 
   bool may_have_run = false;  // True if it was forwarded to a gateway that then failed.
 
+  std::string key_name;  // The name of its API key, if the gateway checks those.
+
   // Set on admission.
   std::unique_ptr<protocols::Query> query;
   std::optional<size_t> json_length;  // The length of the JSON before any binary tensors.
@@ -29,12 +31,15 @@ struct Exchange {
   bool repeatable = false;
   bool bulk = false;
   bool wants_gzip = false;
+  std::shared_ptr<const Work> work;  // Set if `query` has a prompt.
 
   // Set by the latest call.
   int calls = 0;
   bool was_merged = false;
   std::shared_ptr<Destination> destination;
   net::Response reply;
+  TimePoint first_token = kNever;
+  int output_tokens = 0;  // For each choice.
 
   std::weak_ptr<Relay> relay;  // The call to stop if the client leaves.
   bool streamed = false;       // The answer has begun, so no other can be given.

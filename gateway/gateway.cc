@@ -4,6 +4,8 @@
 
 #include "gateway/admission.h"
 #include "gateway/header_rules.h"
+#include "gateway/token_call.h"
+#include "lib/api/names.h"
 #include "lib/net/compression.h"
 
 namespace spillway::gateway {
@@ -64,9 +66,7 @@ Gateway::Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path ap
           [this](BackendCall::Order order, BackendCall::Done done) {
             MakeCall(std::move(order), std::move(done))->Start();
           },
-          [this] {
-            if (!std::exchange(reroutes_soon_, true)) next_route_.FireAfter(kRerouteDelay);
-          }),
+          [this] { RouteSoon(); }),
       api_keys_(std::move(api_keys)),
       accounts_(loop, [this](const Spending& spending) { dispatcher_.Hear(spending, loop_.Now()); }),
       hop_(loop,
@@ -119,11 +119,16 @@ void Gateway::SetRouting(Routing routing) {
   destinations_.Add(routing_);
   Route();
   destinations_.KeepOnly(routing_.routes);
+  limit_probe_.AskDue(routing_.routes, destinations_, loop_.Now());
+}
+
+void Gateway::RouteSoon() {
+  if (!std::exchange(reroutes_soon_, true)) next_route_.FireAfter(kRerouteDelay);
 }
 
 void Gateway::Route() {
   reroutes_soon_ = false;
-  dispatcher_.SetRoutes(destinations_.WithSafeBatches(routing_.routes), loop_.Now());
+  dispatcher_.SetRoutes(destinations_.WithWhatIsKnown(routing_.routes), loop_.Now());
   Wake();
 }
 
@@ -172,7 +177,7 @@ void Gateway::Accept(net::Request request, net::Responder responder) {
   if (note) exchange->arrived -= std::max<Seconds>(objective - note->remaining, 0s);
   if (!has_routing_) {
     Refuse(*exchange, {.message = "the gateway is starting", .code = 503}, "starting");
-  } else if (const Result<> allowed = CheckKey(exchange->request); !allowed.ok()) {
+  } else if (const Result<> allowed = CheckKey(*exchange); !allowed.ok()) {
     Refuse(*exchange, allowed.error(), ReasonFor(allowed.error().code));
   } else if (!note && hop_.IsOpen()) {
     hop_.Forward(exchange, objective - (loop_.Now() - exchange->arrived), buffers_);
@@ -186,9 +191,12 @@ void Gateway::AnswerPeer(const net::Request& request, net::Responder& responder)
   responder.Send({.body = Dump(ToJson(dispatcher_.Accounts(loop_.Now())))});
 }
 
-Result<> Gateway::CheckKey(const net::Request& request) const {
-  if (routing_.settings.api_keys.empty() || NeedsNoKey(request, routing_)) return {};
-  return api_keys_.Check(request.headers);
+Result<> Gateway::CheckKey(Exchange& exchange) const {
+  if (routing_.settings.api_keys.empty() || NeedsNoKey(exchange.request, routing_)) return {};
+  Result<std::string> name = api_keys_.Check(exchange.request.headers);
+  if (!name.ok()) return name.error();
+  exchange.key_name = *std::move(name);
+  return {};
 }
 
 void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
@@ -202,26 +210,19 @@ void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
            "may_have_run");
   } else if (exchange->query->IsHealthCheck()) {
     AnswerHealth(*exchange);
-  } else if (exchange->query->purpose == Purpose::kInference || !AsksAReplica(exchange)) {
+  } else if (exchange->query->purpose == Purpose::kInference) {
     Submit(*exchange);
+  } else if (!AsksAReplica(exchange)) {
+    AnswerWithoutReplica(*exchange);
   }
 }
 
 void Gateway::Submit(Exchange& exchange) {
-  Request request = Describe(exchange, routing_.settings);
-  const Routes& routes = routing_.routes;
-  if (request.indivisible && !routes.has_nodes &&
-      std::ranges::none_of(routes.plan.endpoints, [](const PlannedEndpoint& endpoint) {
-        return endpoint.auth.forward_credentials;
-      })) {
-    return Refuse(
-        exchange,
-        {.message =
-             "a header or a query parameter is named like a credential, and this service's endpoints take "
-             "none; rename it, or set auth.forwardCredentials",
-         .code = 400},
-        "malformed");
-  }
+  if (const protocols::Prompt* prompt = exchange.query->prompt())
+    exchange.work = estimator_.Estimate(*prompt, routing_.routes);
+  Request request = Describe(exchange, routing_);
+  if (const Result<> servable = CheckServable(request, routing_.routes); !servable.ok())
+    return Refuse(exchange, servable.error(), ReasonFor(servable.error().code));
   if (request.merge_key != 0 && destinations_.BarMerging(*exchange.query)) request.merge_key = 0;
   dispatcher_.Submit(request, loop_.Now());
   Wake();
@@ -241,12 +242,25 @@ bool Gateway::AsksAReplica(const std::shared_ptr<Exchange>& exchange) {
     if (exchange->abandoned) return;
     const bool got_no_answer = report.outcome == Outcome::kFailed || report.outcome == Outcome::kUnreached;
     if (got_no_answer && exchange->repeatable && !exchange->streamed) {
-      Submit(*exchange);
+      AnswerWithoutReplica(*exchange);
     } else {
       PassOnReply(*exchange);
     }
   })->Start();
   return true;
+}
+
+// Metadata is queued like any other request, except that it is no reason to start a GPU or to call a hosted
+// API.
+void Gateway::AnswerWithoutReplica(Exchange& exchange) {
+  if (!routing_.routes.slo.CountsTokens()) return Submit(exchange);
+  const std::optional<std::string> body = exchange.protocol->OwnMetadata(
+      {.target = exchange.request.target, .adapters = routing_.adapters}, routing_.model_name);
+  exchange.responder.Send(
+      body ? net::Response{.headers = {{"Content-Type", "application/json"}}, .body = *body}
+           : ErrorResponse(*exchange.protocol,
+                           {.message = "no replica is running to answer this", .code = 503}));
+  exchanges_.erase(exchange.id);
 }
 
 bool Gateway::HasBackEnd() const {
@@ -267,7 +281,7 @@ void Gateway::Abandon(RequestId id) {
   exchange->abandoned = true;
   metrics_->CountAbandoned();
   if (exchange->query && dispatcher_.Cancel(id, loop_.Now()))
-    metrics_->CountLatency(loop_.Now() - exchange->arrived, false);
+    metrics_->CountTiming({.latency = loop_.Now() - exchange->arrived}, false);
   if (const std::shared_ptr<Relay> relay = exchange->relay.lock()) relay->Stop();
 }
 
@@ -292,8 +306,15 @@ void Gateway::Send(const Call& call) {
     order.destination->metrics->CountBatch(call.rows, call.backend->batches);
   }
   if (call.cold) metrics_->CountColdStart();
+  BackendCall::Done done = std::bind_front(&Gateway::Complete, this, call.id);
+  const auto on_first_token = [this, id = call.id] {
+    dispatcher_.NoteFirstToken(id, loop_.Now());
+    Wake();
+  };
   const std::shared_ptr<BackendCall> made =
-      MakeCall(std::move(order), std::bind_front(&Gateway::Complete, this, call.id));
+      order.members[0]->work
+          ? std::make_shared<TokenCall>(loop_, buffers_, std::move(order), std::move(done), on_first_token)
+          : MakeCall(std::move(order), std::move(done));
   calls_.Add(call, made);
   made->Start();
 }
@@ -311,15 +332,30 @@ void Gateway::Complete(CallId call, const BackendCall::Report& report) {
       spdlog::warn("{}", report.problem);
     }
   }
-  checks_.Follow(calls_.Remove(call)->order(), report);
-  dispatcher_.Complete(call, report.outcome, now, static_cast<double>(report.answer_bytes));
+  const std::shared_ptr<BackendCall> ended = calls_.Remove(call);
+  checks_.Follow(ended->order(), report);
+  Exchange& first = *ended->order().members[0];
+  const TokenCounts& tokens = report.usage.tokens;
+  if (first.work) first.output_tokens = tokens.output / first.work->choices;
+  if (report.usage.is_counted) estimator_.Learn(*first.query->prompt(), tokens.input);
+  const double price = dispatcher_.Complete(call, report.outcome, now, report.usage);
+  if (tokens.input > 0) CountTokens(*ended->order().destination, first.key_name, tokens, price);
   Wake();
+}
+
+void Gateway::CountTokens(const Destination& destination, const std::string& key, const TokenCounts& tokens,
+                          double price) {
+  destination.metrics->CountTokens(key, tokens);
+  metrics_->CountKeyCost(key, std::string(destination.label.Get(kTierHeader)), price);
+  if (!destination.is_endpoint()) node_shares_.Add(key, tokens);
 }
 
 void Gateway::Finish(RequestId id, Verdict verdict) {
   const std::shared_ptr<Exchange> exchange = exchanges_.at(id);
   const bool succeeded = verdict == Verdict::kReply && exchange->reply.status < 400;
-  if (!exchange->bulk) metrics_->CountLatency(loop_.Now() - exchange->arrived, succeeded);
+  const Timing timing = routing_.routes.slo.TimingOf(exchange->arrived, exchange->first_token, loop_.Now(),
+                                                     exchange->output_tokens);
+  if (!exchange->bulk) metrics_->CountTiming(timing, succeeded);
   if (verdict != Verdict::kReply) {
     const auto [message, reason] = Explain(verdict);
     metrics_->CountRefusal(reason);
@@ -370,7 +406,7 @@ void Gateway::Refuse(Exchange& exchange, const Error& error, std::string_view re
 void Gateway::CountRefusal(int status, std::string_view reason) {
   metrics_->CountRefusal(reason);
   if (!has_routing_ || (status != 429 && status < 500)) return;
-  metrics_->CountLatency(routing_.routes.slo.latency, false);
+  metrics_->CountTiming({.latency = routing_.routes.slo.latency}, false);
   dispatcher_.NoteTurnedAway(loop_.Now());
 }
 
@@ -384,11 +420,25 @@ void Gateway::DoChores() {
   Wake();
   for (const Traffic& second : recent.seconds) metrics_->CountCost(second.cost);
   cost_counted_until_ = recent.end();
+  if (routing_.routes.slo.CountsTokens()) MeterEngines(recent);
   Metrics::Levels now = levels();
   now.ejected = recent.ejected.size();
   metrics_->SetLevels(now);
   if (dispatcher_.waiting() > 0 && !HasBackEnd()) on_trouble_();
   next_chores_.FireAfter(1s);
+}
+
+void Gateway::MeterEngines(const Statistics& recent) {
+  const Routes& routes = routing_.routes;
+  limit_probe_.AskDue(routes, destinations_, loop_.Now());
+  node_shares_.Advance(hop_.IsOpen() ? 0 : routes.plan.node_cost_per_hour, loop_.Now());
+  std::map<std::string, IterationParts> slowdowns;
+  for (const Group& group : routes.plan.groups) {
+    const auto learnt = recent.corrections.find(group.name);
+    if (group.engine && learnt != recent.corrections.end())
+      slowdowns[group.variant] = learnt->second.iteration;
+  }
+  metrics_->SetSlowdowns(slowdowns);
 }
 
 }  // namespace spillway::gateway

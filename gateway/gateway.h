@@ -8,6 +8,9 @@
 #include "gateway/call_watch.h"
 #include "gateway/checks.h"
 #include "gateway/hop.h"
+#include "gateway/limit_probe.h"
+#include "gateway/node_shares.h"
+#include "gateway/work_estimator.h"
 
 namespace spillway::gateway {
 
@@ -36,19 +39,23 @@ class Gateway final : private Dispatcher::Sink {
  private:
   void Accept(net::Request request, net::Responder responder);
   void AnswerPeer(const net::Request& request, net::Responder& responder);
-  [[nodiscard]] Result<> CheckKey(const net::Request& request) const;
+  [[nodiscard]] Result<> CheckKey(Exchange& exchange) const;
   void Serve(const std::shared_ptr<Exchange>& exchange);
   void Submit(Exchange& exchange);
   bool AsksAReplica(const std::shared_ptr<Exchange>& exchange);
   [[nodiscard]] bool HasBackEnd() const;
   void AnswerHealth(Exchange& exchange);
+  void AnswerWithoutReplica(Exchange& exchange);
   void Abandon(RequestId id);
 
   void Send(const Call& call) override;
   void Finish(RequestId id, Verdict verdict) override;
   void Complete(CallId call, const BackendCall::Report& report);
+  void CountTokens(const Destination& destination, const std::string& key, const TokenCounts& tokens,
+                   double price);
   std::shared_ptr<BackendCall> MakeCall(BackendCall::Order order, BackendCall::Done done);
   void Route();
+  void RouteSoon();
   [[nodiscard]] std::string_view WhyAlone(const Exchange& exchange, const Backend& backend) const;
 
   void PassOnReply(Exchange& exchange);
@@ -56,6 +63,7 @@ class Gateway final : private Dispatcher::Sink {
   void Wake();
   void CountRefusal(int status, std::string_view reason);
   void DoChores();
+  void MeterEngines(const Statistics& recent);
 
   net::EventLoop& loop_;
   std::unique_ptr<Metrics> metrics_ = Metrics::Make();
@@ -70,6 +78,9 @@ class Gateway final : private Dispatcher::Sink {
   Dispatcher dispatcher_;
   CallWatch calls_{loop_, dispatcher_};
   Checks checks_;
+  LimitProbe limit_probe_{[this] { RouteSoon(); }};
+  WorkEstimator estimator_;
+  NodeShares node_shares_{*metrics_};
   ApiKeys api_keys_;
   AccountExchange accounts_;
   Hop hop_;

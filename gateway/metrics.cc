@@ -47,12 +47,14 @@ std::string_view NameOf(Outcome outcome) {
 
 struct Series final : BackendMetrics {
   Series(CountersBy by_code, CountersBy by_outcome, Histogram& batch_rows, Histogram& call_duration,
-         Counter& predicted_time)
+         Counter& predicted_time, Family<Counter>& token_counts, prometheus::Labels own_labels)
       : answers(std::move(by_code)),
         calls(std::move(by_outcome)),
         rows(batch_rows),
         duration(call_duration),
-        predicted(predicted_time) {}
+        predicted(predicted_time),
+        tokens(token_counts),
+        labels(std::move(own_labels)) {}
 
   void CountBatch(int batch_rows, const LatencyCurve& profile) override {
     rows.Observe(batch_rows);
@@ -63,12 +65,23 @@ struct Series final : BackendMetrics {
     duration.Observe(took.count());
   }
   void CountAnswer(int status) override { answers.Count(std::to_string(status)); }
+  void CountTokens(const std::string& key, const TokenCounts& counts) override {
+    for (const auto& [kind, count] : {std::pair("input", counts.input - counts.cached),
+                                      {"cached", counts.cached},
+                                      {"output", counts.output}}) {
+      prometheus::Labels all = labels;
+      all.insert({{"key", key}, {"kind", kind}});
+      tokens.Add(all).Increment(count);
+    }
+  }
 
   CountersBy answers;
   CountersBy calls;
   Histogram& rows;
   Histogram& duration;
   Counter& predicted;
+  Family<Counter>& tokens;
+  prometheus::Labels labels;
 };
 
 class PrometheusMetrics final : public Metrics {
@@ -84,21 +97,18 @@ class PrometheusMetrics final : public Metrics {
         batch_rows_.Add(labels, Bounds{1, 2, 4, 8, 16, 32, 64, 128, 256}),
         call_duration_.Add(
             labels, Bounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30}),
-        predicted_.Add(labels));
+        predicted_.Add(labels), tokens_, labels);
   }
 
   void SetObjective(const Objective& objective) override {
-    const Seconds latency = objective.latency;
     ratio_.Set(objective.percentile / 100);
-    if (latency_ != nullptr && objective_.Value() == latency.count()) return;
-    objective_.Set(latency.count());
-    Bounds bounds;
-    for (const double part :
-         {1. / 64, 1. / 32, 1. / 16, 0.125, 0.25, 0.5, 0.75, 0.875, 1., 1.25, 1.5, 2., 4., 16.}) {
-      bounds.push_back(part * latency.count());
+    objective_.Set(objective.latency.count());
+    if (objective.latency != slo_.latency) Rebuild(request_duration_, objective.latency, latency_);
+    if (objective.per_token != slo_.per_token) {
+      per_token_objective_.Add({}).Set(objective.per_token.count());
+      Rebuild(per_token_time_, objective.per_token, per_token_);
     }
-    if (latency_ != nullptr) request_duration_.Remove(latency_);
-    latency_ = &request_duration_.Add({}, bounds);
+    slo_ = objective;
   }
 
   void SetLevels(const Levels& levels) override {
@@ -110,9 +120,10 @@ class PrometheusMetrics final : public Metrics {
     dispatching_.Set(levels.dispatching ? 1 : 0);
   }
 
-  void CountLatency(Seconds latency, bool succeeded) override {
-    latency_->Observe(latency.count());
-    if (!succeeded || latency.count() > objective_.Value()) misses_.Increment();
+  void CountTiming(const Timing& timing, bool succeeded) override {
+    latency_->Observe(timing.latency.count());
+    if (per_token_ != nullptr && timing.per_token > 0s) per_token_->Observe(timing.per_token.count());
+    if (!succeeded || !slo_.IsKeptBy(timing)) misses_.Increment();
   }
 
   void CountAlone(std::string_view reason) override { alone_.Count(reason); }
@@ -121,17 +132,46 @@ class PrometheusMetrics final : public Metrics {
   void CountAbandoned() override { abandoned_.Increment(); }
   void CountColdStart() override { cold_starts_.Increment(); }
   void CountCost(double dollars) override { cost_.Increment(dollars); }
+  void CountKeyCost(const std::string& key, const std::string& tier, double dollars) override {
+    key_cost_.Add({{"key", key}, {"tier", tier}}).Increment(dollars);
+  }
+
+  void SetSlowdowns(const std::map<std::string, IterationParts>& by_variant) override {
+    std::set<Gauge*> stale = std::exchange(slowdown_series_, {});
+    for (const auto& [variant, parts] : by_variant) {
+      for (const auto& [part, ratio] :
+           {std::pair("base", parts.base), {"compute", parts.compute}, {"memory", parts.memory}}) {
+        Gauge& series = slowdowns_.Add({{"variant", variant}, {"part", part}});
+        series.Set(ratio);
+        slowdown_series_.insert(&series);
+        stale.erase(&series);
+      }
+    }
+    for (Gauge* series : stale) slowdowns_.Remove(series);
+  }
 
  private:
+  // Replaces `series` with a histogram that has `objective` as one of its bounds, or with none if that is
+  // zero.
+  static void Rebuild(Family<Histogram>& family, Seconds objective, Histogram*& series) {
+    Bounds bounds;
+    for (const double part :
+         {1. / 64, 1. / 32, 1. / 16, 0.125, 0.25, 0.5, 0.75, 0.875, 1., 1.25, 1.5, 2., 4., 16.})
+      bounds.push_back(part * objective.count());
+    if (series != nullptr) family.Remove(series);
+    series = objective > 0s ? &family.Add({}, bounds) : nullptr;
+  }
+
   Family<Counter>& Counters(const std::string& name, const std::string& help) {
     return prometheus::BuildCounter().Name("spillway_" + name).Help(help).Register(*registry_);
   }
   Family<Histogram>& Histograms(const std::string& name, const std::string& help) {
     return prometheus::BuildHistogram().Name("spillway_" + name).Help(help).Register(*registry_);
   }
-  Gauge& Level(const std::string& name, const std::string& help) {
-    return prometheus::BuildGauge().Name("spillway_" + name).Help(help).Register(*registry_).Add({});
+  Family<Gauge>& Gauges(const std::string& name, const std::string& help) {
+    return prometheus::BuildGauge().Name("spillway_" + name).Help(help).Register(*registry_);
   }
+  Gauge& Level(const std::string& name, const std::string& help) { return Gauges(name, help).Add({}); }
 
   std::shared_ptr<prometheus::Registry> registry_ = std::make_shared<prometheus::Registry>();
 
@@ -153,9 +193,20 @@ class PrometheusMetrics final : public Metrics {
   Family<Histogram>& batch_rows_ = Histograms("batch_rows", "Rows in each call to a back end.");
   Family<Histogram>& call_duration_ =
       Histograms("call_duration_seconds", "The time of each call to a back end.");
-  Family<Histogram>& request_duration_ =
-      Histograms("request_duration_seconds", "From arrival to answer, for requests under the objective.");
+  Family<Histogram>& request_duration_ = Histograms(
+      "request_duration_seconds", "From arrival to answer or first token, for requests under the objective.");
   Histogram* latency_ = nullptr;
+  Family<Histogram>& per_token_time_ =
+      Histograms("per_token_seconds", "The mean time of each streamed answer's later tokens.");
+  Histogram* per_token_ = nullptr;
+  Objective slo_;
+  Family<Counter>& tokens_ = Counters("tokens_total", "Tokens that back ends read and wrote, by API key.");
+  Family<Counter>& key_cost_ = Counters("key_cost_dollars_total", "What each API key's tokens cost.");
+  Family<Gauge>& per_token_objective_ =
+      Gauges("objective_per_token_seconds", "The service's objective for later tokens.");
+  Family<Gauge>& slowdowns_ =
+      Gauges("engine_slowdown_ratio", "Each part of an iteration's time over its profile's.");
+  std::set<Gauge*> slowdown_series_;
 
   Gauge& objective_ = Level("objective_latency_seconds", "The service's latency objective.");
   Gauge& ratio_ = Level("objective_ratio", "The share of requests that must be in time.");

@@ -21,6 +21,7 @@ class BackendMetrics {
   virtual void CountBatch(int rows, const LatencyCurve& profile) = 0;
   virtual void CountCall(Outcome outcome, Seconds took) = 0;
   virtual void CountAnswer(int status) = 0;
+  virtual void CountTokens(const std::string& key, const TokenCounts& tokens) = 0;
 };
 
 // The metrics of the whole gateway.
@@ -46,13 +47,16 @@ class Metrics {
   // Restarts the latency histogram if the objective has changed, as one of its bounds is the objective.
   virtual void SetObjective(const Objective& objective) = 0;
   virtual void SetLevels(const Levels& levels) = 0;
-  virtual void CountLatency(Seconds latency, bool succeeded) = 0;
+  virtual void CountTiming(const Timing& timing, bool succeeded) = 0;
   virtual void CountAlone(std::string_view reason) = 0;
   virtual void CountRefusal(std::string_view reason) = 0;
   virtual void CountHop(bool answered) = 0;
   virtual void CountAbandoned() = 0;
   virtual void CountColdStart() = 0;
   virtual void CountCost(double dollars) = 0;
+  virtual void CountKeyCost(const std::string& key, const std::string& tier, double dollars) = 0;
+  // Sets how each variant's engines differ from their profile.
+  virtual void SetSlowdowns(const std::map<std::string, IterationParts>& by_variant) = 0;
 };
 
 }  // namespace spillway::gateway

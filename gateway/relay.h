@@ -32,6 +32,8 @@ class Relay : public net::Receiver {
  private:
   void OnBuffered(size_t bytes) final;
   void OnDone(Result<net::Response> response) final;
+  // Called when the whole answer has come, while more can still be streamed.
+  virtual void BeforeEnd() {}
   // Called once. A stream has been ended or cut by then.
   virtual void OnEnd(Result<net::Response> response) = 0;
 

@@ -22,6 +22,7 @@ struct Peer {
 struct Routing {
   const protocols::Protocol* protocol = &protocols::OpenInference();
   std::string model_name;
+  std::vector<std::string> adapters;
   GatewaySettings settings;
   Routes routes;  // A replica's address is HOST:PORT.
 

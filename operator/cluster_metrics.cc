@@ -36,12 +36,12 @@ class Gauges {
 
 // A fleet sized for the peak is priced in the kind of node that serves a row most cheaply.
 void AddCheapestNode(const InferenceService& service, const Catalog& catalog, const CapacityPools& pools,
-                     Gauges& gauges) {
+                     const TokenMix& tokens, Gauges& gauges) {
   double capacity = 0;
   double price = 0;
   for (const Option& option : catalog.options) {
-    const Rating rating = Rate(option.group, service.slo.Usable());
-    if (option.group.batches.empty() || rating.p99 > service.slo.Usable()) continue;
+    const Rating rating = Rate(option.group, service.slo, {.tokens = tokens});
+    if (!option.group.IsProfiled() || rating.Needs(service.slo) > service.slo.Usable()) continue;
     const double own_capacity = rating.capacity * option.per_node;
     const double own_price = pools.at(option.group.pool).nodes->price_per_hour;
     if (capacity > 0 && own_price * capacity >= price * own_capacity) continue;
@@ -96,7 +96,8 @@ void AddService(const Cluster& cluster, const ServiceObject& object, const Capac
     gauges.Add("variant_accuracy", "Each variant's declared accuracy.", variant.accuracy,
                {{"variant", variant.name}});
   }
-  AddCheapestNode(service, BuildCatalog(service, pools, cluster.ProfilesOf(service)), pools, gauges);
+  AddCheapestNode(service, BuildCatalog(service, pools, cluster.ProfilesOf(service)), pools,
+                  object.plan.tokens.value_or(TokenMix()), gauges);
 }
 
 void AddPool(const PoolObject& object, prometheus::Registry& registry) {

@@ -67,6 +67,11 @@ class Builder {
     } else if (found->second.nodes.has_value() != for_nodes) {
       Reject(Cause::kWrongPool, "CapacityPool {} has no spec.{}; name a pool that does.", name,
              for_nodes ? "nodes" : "serverless");
+    } else if (!for_nodes && found->second.serverless->api.has_value() != service_.slo.CountsTokens()) {
+      Reject(Cause::kWrongPool, "CapacityPool {} {}; name another.", name,
+             service_.slo.CountsTokens()
+                 ? "is not a hosted API, and a language model spills only to provider OpenAI"
+                 : "is a hosted API, which takes only services that have slo.firstToken");
     } else if (!found->second.closed.empty()) {
       Reject(Cause::kPoolClosed, "CapacityPool {} {}; name another.", name, found->second.closed);
     } else {
@@ -89,11 +94,13 @@ class Builder {
       const bool applies = endpoint.empty() ? profile.Describes(variant)
                                             : profile.revision.value_or(variant.revision) == variant.revision;
       for (const Shape& shape : profile.shapes) {
-        if (shape.endpoint != endpoint || shape.batches.empty()) continue;
+        const bool is_usable = service_.slo.CountsTokens() ? shape.CountsTokens() : !shape.batches.empty();
+        if (shape.endpoint != endpoint || !is_usable) continue;
         if (applies) {
           fresh.push_back(shape);
         } else {
-          guesses.emplace_back(shape).batches = {LatencyAt(shape.batches, 1)};
+          Shape& guess = guesses.emplace_back(shape);
+          if (!guess.batches.empty()) guess.batches = {LatencyAt(shape.batches, 1)};
         }
       }
     }
@@ -106,20 +113,24 @@ class Builder {
     return guesses;
   }
 
-  [[nodiscard]] Backend Describe(const Variant& variant, const std::string& pool, const Shape& shape,
-                                 Seconds delay) const {
-    Backend backend{.variant = variant.name,
-                    .revision = variant.RevisionName(),
-                    .pool = pool,
-                    .model_name = variant.model_name,
-                    .accuracy = variant.accuracy,
-                    .concurrency = shape.concurrency,
-                    .batch_size = shape.batches.empty() ? 1 : shape.batches.back().size,
-                    .batches = shape.batches,
-                    .startup = shape.startup};
-    backend.batch_size = Rate(backend, service_.slo.Usable(), {}, delay).batch_size;
+  [[nodiscard]] static Backend Describe(const Variant& variant, const std::string& pool, const Shape& shape) {
+    return {.variant = variant.name,
+            .revision = variant.RevisionName(),
+            .pool = pool,
+            .model_name = variant.model_name,
+            .accuracy = variant.accuracy,
+            .concurrency = shape.concurrency,
+            .batch_size = shape.batches.empty() ? 1 : shape.batches.back().size,
+            .batches = shape.batches,
+            .startup = shape.startup,
+            .engine = shape.engine,
+            .api_speed = shape.api_speed};
+  }
+
+  // Lowers the batch size of a group or an endpoint to the largest that the objective allows.
+  void FitBatches(auto& backend, const Shape& shape) const {
+    backend.batch_size = Rate(backend, service_.slo).batch_size;
     backend.unchecked = backend.batch_size > 1 && !shape.answers_checked;
-    return backend;
   }
 
   void AddPool(const Variant& variant, const std::string& name) {
@@ -133,6 +144,7 @@ class Builder {
       const CapacityPool* pool = FindPool(name, true);
       if (pool == nullptr || !pool->nodes) continue;
       Shape shape{.resources = variant.requests, .startup = tuning::kUnprofiledStartup};
+      if (service_.slo.CountsTokens()) shape.concurrency = kUnprofiledSlots;
       // Replicas that ask for nothing would all land on one node, and share its cores.
       if (shape.resources.empty()) shape.resources["cpu"] = Amount(pool->nodes->allocatable, "cpu");
       if (AddOption(variant, *pool, shape)) return;
@@ -141,7 +153,8 @@ class Builder {
 
   bool AddOption(const Variant& variant, const CapacityPool& pool, const Shape& shape) {
     const NodePool& nodes = pool.nodes.value();
-    Group group{Describe(variant, pool.name, shape, 0s)};
+    Group group{Describe(variant, pool.name, shape)};
+    FitBatches(group, shape);
     group.resources = shape.resources;
     group.parameters = shape.parameters;
     group.port = variant.port;
@@ -179,16 +192,19 @@ class Builder {
     const std::vector<Shape> shapes = ShapesOf(variant, endpoint.pool, endpoint.name);
 
     const ServerlessPool& terms = *pool->serverless;
-    PlannedEndpoint planned{Describe(
-        variant, endpoint.pool, shapes.empty() ? Shape{.startup = tuning::kUnprofiledStartup} : shapes[0],
-        terms.network_delay)};
+    const Shape shape = shapes.empty() ? Shape{.startup = tuning::kUnprofiledStartup} : shapes[0];
+    PlannedEndpoint planned{Describe(variant, endpoint.pool, shape)};
+    planned.network_delay = terms.network_delay;
+    planned.api = terms.api;
+    FitBatches(planned, shape);
+    planned.model_name = endpoint.model_name;
+    planned.adapters = endpoint.adapters;
     planned.name = variant.name + "/" + endpoint.name;
-    planned.concurrency = endpoint.concurrency;
+    planned.concurrency = terms.api ? 1 : endpoint.concurrency;
     planned.url = endpoint.url;
     planned.provider = terms.provider;
     planned.auth = endpoint.auth;
     planned.max_payload_bytes = terms.max_payload_bytes;
-    planned.network_delay = terms.network_delay;
     planned.idle_lifetime = terms.idle_lifetime;
     planned.tariff = TariffOf(*pool, endpoint.resources);
     for (Gap& gap : catalog_.gaps) {

@@ -35,7 +35,7 @@ std::vector<Group> ServiceConfig::GroupsOf(const Fleet& fleet, const Ratings& ra
   for (const auto& [candidate, replicas] : fleet.parts) {
     if (replicas == 0) continue;
     Group& group = groups.emplace_back(catalog.options[candidate].group);
-    group.share = replicas * Rate(group, service.slo.Usable()).capacity;
+    group.share = replicas * Rate(group, service.slo).capacity;
     group.replicas = replicas;
     group.batch_size = ratings.options[candidate].batch_size;
     capacity += group.share;

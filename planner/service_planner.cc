@@ -82,6 +82,8 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
   decision.plan.revision =
       mode == Mode::kHold && observation.lost.empty() ? plan_.revision : catalog().revision;
   decision.plan.accuracy = BoundsInForce(config_.service.accuracy, decision.plan, plan_, observation.ready);
+  decision.plan.tokens =
+      config_.service.slo.CountsTokens() ? std::optional(evidence_.reports.tokens()) : std::nullopt;
   CarryOpenKinds(decision.plan, plan_, evidence_.reports.latest().access, observation.ready);
 
   // Explain.

@@ -39,7 +39,7 @@ class ServicePlanner {
   // Continues from what a status has. All of it is empty for a new service.
   explicit ServicePlanner(Plan running = {}, Spending spending = {}, Recommendation so_far = {})
       : plan_(std::move(running)),
-        evidence_{.reports = GatewayReports(std::move(spending))},
+        evidence_{.reports = GatewayReports(std::move(spending), plan_.tokens)},
         adviser_(std::move(so_far)) {}
 
   // Call before the first decision, and whenever any of these changes.

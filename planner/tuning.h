@@ -67,6 +67,27 @@ inline constexpr double kLateTolerance = 1.5;
 // Requests that are late anyway are planned to queue for this many batches.
 inline constexpr double kBatchesQueuedWhenLate = 4;
 
+// Rating engines.
+
+// A request in the middle of its answer has written this many times the mean output. It is over a half, since
+// long answers stay longer.
+inline constexpr double kWritten = 0.8;
+// The mean iteration of a full engine takes this part of the objective for a token. The gateway keeps each
+// answer's pace, and some meet more prefill than others.
+inline constexpr double kPaceUsed = 0.9;
+// This part of a full cache is for requests that decode. The rest waits for prefill, or is left free.
+inline constexpr double kCacheDecoding = 0.92;
+// This part of the cached tokens of a prompt is shared with running requests, and so takes no room. It is all
+// of a system prompt, and none of an earlier turn of a chat.
+inline constexpr double kCachedInUse = 0.5;
+// The size of requests is averaged over at least this many answers, which gives a mean within 3%. The plan
+// follows only a move of kTokenMixTolerance.
+inline constexpr double kAnswersAveraged = 1000;
+inline constexpr double kTokenMixTolerance = 0.05;
+// The mix in a plan that is taken over counts as this many answers, and the default as this many.
+inline constexpr double kPlannedMixWeight = 300;
+inline constexpr double kDefaultMixWeight = 1;
+
 // The price of misses.
 
 // A miss costs at least this many times what its row would on a node that is never idle.

@@ -107,6 +107,10 @@ Result<> Subject::Choose(const Manifests& manifests) {
       ChooseFrom(manifests.services, options.service, "--service");
   if (!chosen_service.ok()) return chosen_service.error();
   service = *chosen_service;
+  if (options.counts_tokens && !service->slo.CountsTokens())
+    return Fail("--unit Tokens needs a service that has slo.firstToken, and {} has slo.latency",
+                service->name);
+  options.counts_tokens = service->slo.CountsTokens();
 
   std::vector<Variant> variants = chosen_service->variants;
   const auto lacks_endpoint = [&](const Variant& candidate) {
@@ -174,6 +178,8 @@ Result<std::vector<profiler::Setup>> Subject::Grid(std::vector<int> concurrencie
   if (!parameters.ok()) return parameters.error();
   const Result<std::vector<Resources>> resources = ResourceChoices();
   if (!resources.ok()) return resources.error();
+  if (concurrencies.empty() && options.counts_tokens && options.endpoint.empty())
+    concurrencies = {kUnprofiledSlots};
   if (concurrencies.empty()) concurrencies.push_back(endpoint ? endpoint->concurrency : 1);
   if (parameters->size() * resources->size() * concurrencies.size() > kMaxGridPoints) {
     return Fail("the grid has over {} points", kMaxGridPoints);
@@ -195,6 +201,7 @@ Result<std::vector<profiler::Setup>> Subject::Grid(std::vector<int> concurrencie
 
 Result<Seconds> Subject::Startup() const {
   if (options.startup) return *options.startup;
+  if (options.counts_tokens && !options.endpoint.empty()) return Seconds();  // A hosted API is always there.
   for (const ModelProfile& profile : earlier_) {
     if (profile.service != options.service || profile.variant != options.variant ||
         profile.pool != options.pool)

@@ -62,7 +62,7 @@ Stock::Stock(const Scenario& scenario, size_t service) {
   const Manifests& manifests = scenario.manifests;
   const InferenceService& spec = manifests.services[service];
   const Catalog catalog = BuildCatalog(spec, manifests.pools, manifests.profiles);
-  GatewayReports reports{Spending()};
+  GatewayReports reports(Spending(), scenario.MixOf(service));
   reports.Note({.bytes_per_row = scenario.request_bytes, .mergeable = spec.protocol == "Http" ? 0.0 : 1.0},
                {});
   const Ratings ratings(spec, catalog, reports);
@@ -74,7 +74,7 @@ Stock::Stock(const Scenario& scenario, size_t service) {
     if (ratings.candidates[i].capacity == 0 || option.group.accuracy < enough) continue;
     items.push_back({.option = option,
                      .capacity = ratings.candidates[i].capacity,
-                     .patience = spec.slo.latency - ratings.options[i].batch_time,
+                     .patience = ratings.options[i].patience,
                      .node_price_per_hour = pool.price_per_hour,
                      .most = std::min(spec.limits.max_replicas, pool.max * option.per_node)});
   }

@@ -31,6 +31,7 @@ void SimulatedPool::Ask(const std::string& group, const Demand& demand) {
   if (demand.replicas == 0) return;
   asked.requests = demand.requests;
   startups_[group] = demand.startup;
+  drains_[group] = demand.drain;
 }
 
 void SimulatedPool::Advance(TimePoint now) {
@@ -124,10 +125,11 @@ void SimulatedPool::Scale(const std::string& group, int replicas, TimePoint now)
       return std::tuple(pod.group != group || pod.terminating, !pod.node.empty(), pod.ready,
                         pod.deletion_cost);
     });
-    if (drain_ > 0s && !victim->node.empty()) {
+    const Seconds drain = std::max(drain_, drains_[group]);
+    if (drain > 0s && !victim->node.empty()) {
       victim->ready = false;
       victim->terminating = true;
-      changing_[victim->name] = now + drain_;
+      changing_[victim->name] = now + drain;
     } else {
       changing_.erase(victim->name);
       state_.pods.erase(std::next(victim).base());

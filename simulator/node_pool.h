@@ -22,6 +22,7 @@ class SimulatedPool {
     Resources requests;
     int replicas = 0;
     Seconds startup{};
+    Seconds drain{};  // How long a replica keeps its room after it has left routing.
   };
 
   SimulatedPool(std::string name, NodePool pool, const Hardships& hardships, Observer& observer,
@@ -72,6 +73,7 @@ class SimulatedPool {
   Interference& interference_;
 
   PoolState state_;
+  std::map<std::string, Seconds> drains_;       // By group.
   std::map<std::string, Seconds> startups_;     // A replica's start-up time, by group.
   std::map<std::string, TimePoint> ordered_;    // When the cloud accepted the order for each node.
   std::map<std::string, TimePoint> lingering_;  // When each empty node will go.

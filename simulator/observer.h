@@ -42,10 +42,19 @@ class Observer {
     int64_t batch = -1;
     bool spilled = false;
     double accuracy = 0;
+    // For a language model: the time from its first token to its last, and its tokens.
+    Seconds writing{};
+    TokenCounts tokens;
+
+    [[nodiscard]] Timing timing() const {
+      return {.latency = finished - arrived - writing,
+              .per_token = tokens.output > 1 ? writing / (tokens.output - 1) : 0s};
+    }
   };
 
   virtual ~Observer() = default;
   // Called once for each node when it is released, each batch when it is sent, and each request when it ends.
+  // A request to an engine is a batch of its own, which is reported when it ends.
   virtual void OnNode(const Node& /*node*/) {}
   virtual void OnBatch(const Batch& /*batch*/) {}
   virtual void OnRequest(const Request& /*request*/) {}

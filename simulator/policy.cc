@@ -14,8 +14,11 @@ class SpillwayPolicy final : public Policy {
   // its forecast would be surer than one rate warrants. A fresh planner then takes the plan over, so that
   // nothing made up affects the run.
   Plan Start(double rate, Market& market, TimePoint now) override {
+    const std::optional<TokenMix> mix = scenario_.MixOf(service_);
+    Traffic second = mix ? Traffic::OfAnswers(rate, *mix) : Traffic();
+    second.rows = rate;
     const Statistics steady{.first_second = SecondOf(now - 1h),
-                            .seconds = std::vector<Traffic>(3600, {.rows = rate}),
+                            .seconds = std::vector<Traffic>(3600, second),
                             .bytes_per_row = scenario_.request_bytes};
     planner_.Decide({.statistics = steady}, market, now);
     planner_.Recall({});

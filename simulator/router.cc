@@ -9,9 +9,10 @@ class DeadlineRouter final : public Router {
 
   void SetRoutes(Routes routes, TimePoint now) override { dispatcher_.SetRoutes(std::move(routes), now); }
   void Submit(const Request& request, TimePoint now) override { dispatcher_.Submit(request, now); }
-  void Complete(CallId call, Outcome outcome, TimePoint now) override {
-    dispatcher_.Complete(call, outcome, now);
+  void Complete(CallId call, Outcome outcome, TimePoint now, const Usage& usage) override {
+    dispatcher_.Complete(call, outcome, now, usage);
   }
+  void NoteFirstToken(CallId call, TimePoint now) override { dispatcher_.NoteFirstToken(call, now); }
   [[nodiscard]] TimePoint NextWake() const override { return dispatcher_.NextWake(); }
   void Advance(TimePoint now) override { dispatcher_.Advance(now); }
   Statistics Report(int64_t since, TimePoint now) override { return dispatcher_.Report(since, now); }
@@ -27,6 +28,10 @@ class FirstComeRouter final : public Router {
   void SetRoutes(Routes routes, TimePoint /*now*/) override {
     if (!routes.plan.groups.empty()) group_ = routes.plan.groups[0];
     slots_ = routes.replicas[group_.name].size() * group_.concurrency;
+    if (routes.slo.CountsTokens()) {
+      engines_ = routes.replicas[group_.name];
+      slots_ = engines_.empty() ? 0 : SIZE_MAX;
+    }
     Pump();
   }
 
@@ -37,7 +42,8 @@ class FirstComeRouter final : public Router {
     Pump();
   }
 
-  void Complete(CallId call, Outcome /*outcome*/, TimePoint /*now*/) override {
+  void Complete(CallId call, Outcome /*outcome*/, TimePoint /*now*/, const Usage& /*usage*/) override {
+    if (const auto sent = addresses_.extract(call)) --in_flight_[sent.mapped()];
     for (const Ticket& member : calls_[call]) sink_.Finish(member.id, Verdict::kReply);
     unused_.push_back(call);
     Pump();
@@ -63,8 +69,20 @@ class FirstComeRouter final : public Router {
       const auto rows = std::min<std::ptrdiff_t>(group_.batch_size, std::ssize(queue_));
       calls_[call].assign(queue_.begin(), queue_.begin() + rows);
       queue_.erase(queue_.begin(), queue_.begin() + rows);
-      sink_.Send({.id = call, .backend = &group_, .members = calls_[call], .rows = static_cast<int>(rows)});
+      sink_.Send({.id = call,
+                  .backend = &group_,
+                  .address = EngineFor(call),
+                  .members = calls_[call],
+                  .rows = static_cast<int>(rows)});
     }
+  }
+
+  std::string_view EngineFor(CallId call) {
+    if (engines_.empty()) return "";
+    const std::string& address =
+        *std::ranges::min_element(engines_, {}, [&](const std::string& each) { return in_flight_[each]; });
+    ++in_flight_[addresses_[call] = address];
+    return address;
   }
 
   Dispatcher::Sink& sink_;
@@ -74,6 +92,10 @@ class FirstComeRouter final : public Router {
   std::deque<Ticket> queue_;
   std::vector<std::vector<Ticket>> calls_;
   std::vector<CallId> unused_;
+  // For a language model: its replicas, the calls that each has, and where each call went.
+  std::vector<std::string> engines_;
+  std::map<std::string, int> in_flight_;
+  std::map<CallId, std::string> addresses_;
 };
 
 }  // namespace

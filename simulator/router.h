@@ -12,7 +12,8 @@ class Router {
   virtual ~Router() = default;
   virtual void SetRoutes(Routes routes, TimePoint now) = 0;
   virtual void Submit(const Request& request, TimePoint now) = 0;
-  virtual void Complete(CallId call, Outcome outcome, TimePoint now) = 0;
+  virtual void Complete(CallId call, Outcome outcome, TimePoint now, const Usage& usage) = 0;
+  virtual void NoteFirstToken(CallId /*call*/, TimePoint /*now*/) {}
   [[nodiscard]] virtual TimePoint NextWake() const = 0;
   virtual void Advance(TimePoint now) = 0;
   virtual Statistics Report(int64_t since, TimePoint now) = 0;
@@ -22,7 +23,7 @@ class Router {
 std::unique_ptr<Router> MakeDeadlineRouter(Dispatcher::Sink& sink, TimePoint now);
 
 // The autoscaler baselines' queue, for a plan of one group: first come, first served, in greedy batches, and
-// nothing is refused.
+// nothing is refused. A language model's request goes at once to the replica that has the fewest.
 std::unique_ptr<Router> MakeFirstComeRouter(Dispatcher::Sink& sink, TimePoint now);
 
 }  // namespace spillway::simulator

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/api/minute.h"
 #include "lib/text/json_file.h"
 #include "planner/catalog.h"
 #include "planner/market/claims.h"
@@ -33,6 +34,8 @@ Scenario Scenario::Alone(size_t service) const {
   alone.manifests.services = {manifests.services[service]};
   alone.traces = {traces[service]};
   if (!histories.empty()) alone.histories = {histories[service]};
+  alone.lengths.clear();
+  if (lengths.contains(service)) alone.lengths.emplace(0, lengths.at(service));
   alone.seed += service;
   return alone;
 }
@@ -43,7 +46,18 @@ std::vector<float> Scenario::CountBySecond(size_t service) const {
   for (TimePoint time = arrivals.Next(); time != kNever; time = arrivals.Next()) {
     ++counts[std::min(static_cast<size_t>(SecondOf(time)), counts.size() - 1)];
   }
+  const Objective& slo = manifests.services[service].slo;
+  if (!slo.CountsTokens()) return counts;
+  for (auto from = counts.begin(); from < counts.end();) {
+    const auto end = from + std::min<std::ptrdiff_t>(EvenedOver(slo), counts.end() - from);
+    std::fill(from, end, std::reduce(from, end) / static_cast<float>(end - from));
+    from = end;
+  }
   return counts;
+}
+
+std::optional<TokenMix> Scenario::MixOf(size_t service) const {
+  return lengths.contains(service) ? std::optional(lengths.at(service).Mix()) : std::nullopt;
 }
 
 double Scenario::GatewayCost() const {
@@ -58,7 +72,7 @@ Result<> Check(const Scenario& scenario) {
   if (manifests.services.empty()) return Fail("the files have no InferenceService");
   for (const InferenceService& service : manifests.services) {
     const Catalog catalog = BuildCatalog(service, manifests.pools, manifests.profiles);
-    const auto unmeasured = [](const Backend& backend) { return backend.batches.empty(); };
+    const auto unmeasured = [](const Backend& backend) { return !backend.IsProfiled(); };
     std::string why =
         catalog.Explain(Rejection::Cause::kPoolMissing) + catalog.Explain(Rejection::Cause::kWrongPool);
     if (why.empty() && (std::ranges::any_of(catalog.options, unmeasured, &Option::group) ||

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lib/api/manifest.h"
+#include "lib/workload/trace/lengths.h"
 #include "lib/workload/trace/trace.h"
 
 namespace spillway::simulator {
@@ -22,7 +23,7 @@ Result<Availability> ReadAvailability(const std::string& path);
 
 // How the simulated world departs from what the resources declare.
 struct Hardships {
-  double slowdown = 1;                 // Multiplies every batch time.
+  double slowdown = 1;                 // Multiplies the time of every batch and token.
   std::optional<double> p99_over_p50;  // If set, overrides the profile's ratio of p99 to p50.
   double boot = 1;                     // Multiplies the start-up of nodes and replicas.
   Seconds drain{};                     // How long a replica keeps its room after it has left routing.
@@ -42,6 +43,7 @@ struct Scenario {
   double request_bytes = 0;  // The bytes of one request plus its answer.
   Hardships hardships;
   uint64_t seed = 1;
+  std::map<size_t, Lengths> lengths;  // For each service that is a language model, by its index.
 
   // The service's name, prefixed by its namespace unless that is the default one.
   [[nodiscard]] std::string NameOf(size_t service) const;
@@ -50,8 +52,10 @@ struct Scenario {
   // A scenario with only this service, which has the pools to itself.
   [[nodiscard]] Scenario Alone(size_t service) const;
   [[nodiscard]] Arrivals Replay(size_t service) const { return traces[service].Replay(seed + service); }
-  // The requests that arrive in each second.
+  // The requests that arrive in each second. A language model's are evened out as far as its engines do that.
   [[nodiscard]] std::vector<float> CountBySecond(size_t service) const;
+  // The size of the service's requests, if it is a language model.
+  [[nodiscard]] std::optional<TokenMix> MixOf(size_t service) const;
   // What all the services' gateways cost for the run, at the lowest price per core of any node pool.
   [[nodiscard]] double GatewayCost() const;
 };

@@ -6,6 +6,8 @@ namespace spillway::simulator {
 namespace {
 
 constexpr Seconds kLongestWarming = 30min;
+// A gateway has no tokenizer, so its estimate of a prompt is off by up to this part.
+constexpr double kEstimateError = 0.1;
 
 }  // namespace
 
@@ -16,7 +18,12 @@ SimulatedService::SimulatedService(World& world, size_t index, std::unique_ptr<P
       index_(index),
       spec_(world.scenario.manifests.services[index]),
       policy_(std::move(policy)),
-      arrivals_(world.scenario.Replay(index)) {}
+      arrivals_(world.scenario.Replay(index)) {
+  if (!spec_.slo.CountsTokens()) return;
+  const Lengths& lengths = world.scenario.lengths.at(index);
+  jobs_ = lengths.Replay(world.scenario.seed + index);
+  drain_ = lengths.Mix().output * spec_.slo.per_token;
+}
 
 Seconds SimulatedService::Prepare() {
   const Seconds span = std::min<Seconds>(1min, world_.scenario.traces[index_].duration());
@@ -47,8 +54,21 @@ bool SimulatedService::Advance() {
 }
 
 void SimulatedService::Complete(const SimulatedBackends::Ending& ending) {
+  if (ending.is_first_token) {
+    requests_[request_of_[ending.call]].first_token = world_.now;
+    return router_->NoteFirstToken(ending.call, Clock());
+  }
   ending_ = ending;
-  router_->Complete(ending.call, ending.outcome, Clock());
+  const bool is_counted = ending.tokens.input > 0;
+  router_->Complete(ending.call, ending.outcome, Clock(),
+                    {.tokens = ending.tokens, .is_counted = is_counted, .knows_cached = is_counted});
+}
+
+void SimulatedService::Send(const Call& call) {
+  if (!jobs_) return world_.backends.Start(index_, call, world_.now);
+  if (call.id >= request_of_.size()) request_of_.resize(call.id + 1);
+  request_of_[call.id] = call.members[0].id;
+  world_.backends.Start(index_, call, requests_[call.members[0].id].job, world_.now);
 }
 
 void SimulatedService::Route() {
@@ -63,12 +83,14 @@ void SimulatedService::Route() {
 }
 
 void SimulatedService::Finish(RequestId request, Verdict verdict) {
-  Observer::Request record{
-      .service = index_, .id = request, .arrived = arrived_[request], .finished = world_.now};
+  const Unfinished& open = requests_[request];
+  Observer::Request record{.service = index_, .id = request, .arrived = open.arrived, .finished = world_.now};
   if (verdict == Verdict::kReply) {
-    record.in_time = record.finished - record.arrived <= spec_.slo.latency;
+    if (open.first_token != kNever) record.writing = world_.now - open.first_token;
+    record.tokens = ending_.tokens;
+    record.in_time = spec_.slo.IsKeptBy(record.timing());
     record.batch = ending_.batch;
-    record.spilled = ending_.function != nullptr;
+    record.spilled = ending_.function != nullptr || ending_.api != nullptr;
     record.accuracy = ending_.accuracy;
   }
   unused_ids_.push_back(request);
@@ -77,17 +99,26 @@ void SimulatedService::Finish(RequestId request, Verdict verdict) {
 
 void SimulatedService::Arrive() {
   if (unused_ids_.empty()) {
-    unused_ids_.push_back(arrived_.size());
-    arrived_.emplace_back();
+    unused_ids_.push_back(requests_.size());
+    requests_.emplace_back();
   }
   Request request{.id = unused_ids_.back(),
                   .arrived = Clock(),
                   .bytes = world_.scenario.request_bytes,
-                  .merge_key = spec_.protocol == "Http" ? 0U : 1U};
+                  .merge_key = spec_.protocol == "Http" || jobs_ ? 0U : 1U};
   unused_ids_.pop_back();
-  arrived_[request.id] = std::exchange(next_arrival_, arrivals_.Next());
+  Unfinished& open = requests_[request.id] = {.arrived = std::exchange(next_arrival_, arrivals_.Next())};
+  if (jobs_) request.work = WorkOf(open.job = jobs_->Next());
   world_.interference.OnArrival(index_, request, world_.now);
   router_->Submit(request, Clock());
+}
+
+// What a gateway would know of `job`.
+std::shared_ptr<const Work> SimulatedService::WorkOf(const Job& job) {
+  const double error = kEstimateError * ((static_cast<double>(random_() >> 11U) * 0x1p-52) - 1);
+  const double input = std::max(job.input * (1 + error), job.prefix ? job.prefix->tokens() : 1);
+  return std::make_shared<const Work>(
+      Work{.input = static_cast<int>(std::ceil(input)), .streams = true, .prefix = job.prefix});
 }
 
 bool SimulatedService::Replan() {
@@ -112,8 +143,10 @@ void SimulatedService::Adopt(Plan plan) {
   plan_ = std::move(plan);
   for (const Group& group : plan_.groups) {
     world_.pools.at(group.pool)
-        .Ask(KeyOf(index_, group),
-             {.requests = PodRequests(spec_, group), .replicas = group.replicas, .startup = group.startup});
+        .Ask(KeyOf(index_, group), {.requests = PodRequests(spec_, group),
+                                    .replicas = group.replicas,
+                                    .startup = group.startup,
+                                    .drain = drain_});
   }
   routes_are_stale_ = true;
   world_.observer.OnPlan(index_, plan_, world_.now);

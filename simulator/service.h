@@ -22,7 +22,9 @@ class SimulatedService final : public Dispatcher::Sink {
   [[nodiscard]] TimePoint NextEvent() const {
     return std::min({next_arrival_, next_plan_, router_->NextWake() - epoch_});
   }
-  [[nodiscard]] bool idle() const { return next_arrival_ == kNever && unused_ids_.size() == arrived_.size(); }
+  [[nodiscard]] bool idle() const {
+    return next_arrival_ == kNever && unused_ids_.size() == requests_.size();
+  }
 
   // Handles the event that is due. Returns whether it was a new plan.
   bool Advance();
@@ -32,10 +34,18 @@ class SimulatedService final : public Dispatcher::Sink {
   void NoteEdit() { routes_are_stale_ = true; }
 
  private:
-  void Send(const Call& call) override { world_.backends.Start(index_, call, world_.now); }
+  // A request that has not finished.
+  struct Unfinished {
+    TimePoint arrived;
+    Job job;
+    TimePoint first_token = kNever;
+  };
+
+  void Send(const Call& call) override;
   void Finish(RequestId request, Verdict verdict) override;
   [[nodiscard]] TimePoint Clock() const { return world_.now + epoch_; }
   void Arrive();
+  std::shared_ptr<const Work> WorkOf(const Job& job);
   bool Replan();
   void Adopt(Plan plan);
 
@@ -54,7 +64,13 @@ class SimulatedService final : public Dispatcher::Sink {
   Plan plan_;
   bool routes_are_stale_ = false;
   decltype(Routes::replicas) replicas_;
-  std::vector<TimePoint> arrived_;  // Arrival times, by request id.
+  std::vector<Unfinished> requests_;  // By id.
+  // For a language model: its requests' lengths, the errors in its gateway's estimates, and each call's
+  // request.
+  std::optional<Lengths::Cursor> jobs_;
+  std::mt19937_64 random_{world_.scenario.seed};
+  std::vector<RequestId> request_of_;
+  Seconds drain_{};  // How long a replica that has left routing needs to finish its answers.
   std::vector<RequestId> unused_ids_;
   SimulatedBackends::Ending ending_;  // The ending of the call that is being completed.
 };

@@ -87,8 +87,7 @@ bool Simulation::Step(TimePoint end) {
   if (due != nullptr) {
     if (due->Advance()) AdvancePools();
   } else if (next == world_.backends.NextEnd()) {
-    const SimulatedBackends::Ending ending = world_.backends.End();
-    services_[ending.service].Complete(ending);
+    if (const auto ending = world_.backends.End()) services_[ending->service].Complete(*ending);
   } else if (next == next_pool_event_) {
     AdvancePools();
   } else {

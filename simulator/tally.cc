@@ -9,7 +9,8 @@ bool Keeps(const Objective& slo, int64_t missed, int64_t requests) {
   return static_cast<double>(missed) <= (slo.MissBudget() * static_cast<double>(requests)) + 1e-6;
 }
 
-void SetPercentiles(Quality& quality, const Histogram& latency, double accuracy) {
+void SetPercentiles(Quality& quality, const Histogram& latency, const Histogram& per_token, double accuracy) {
+  if (per_token.count() > 0) quality.p99_per_token = per_token.Percentile(99);
   if (latency.count() == 0) return;
   quality.p50 = latency.Percentile(50);
   quality.p99 = latency.Percentile(99);
@@ -37,7 +38,13 @@ void Tally::OnRequest(const Request& request) {
   service.quality.in_time += request.in_time ? 1 : 0;
   service.quality.spilled += request.spilled ? 1 : 0;
   service.accuracy += request.accuracy;
-  service.latency.Add(request.finished - request.arrived);
+  const Timing timing = request.timing();
+  service.latency.Add(timing.latency);
+  if (request.tokens.output == 0) return;
+  if (timing.per_token > 0s) service.per_token.Add(timing.per_token);
+  service.quality.tokens.input_tokens += request.tokens.input;
+  service.quality.tokens.cached_tokens += request.tokens.cached;
+  service.quality.tokens.output_tokens += request.tokens.output;
 }
 
 bool Tally::HasFailed() const {
@@ -70,6 +77,7 @@ Summary Tally::Summarize() const {
   Summary summary{.cost = cost_, .keeps_objectives = true};
   summary.cost.gateway = scenario_.GatewayCost();
   Histogram latency;
+  Histogram per_token;
   double accuracy = 0;
   for (size_t i = 0; i < services_.size(); ++i) {
     const Objective& slo = scenario_.manifests.services[i].slo;
@@ -79,7 +87,7 @@ Summary Tally::Summarize() const {
     std::tie(quality.windows, quality.windows_in_time) = CountKept(windows, 1, slo);
     const auto length = static_cast<size_t>(std::ceil(slo.window.count() / kWindowSeconds));
     std::tie(quality.slo_windows, quality.slo_windows_in_time) = CountKept(windows, length, slo);
-    SetPercentiles(quality, services_[i].latency, services_[i].accuracy);
+    SetPercentiles(quality, services_[i].latency, services_[i].per_token, services_[i].accuracy);
     summary.keeps_objectives =
         summary.keeps_objectives && Keeps(slo, quality.requests - quality.in_time, quality.requests);
 
@@ -92,9 +100,11 @@ Summary Tally::Summarize() const {
     summary.all.slo_windows += quality.slo_windows;
     summary.all.slo_windows_in_time += quality.slo_windows_in_time;
     latency.Add(services_[i].latency);
+    per_token.Add(services_[i].per_token);
+    summary.all.tokens += quality.tokens;
     accuracy += services_[i].accuracy;
   }
-  SetPercentiles(summary.all, latency, accuracy);
+  SetPercentiles(summary.all, latency, per_token, accuracy);
   return summary;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "lib/api/histogram.h"
+#include "lib/api/statistics.h"
 #include "simulator/observer.h"
 #include "simulator/scenario.h"
 
@@ -23,6 +24,9 @@ struct Quality {
   std::optional<Seconds> p50;  // Latencies of the requests that were answered.
   std::optional<Seconds> p99;
   double mean_accuracy = 0;
+  // For a language model, whose latencies are those of its first tokens.
+  std::optional<Seconds> p99_per_token;
+  Traffic tokens;
 
   [[nodiscard]] double InTimeShare() const {
     return requests == 0 ? 1 : static_cast<double>(in_time) / static_cast<double>(requests);
@@ -80,6 +84,7 @@ class Tally final : public Observer {
     int64_t finished = 0;
     double accuracy = 0;
     Histogram latency;
+    Histogram per_token;
     std::vector<Window> windows;
   };
 

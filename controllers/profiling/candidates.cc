@@ -54,6 +54,9 @@ std::vector<Group> Candidates(const InferenceService& service, const Profiling& 
                .model_name = variant.model_name,
                .batch_size = std::ranges::max(profiling.batch_sizes)}};
   group.port = variant.port;
+  // An engine has one setting for all loads, and the profiler finds how many requests it really runs.
+  const std::vector<int> concurrencies =
+      service.slo.CountsTokens() ? std::vector{kUnprofiledSlots} : profiling.concurrency;
   for (const double cores : CoreChoices(profiling, variant, pool)) {
     for (const double memory : MemoryChoices(cores, variant, pool)) {
       group.resources = variant.requests;
@@ -62,7 +65,7 @@ std::vector<Group> Candidates(const InferenceService& service, const Profiling& 
       const int per_node = CountThatFit(PodRequests(service, group), pool.allocatable);
       if (per_node == 0 || group.resources.empty()) continue;
       group.share = 1.0 / per_node;
-      for (const int concurrency : profiling.concurrency) {
+      for (const int concurrency : concurrencies) {
         group.concurrency = concurrency;
         group.name = Fingerprint({ToJson(group.resources), concurrency});
         candidates.push_back(group);

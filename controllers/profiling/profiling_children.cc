@@ -32,6 +32,7 @@ Json Arguments(const InferenceService& service, const Profiling& profiling, cons
   add("samples", "/profiling/samples/" + profiling.path);
   add("protocol", service.protocol);
   add("model", service.model_name);
+  add("unit", service.slo.CountsTokens() ? "Tokens" : "Rows");
   add("objective", FormatDuration(service.slo.Usable()));
   add("margin", profiling.margin);
   add("calls", profiling.calls);
@@ -68,11 +69,12 @@ Child ProfilingJob(const InferenceService& service, const ProfilingTask& task, J
   for (const char* key : {"readinessProbe", "livenessProbe", "lifecycle"}) container.erase(key);
   container["args"] = Arguments(service, profiling, task);
   Mount(pod, "state", {{"emptyDir", Json::object()}}, false);
-  Mount(pod, "samples",
-        profiling.claim.empty()
-            ? Json{{"configMap", {{"name", profiling.config_map}}}}
-            : Json{{"persistentVolumeClaim", {{"claimName", profiling.claim}, {"readOnly", true}}}},
-        true);
+  if (!profiling.claim.empty()) {
+    Mount(pod, "samples", {{"persistentVolumeClaim", {{"claimName", profiling.claim}, {"readOnly", true}}}},
+          true);
+  } else if (!profiling.config_map.empty()) {
+    Mount(pod, "samples", {{"configMap", {{"name", profiling.config_map}}}}, true);
+  }
   return MakeChild(service, kJobs, "Job", JobName(service, task.id), labels,
                    {{"spec",
                      {{"backoffLimit", kRestarts},
@@ -115,14 +117,15 @@ Child MeasuredProfile(const InferenceService& service, const Variant& variant, c
                       const std::string& endpoint, const Json& shapes) {
   const std::string name = std::format("{}-{}-{}-{}", service.name, variant.name, pool,
                                        Fingerprint({variant.revision, variant.template_hash, endpoint}));
+  Json spec = {{"service", service.name},
+               {"variant", variant.name},
+               {"pool", pool},
+               {"revision", variant.revision},
+               {"templateHash", variant.template_hash},
+               {"shapes", shapes}};
+  if (service.slo.CountsTokens()) spec["unit"] = "Tokens";
   return MakeChild(service, kube::kModelProfiles, "ModelProfile", name, {{kServiceLabel, service.name}},
-                   {{"spec",
-                     {{"service", service.name},
-                      {"variant", variant.name},
-                      {"pool", pool},
-                      {"revision", variant.revision},
-                      {"templateHash", variant.template_hash},
-                      {"shapes", shapes}}}});
+                   {{"spec", spec}});
 }
 
 }  // namespace spillway

@@ -121,7 +121,7 @@ void SizeMemory(const InferenceService& service, Json& pod) {
 int GraceSeconds(const InferenceService& service) {
   int seconds = kLeastGraceSeconds;
   for (const Variant& variant : service.variants)
-    seconds = std::max(seconds, kAcceptSeconds + variant.GraceSeconds());
+    seconds = std::max(seconds, kAcceptSeconds + variant.grace_seconds);
   return seconds;
 }
 

@@ -18,6 +18,10 @@ std::string KeyOf(const Variant& variant, const std::string& pool, const auto& s
 }
 
 std::string Explain(const Group& group) {
+  if (group.engine) {
+    return std::format("A replica of {} on {} was killed for memory. Raise the memory in its template.",
+                       group.variant, group.pool);
+  }
   const bool can_step = !group.batches.empty() && group.batches.front().size < group.batch_size;
   return std::format("A replica of {} on {} was killed for memory with batches of up to {}. {}",
                      group.variant, group.pool, group.batch_size,

@@ -52,13 +52,13 @@ void PinToPool(Json& spec, const std::string& name, const NodePool& pool) {
 // sleep is the one hook that needs nothing of the image. ReplicaCare ends the wait where that saves a node.
 void WaitForCalls(Json& container, const Variant& variant) {
   const Json& own = At(container, "/lifecycle/preStop");
-  const int seconds = std::max(variant.GraceSeconds() - kShutdownSeconds, (variant.GraceSeconds() + 1) / 2);
+  const int seconds = std::max(variant.grace_seconds - kShutdownSeconds, (variant.grace_seconds + 1) / 2);
   if ((own.is_null() || own.contains("sleep")) && NumberAt(own, "/sleep/seconds") < seconds)
     container["lifecycle"]["preStop"]["sleep"]["seconds"] = seconds;
 }
 
 // The variant's pod template, fitted to the group's shape and pinned to its pool.
-Json ReplicaTemplate(const Variant& variant, const Group& group, const NodePool& pool) {
+Json ReplicaTemplate(const Objective& slo, const Variant& variant, const Group& group, const NodePool& pool) {
   Json pod = variant.pod_template;
   PinToPool(pod["spec"], group.pool, pool);
   // Keep the autoscaler from evicting replicas: it would stop one before its replacement is Ready. Spillway
@@ -70,6 +70,14 @@ Json ReplicaTemplate(const Variant& variant, const Group& group, const NodePool&
   Json& server = pod["spec"]["containers"][variant.container];
   SetResources(server, group.resources);
   SetEnvironment(server, group);
+  if (slo.CountsTokens()) {
+    pod["spec"]["terminationGracePeriodSeconds"] = variant.grace_seconds;
+    // An engine may listen for minutes before its model is loaded, and SGLang answers this by writing a
+    // token.
+    server.emplace("readinessProbe", Json{{"httpGet", {{"path", "/health"}, {"port", variant.port}}},
+                                          {"periodSeconds", 2},
+                                          {"timeoutSeconds", 5}});
+  }
   if (!server.contains("readinessProbe")) {
     server["readinessProbe"] = {{"tcpSocket", {{"port", variant.port}}}, {"periodSeconds", 2}};
   }
@@ -101,7 +109,7 @@ Child GroupDeployment(const InferenceService& service, const Variant& variant, c
   selector[kGroupLabel] = group.name;
   Labels labels = selector;
   labels.insert({{kVariantLabel, variant.name}, {kPoolLabel, group.pool}});
-  Json pod = ReplicaTemplate(variant, group, pool);
+  Json pod = ReplicaTemplate(service.slo, variant, group, pool);
   for (const auto& [key, value] : labels) pod["metadata"]["labels"][key] = value;
   return MakeChild(
       service, kube::kDeployments, "Deployment",

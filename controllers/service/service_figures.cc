@@ -18,13 +18,18 @@ Seconds DurationAt(const Json& object, std::string_view pointer) {
 }  // namespace
 
 Json ToJson(const Observed& observed, const Plan& plan) {
-  return {{"requestsPerSecond", Round(observed.requests_per_second, 10)},
-          {"latency", FormatDuration(std::chrono::ceil<std::chrono::milliseconds>(observed.latency))},
-          {"inTime", Round(observed.in_time, 1e4)},
-          {"errors", Round(observed.errors, 1e4)},
-          {"spilled", Round(observed.spilled, 1e3)},
-          {"costPerHour", Round(plan.node_cost_per_hour + observed.calls_cost_per_hour, 1e3)},
-          {"callsCostLastHour", Round(observed.calls_cost_last_hour, 1e4)}};
+  Json json = {{"requestsPerSecond", Round(observed.requests_per_second, 10)},
+               {"latency", FormatDuration(std::chrono::ceil<std::chrono::milliseconds>(observed.latency))},
+               {"inTime", Round(observed.in_time, 1e4)},
+               {"errors", Round(observed.errors, 1e4)},
+               {"spilled", Round(observed.spilled, 1e3)},
+               {"costPerHour", Round(plan.node_cost_per_hour + observed.calls_cost_per_hour, 1e3)},
+               {"callsCostLastHour", Round(observed.calls_cost_last_hour, 1e4)}};
+  if (!plan.tokens) return json;
+  json.update({{"perToken", FormatDuration(std::chrono::ceil<std::chrono::milliseconds>(observed.per_token))},
+               {"inputTokensPerSecond", Round(observed.input_tokens_per_second, 1)},
+               {"outputTokensPerSecond", Round(observed.output_tokens_per_second, 1)}});
+  return json;
 }
 
 Json ToJson(const Prospect& prospect, TimePoint now) {

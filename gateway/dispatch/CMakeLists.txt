@@ -1,1 +1,1 @@
-spillway_part(dispatch USES api)
+spillway_part(dispatch USES engine)

@@ -44,37 +44,43 @@ bool Allowance::Permits(const Lane& lane, const Ticket& ticket, size_t ahead, do
   const Lane::Terms& terms = lane.terms();
   if ((ticket.bulk && !terms.prepaid) || ticket.bytes > terms.max_call_bytes) return false;
   if (terms.outside && (ticket.needs_replica || !MaySpill(ticket, terms.sees_credentials))) return false;
-  return Affordable(lane, bytes + ticket.bytes) >= 1;
+  return Affordable(lane, bytes + ticket.bytes, ticket.work.get()) >= 1;
 }
 
 bool Allowance::MaySpill(const Request& request, bool sees_credentials) const {
-  return request.sequence == 0 && (!request.indivisible || sees_credentials) &&
+  // The follow-up of a stored answer can go nowhere else, and by then no replica may have seen its caller
+  // lately.
+  const uint64_t kind = request.caller.kind;
+  if (request.work && request.work->stores && kind != 0 && !callers_.IsOpen(kind)) return false;
+  return request.sequence == 0 && !request.needs_nodes && (!request.indivisible || sees_credentials) &&
          callers_.Vouches(request.caller);
 }
 
 bool Allowance::IsBoundToNodes(const Request& request) const {
   const std::vector<PlannedEndpoint>& endpoints = routes_.plan.endpoints;
   return !endpoints.empty() && std::ranges::none_of(endpoints, [&](const PlannedEndpoint& endpoint) {
-    return MaySpill(request, endpoint.auth.forward_credentials);
+    const bool lacks_adapter =
+        request.work && !request.work->adapter.empty() && !endpoint.adapters.contains(request.work->adapter);
+    return !lacks_adapter && MaySpill(request, endpoint.auth.forward_credentials);
   });
 }
 
-double Allowance::Affordable(const Lane& lane, double bytes) const {
-  const double price = LeastPrice(lane, bytes);
+double Allowance::Affordable(const Lane& lane, double bytes, const Work* work) const {
+  const double price = LeastPrice(lane, bytes, work);
   return price == 0 ? kUnlimited : std::max(0.0, spend_.Left() - held_) / price;
 }
 
 bool Allowance::Closes(const Lane& lane, double bytes) const {
-  return LeastPrice(lane, bytes) > spend_.Left();
+  return LeastPrice(lane, bytes, nullptr) > spend_.Left();
 }
 
 Seconds Allowance::LeastHold(const Lane& lane) const {
   return lane.terms().cold_start + lane.terms().network_delay + routes_.slo.latency + kNotice;
 }
 
-Seconds Allowance::HoldFor(const Lane& lane) const {
+Seconds Allowance::HoldFor(const Lane& lane, const Work* work) const {
   const Seconds whole = routes_.Timeout(lane.terms().cold_start);
-  const double price = lane.Price(whole, 0);
+  const double price = lane.Price(whole, 0) + lane.MostForTokens(work, whole);
   const double share = kShareForOneCall * (spend_.Left() - held_);
   return price == 0 || price <= share ? whole : std::max(LeastHold(lane), whole * share / price);
 }
@@ -82,31 +88,36 @@ Seconds Allowance::HoldFor(const Lane& lane) const {
 void Allowance::Open(Flight& flight) {
   const Lane& lane = *flight.lane;
   flight.entry = ledger_.Open(lane.backend().accuracy, flight.members.size());
-  const Seconds hold = HoldFor(lane);
+  const Work* work = flight.lease.work.get();
+  const Seconds hold = HoldFor(lane, work);
   flight.paid_until = flight.lease.started + hold;
-  flight.held = PriceOf(flight, hold, flight.bytes, flight.lease.started);
+  flight.held = PriceOf(flight, hold, flight.bytes, flight.lease.started) + lane.MostForTokens(work, hold);
   held_ += flight.held;
 }
 
 bool Allowance::Extend(Flight& flight, TimePoint now) {
   const Lane& lane = *flight.lane;
   if (now + kNotice < flight.paid_until) return true;
-  if (Affordable(lane, 0) < 1) return false;
-  const Seconds more = HoldFor(lane);
-  const double price = lane.Price(more, 0);
+  const Work* work = flight.lease.work.get();
+  const Seconds paid = flight.paid_until - flight.lease.started;
+  const Seconds more = HoldFor(lane, work);
+  const double price =
+      lane.Price(more, 0) + lane.MostForTokens(work, paid + more) - lane.MostForTokens(work, paid);
+  if (price > 0 && Affordable(lane, 0) < 1) return false;
   flight.paid_until += more;
   flight.held += price;
   held_ += price;
   return true;
 }
 
-double Allowance::Close(const Flight& flight, Outcome outcome, double answer_bytes, TimePoint now) {
+double Allowance::Close(const Flight& flight, Outcome outcome, const Usage& usage, TimePoint now) {
   const auto waiting = static_cast<size_t>(std::ranges::count(flight.members, false, &Ticket::cancelled));
   ledger_.Close(flight.entry, flight.members.size(), outcome == Outcome::kAnswered ? waiting : 0);
   // Rounding must not leave an idle gateway holding anything.
   held_ = held_ - flight.held < 1e-12 ? 0 : held_ - flight.held;
   if (outcome == Outcome::kThrottled || outcome == Outcome::kUnreached) return 0;
-  const double price = PriceOf(flight, now - flight.lease.started, flight.bytes + answer_bytes, now);
+  const double price = PriceOf(flight, now - flight.lease.started, flight.bytes + usage.answer_bytes, now) +
+                       flight.lane->PriceOfTokens(flight.lease, outcome, usage, now);
   spend_.Charge(price, now);
   return price;
 }

@@ -29,7 +29,7 @@ class Allowance {
   // Whether the plan has endpoints, and none of them may take the request.
   [[nodiscard]] bool IsBoundToNodes(const Request& request) const;
   // How many calls of `bytes` to `lane` there is money for at once.
-  [[nodiscard]] double Affordable(const Lane& lane, double bytes) const;
+  [[nodiscard]] double Affordable(const Lane& lane, double bytes, const Work* work = nullptr) const;
   // Whether the cost limit leaves no money for a call of `bytes` to `lane`, even with no call in flight.
   [[nodiscard]] bool Closes(const Lane& lane, double bytes) const;
   // The money that is reserved for the calls in flight.
@@ -40,15 +40,15 @@ class Allowance {
   // Reserves more money for a call whose reserve is about to run out. Returns false if there is none.
   bool Extend(Flight& flight, TimePoint now);
   // Releases the reserve of a call that has ended. Charges its real price, and returns that price.
-  double Close(const Flight& flight, Outcome outcome, double answer_bytes, TimePoint now);
+  double Close(const Flight& flight, Outcome outcome, const Usage& usage, TimePoint now);
 
  private:
   // Whether the request itself lets an endpoint take it.
   [[nodiscard]] bool MaySpill(const Request& request, bool sees_credentials) const;
   [[nodiscard]] Seconds LeastHold(const Lane& lane) const;
-  [[nodiscard]] Seconds HoldFor(const Lane& lane) const;
-  [[nodiscard]] double LeastPrice(const Lane& lane, double bytes) const {
-    return lane.Price(LeastHold(lane), bytes);
+  [[nodiscard]] Seconds HoldFor(const Lane& lane, const Work* work) const;
+  [[nodiscard]] double LeastPrice(const Lane& lane, double bytes, const Work* work) const {
+    return lane.Price(LeastHold(lane), bytes) + lane.MostForTokens(work, LeastHold(lane));
   }
 
   const Routes& routes_;

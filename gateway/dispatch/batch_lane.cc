@@ -32,16 +32,14 @@ Lane::Lease BatchLane::Admit(int rows, const Ticket* first, TimePoint now) {
   return lease;
 }
 
-void BatchLane::Release(const Lease& lease, Outcome outcome, TimePoint now) {
+void BatchLane::Release(const Lease& lease, Outcome outcome, const Usage& /*usage*/, TimePoint now) {
   assert(std::ranges::binary_search(due_, lease.due));
   due_.erase(std::ranges::lower_bound(due_, lease.due));
   const Seconds took = now - lease.started;
   const Seconds cold_start = terms().cold_start;
   const bool was_cold =
       lease.cold || (cold_start > 0s && took > performance.P99(lease.rows) + (cold_start / 2));
-  if (IsFailure(outcome) || errors_ > 1e-6)
-    errors_ += ((IsFailure(outcome) ? 1 : 0) - errors_) / tuning::kCallsJudged;
-  if (outcome == Outcome::kAnswered) worked_at_ = std::max(worked_at_, lease.started);
+  NoteOutcome(lease, outcome);
   Vacate(lease, outcome, now);
   // One sick replica says nothing of how fast the others are.
   const bool is_typical = !was_cold && !(lease.replica && lease.replica->health.is_suspected());
@@ -90,11 +88,10 @@ void BatchLane::DoChores(const Objective& slo, TimePoint now) {
     performance.Forgive();
 }
 
-void BatchLane::Report(Statistics& statistics, TimePoint /*now*/) const {
-  const std::string& name = backend().name;
-  if (errors_ >= tuning::kErrorsReported) statistics.troubles[name].errors = errors_;
+void BatchLane::Report(Statistics& statistics, TimePoint now) const {
+  Lane::Report(statistics, now);
   if (performance.has_learnt() || ceiling())
-    (statistics.corrections[name] = performance.correction()).ceiling = ceiling();
+    (statistics.corrections[backend().name] = performance.correction()).ceiling = ceiling();
 }
 
 }  // namespace spillway

@@ -18,7 +18,7 @@ class BatchLane : public Lane {
   bool GatherForIdle(Backlog& backlog, TimePoint now) final;
   bool GatherForCold(Backlog& backlog, TimePoint now) final;
   Lease Admit(int rows, const Ticket* first, TimePoint now) final;
-  void Release(const Lease& lease, Outcome outcome, TimePoint now) final;
+  void Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) final;
   void DoChores(const Objective& slo, TimePoint now) final;
   void Report(Statistics& statistics, TimePoint now) const override;
   [[nodiscard]] int busy() const final { return static_cast<int>(due_.size()); }
@@ -27,8 +27,6 @@ class BatchLane : public Lane {
   [[nodiscard]] virtual bool HasSlotFor(const Ticket& /*ticket*/, TimePoint /*now*/) const { return true; }
   // The number of calls in flight that wait for a cold start.
   [[nodiscard]] virtual int starting() const { return 0; }
-  // When the latest call that has been answered was sent.
-  [[nodiscard]] TimePoint worked_at() const { return worked_at_; }
 
   LearntPerformance performance;
 
@@ -43,8 +41,6 @@ class BatchLane : public Lane {
 
   std::vector<TimePoint> due_;  // When each call in flight should end, in order.
   TimePoint last_used_;
-  TimePoint worked_at_;  // See worked_at().
-  double errors_ = 0;    // The share of the lane's recent calls that failed.
 };
 
 }  // namespace spillway

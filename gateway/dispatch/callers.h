@@ -25,6 +25,8 @@ class Callers {
 
   // Whether requests from `caller` may go to an endpoint.
   [[nodiscard]] bool Vouches(const Caller& caller) const;
+  // Whether requests of this kind may, whoever sends them.
+  [[nodiscard]] bool IsOpen(uint64_t kind) const;
   // Whether to send a replica an anonymous copy of this caller's request, to see if its kind is open. Returns
   // true at most once a minute for each kind.
   bool TakeTrial(const Caller& caller);
@@ -43,7 +45,6 @@ class Callers {
   };
   using Records = std::unordered_map<uint64_t, Record>;
 
-  [[nodiscard]] bool IsOpen(uint64_t kind) const;
   [[nodiscard]] bool HasReplica() const;
   Record& RecordOf(Records& records, uint64_t key);
 

@@ -14,6 +14,7 @@ void Dispatcher::SetRoutes(Routes routes, TimePoint now) {
   largest_batch_ = 1;
   for (const Group& group : routes_.plan.groups) largest_batch_ = std::max(largest_batch_, group.batch_size);
   meter_.SetObjective(routes_.slo);
+  lengths_.Expect(routes_.plan.tokens.value_or(TokenMix()));
   spend_.Hear(routes_.spending);
   allowance_.Update();
   placement_.Update(now);
@@ -39,17 +40,19 @@ void Dispatcher::Submit(const Request& request, TimePoint now) {
   Pump();
 }
 
-void Dispatcher::Complete(CallId call, Outcome outcome, TimePoint now, double answer_bytes) {
+double Dispatcher::Complete(CallId call, Outcome outcome, TimePoint now, const Usage& usage) {
   Tick(now);
-  flights_.Land(call, outcome, now);
+  flights_.Land(call, outcome, usage, now);
   const Flight& flight = flights_[call];
-  meter_.Spent(allowance_.Close(flight, outcome, answer_bytes, now));
+  const double price = allowance_.Close(flight, outcome, usage, now);
+  meter_.Spent(price);
+  if (outcome == Outcome::kAnswered && usage.tokens.output > 0) CountTokens(flight, usage);
   const bool may_retry = outcome != Outcome::kAnswered && retries_.Allows(flight, outcome);
   const bool has_run = outcome != Outcome::kThrottled && outcome != Outcome::kUnreached;
   for (Ticket ticket : flight.members) {
     if (ticket.cancelled) continue;
     if (!may_retry || !retries_.Prepare(ticket, flight, outcome, now)) {
-      Conclude(ticket, flight, outcome);
+      Conclude(ticket, flight, outcome, usage);
     } else if (!has_run && IsOverdue(ticket)) {
       Refuse(ticket, Verdict::kWaitedTooLong);
     } else {
@@ -60,10 +63,24 @@ void Dispatcher::Complete(CallId call, Outcome outcome, TimePoint now, double an
   }
   flights_.Remove(call);
   Pump();
+  return price;
+}
+
+void Dispatcher::CountTokens(const Flight& flight, const Usage& usage) {
+  if (!flight.lease.work || flight.members[0].bulk) return;
+  TokenCounts tokens = usage.tokens;
+  if (!usage.knows_cached) tokens.cached = std::min(flight.lease.cached_tokens, tokens.input);
+  meter_.Answered(tokens);
+  lengths_.Add(tokens.input, tokens.output / flight.lease.work->choices);
 }
 
 bool Dispatcher::Cancel(RequestId request, TimePoint now) {
   std::optional<Ticket> ticket = flights_.Cancel(request);
+  // People stop a language model's answer once they have read enough, and one that is not streamed may be
+  // long.
+  if (ticket && ticket->work &&
+      (!ticket->work->streams || ticket->first_token <= ticket->arrived + routes_.slo.latency))
+    return false;
   if (!ticket) ticket = placement_.DropFromLanes(request);
   if (!ticket) ticket = sequences_.Drop(request);
   const bool had_a_chance = ticket.has_value();
@@ -86,6 +103,16 @@ void Dispatcher::NoteProgress(CallId call, TimePoint now) {
   Flight& flight = flights_[call];
   for (Ticket& member : flight.members) member.repeatable = false;
   flight.lane->NoteProgress(flight.lease, now);
+}
+
+void Dispatcher::NoteFirstToken(CallId call, TimePoint now) {
+  Tick(now);
+  NoteProgress(call, now);
+  Flight& flight = flights_[call];
+  flight.lease.first_token = now;
+  for (Ticket& member : flight.members) member.first_token = now;
+  flight.lane->NoteFirstToken(flight.lease);
+  Pump();
 }
 
 bool Dispatcher::KeepsWaiting(CallId call, bool is_alive, TimePoint now) {
@@ -137,10 +164,10 @@ Statistics Dispatcher::Report(int64_t since, TimePoint now) {
 
 std::pair<std::string, std::string> Dispatcher::AnyReplica() const {
   std::pair<std::string, std::string> found;
-  for (const std::shared_ptr<ReplicaLane>& lane : placement_.groups) {
+  for (const std::shared_ptr<Lane>& lane : placement_.groups) {
     for (const auto& [address, replica] : lane->replicas()) {
       if (replica->routed) found = {lane->backend().name, address};
-      if (ReplicaLane::IsSound(*replica, now_)) return found;
+      if (replica->IsSound(now_)) return found;
     }
   }
   return found;
@@ -234,7 +261,7 @@ void Dispatcher::Hedge() {
 }
 
 // Ends a request with the outcome of its last call.
-void Dispatcher::Conclude(const Ticket& ticket, const Flight& flight, Outcome outcome) {
+void Dispatcher::Conclude(const Ticket& ticket, const Flight& flight, Outcome outcome, const Usage& usage) {
   if (ticket.sequence != 0) sequences_.Finished(ticket, now_);
   if (!ticket.bulk) {
     const Lane& lane = *flight.lane;
@@ -242,19 +269,20 @@ void Dispatcher::Conclude(const Ticket& ticket, const Flight& flight, Outcome ou
     const bool rejected = !answered && !IsFailure(outcome);
     if (answered) meter_.Accepted(ticket, now_ - flight.lease.started, lane.RowsPerSecond());
     if (rejected) meter_.Rejected(ticket);
-    const Seconds latency = now_ - ticket.arrived;
+    const int tokens = ticket.work ? usage.tokens.output / ticket.work->choices : 0;
+    const Timing timing = routes_.slo.TimingOf(ticket.arrived, ticket.first_token, now_, tokens);
     const auto count = [](bool applies) { return applies ? 1.0 : 0.0; };
-    meter_.Finished(latency, {.finished = 1,
-                              .missed = count(!answered || latency > routes_.slo.latency),
-                              .spilled = count(lane.terms().outside),
-                              .errors = count(IsFailure(outcome)),
-                              .rejected = count(rejected)});
+    meter_.Finished(timing, {.finished = 1,
+                             .missed = count(!answered || !routes_.slo.IsKeptBy(timing)),
+                             .spilled = count(lane.terms().outside),
+                             .errors = count(IsFailure(outcome)),
+                             .rejected = count(rejected)});
   }
   sink_.Finish(ticket.id, Verdict::kReply);
 }
 
 void Dispatcher::CountMiss(TimePoint arrived) {
-  meter_.Finished(std::max(now_ - arrived, routes_.slo.latency), {.finished = 1, .missed = 1});
+  meter_.Finished({.latency = std::max(now_ - arrived, routes_.slo.latency)}, {.finished = 1, .missed = 1});
 }
 
 void Dispatcher::Refuse(const Ticket& ticket, Verdict verdict) {
@@ -274,6 +302,7 @@ void Dispatcher::DoChores() {
   spend_.Advance(now_);
   allowance_.Advance(now_);
   retries_.NoteSecond();
+  lengths_.Review(routes_.slo.MissBudget());
   for (const Ticket& step : sequences_.Review(now_)) {
     IsOverdue(step) ? Refuse(step, Verdict::kWaitedTooLong) : sequences_.Add(step, now_);
   }

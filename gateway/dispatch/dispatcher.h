@@ -61,7 +61,8 @@ class Dispatcher {
   // Calls in flight run to their end, and waiting requests go by the new routes.
   void SetRoutes(Routes routes, TimePoint now);
   void Submit(const Request& request, TimePoint now);
-  void Complete(CallId call, Outcome outcome, TimePoint now, double answer_bytes = 0);
+  // Returns the call's price.
+  double Complete(CallId call, Outcome outcome, TimePoint now, const Usage& usage = {});
   // Drops a request whose client has gone. If it is already in a call, that runs on.
   // Returns whether the request has missed the objective: it was late already, or could only have been.
   bool Cancel(RequestId request, TimePoint now);
@@ -69,6 +70,8 @@ class Dispatcher {
   void NoteTurnedAway(TimePoint now);
   // Notes that more of a call's answer has gone to its client, so that no other call can give that answer.
   void NoteProgress(CallId call, TimePoint now);
+  // Notes that the first token of a streamed answer has gone to its client.
+  void NoteFirstToken(CallId call, TimePoint now);
   // Whether the cost limit lets a call go on. Ask about once a second, and cut it if not.
   bool CanPay(CallId call, TimePoint now) { return allowance_.Extend(flights_[call], now); }
   // Whether to wait for a call for another timeout. `is_alive` is true if the call made progress during the
@@ -106,7 +109,8 @@ class Dispatcher {
   void Launch(const std::shared_ptr<Lane>& lane, std::optional<CallId> twin = std::nullopt);
   void Hedge();
   void Enqueue(const Ticket& ticket);
-  void Conclude(const Ticket& ticket, const Flight& flight, Outcome outcome);
+  void Conclude(const Ticket& ticket, const Flight& flight, Outcome outcome, const Usage& usage);
+  void CountTokens(const Flight& flight, const Usage& usage);
   void CountMiss(TimePoint arrived);
   void Refuse(const Ticket& ticket, Verdict verdict);
   void Tick(TimePoint now);
@@ -117,7 +121,8 @@ class Dispatcher {
   Callers callers_{routes_};
   SpendLimit spend_;
   Allowance allowance_{routes_, callers_, spend_};
-  Placement placement_{routes_, allowance_};
+  AnswerLengths lengths_;
+  Placement placement_{routes_, allowance_, lengths_};
   Backlog backlog_{routes_, allowance_, placement_};
   Sequences sequences_{routes_, allowance_, placement_};
   Retries retries_{allowance_, placement_};

@@ -48,9 +48,9 @@ void Flights::Watch(CallId call, TimePoint now) {
   watched_.push_back(call);
 }
 
-void Flights::Land(CallId call, Outcome outcome, TimePoint now) {
+void Flights::Land(CallId call, Outcome outcome, const Usage& usage, TimePoint now) {
   Flight& flight = flights_[call];
-  flight.lane->Release(flight.lease, outcome, now);
+  flight.lane->Release(flight.lease, outcome, usage, now);
   if (std::exchange(flight.hedge_at, kNever) != kNever) watched_.erase(std::ranges::find(watched_, call));
   if (!flight.twin) return;
   // The first answer wins. A call that fails leaves its members to the other.

@@ -36,7 +36,7 @@ class Flights {
              TimePoint now);
   // Gives the call's slot back. If the call has a twin, cancels the twin's members if this call answered, and
   // this call's members otherwise.
-  void Land(CallId call, Outcome outcome, TimePoint now);
+  void Land(CallId call, Outcome outcome, const Usage& usage, TimePoint now);
   // Frees the id of a call that has landed.
   void Remove(CallId call);
   // Marks the request as cancelled in every call that has it. Returns its ticket, if any call did.

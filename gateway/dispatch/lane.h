@@ -40,6 +40,11 @@ class Lane {
     bool billed_by_call = false;   // Whether merging two calls saves the price of one.
     bool outside = false;          // Whether a request that goes there leaves the cluster.
     bool sees_credentials = true;  // Whether clients' credentials are passed on to it.
+    // Whether it can tell when a waiting ticket will start. If not, it takes one only at once or not at all
+    // once the ticket is at its last chance.
+    bool foresees_starts = true;
+    // Whether it is another make of server than the replicas, which may refuse a request that they accept.
+    bool is_foreign = false;
     double max_call_bytes = kUnlimited;
     Seconds cold_start{};  // What a call waits if it has to start an instance.
     Seconds network_delay{};
@@ -60,6 +65,12 @@ class Lane {
     bool trial = false;    // Whether the replica is on probation.
     Seconds slow_after{};  // The time past which the call counts against its replica.
     uint64_t caller = 0;   // Caller::exact of its first request.
+
+    std::shared_ptr<const Work> work;  // Its request's, in a lane that counts tokens.
+    uint64_t number = 0;               // Tells it from the lane's other calls.
+    TimePoint first_token = kNever;
+    int cached_tokens = 0;      // The part of its prompt that the back end is believed to have.
+    double counted_tokens = 0;  // What it has been counted for toward a limit on tokens.
   };
 
   // What is known of a call that has reached its timeout.
@@ -75,12 +86,15 @@ class Lane {
   [[nodiscard]] const Terms& terms() const { return terms_; }
   // The endpoint that the lane calls, or null for a group on nodes.
   [[nodiscard]] virtual const PlannedEndpoint* endpoint() const { return nullptr; }
+  // Its replicas, including those that have left routing and still have calls. An endpoint has none.
+  [[nodiscard]] virtual const Replicas& replicas() const;
 
   // Forecasting.
 
   // When `ticket` would be answered at worst, with a queue load of `ahead` before it and no new instance.
   [[nodiscard]] virtual TimePoint Forecast(const Ticket& ticket, double ahead, TimePoint now) const = 0;
-  // How long `rows` take at worst when nothing is before them.
+  // How long `rows` take at worst when nothing is before them. Unlimited if the lane cannot
+  // promise to take a ticket over at its last chance.
   [[nodiscard]] virtual Seconds TimeWhenIdle(int rows) const = 0;
   // What `ticket` would add to the load of the queue.
   [[nodiscard]] virtual double LoadOf(const Ticket& ticket) const = 0;
@@ -105,11 +119,20 @@ class Lane {
 
   // Notes that a part of the call's answer has come.
   virtual void NoteProgress(const Lease& /*lease*/, TimePoint /*now*/) {}
+  // Notes that the call's first token has come, at `lease.first_token`.
+  virtual void NoteFirstToken(const Lease& /*lease*/) {}
   // Whether to wait for the call for another timeout.
   virtual bool KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) = 0;
-  virtual void Release(const Lease& lease, Outcome outcome, TimePoint now) = 0;
+  virtual void Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) = 0;
   // What a call that takes `duration` from the gateway's side costs, with an instance to itself.
   [[nodiscard]] virtual double Price(Seconds duration, double bytes) const = 0;
+  // What a call's tokens add to that price: the most that they could within `duration`, and what they did.
+  // A null `work` stands for the usual request.
+  [[nodiscard]] virtual double MostForTokens(const Work* /*work*/, Seconds /*duration*/) const { return 0; }
+  [[nodiscard]] virtual double PriceOfTokens(const Lease& /*lease*/, Outcome /*outcome*/,
+                                             const Usage& /*usage*/, TimePoint /*now*/) const {
+    return 0;
+  }
   // The part of its time that a call pays for, which is less where calls share the price of an instance.
   // `now` is when the lane last admitted or released a call.
   [[nodiscard]] virtual double ShareOf(const Lease& /*lease*/, TimePoint /*now*/) const { return 1; }
@@ -121,7 +144,7 @@ class Lane {
   // Does what Refresh does, and the rest of the periodic work. Call once a second.
   virtual void DoChores(const Objective& slo, TimePoint now) = 0;
   // Adds to `statistics` what the planner should know of the lane.
-  virtual void Report(Statistics& statistics, TimePoint now) const = 0;
+  virtual void Report(Statistics& statistics, TimePoint now) const;
 
   // idle() is the number of calls that the lane could start now, and busy() the number in flight.
   [[nodiscard]] virtual int idle() const = 0;
@@ -129,6 +152,8 @@ class Lane {
   // The instances that it believes to be warm.
   [[nodiscard]] virtual int warm() const { return 0; }
   [[nodiscard]] TimePoint wake_at() const { return wake_at_; }
+  // When the latest call that has been answered was sent.
+  [[nodiscard]] TimePoint worked_at() const { return worked_at_; }
 
   Queue queue;
   TimePoint review_at = kNever;  // No ticket in the queue is due for review before this.
@@ -136,10 +161,14 @@ class Lane {
  protected:
   void WakeAt(TimePoint time) { wake_at_ = time; }
   void SetTerms(const Terms& terms) { terms_ = terms; }
+  // Call for each call that is released.
+  void NoteOutcome(const Lease& lease, Outcome outcome);
 
  private:
   Terms terms_;
   TimePoint wake_at_ = kNever;
+  TimePoint worked_at_;
+  double errors_ = 0;  // The share of the lane's recent calls that failed.
 };
 
 }  // namespace spillway

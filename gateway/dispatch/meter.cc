@@ -58,9 +58,18 @@ void Meter::Accepted(const Ticket& ticket, Seconds took, double rows_per_second)
     ahead_[i] += (work - ticket.counted_rows) / static_cast<double>(seconds);
 }
 
-void Meter::Finished(Seconds latency, const Traffic& request) {
+void Meter::Finished(const Timing& timing, const Traffic& request) {
   seconds_.back() += request;
-  current_.latency.Add(latency);
+  current_.latency.Add(timing.latency);
+  if (timing.per_token == 0s) return;
+  if (!current_.per_token) current_.per_token.emplace();
+  current_.per_token->Add(timing.per_token);
+}
+
+void Meter::Answered(const TokenCounts& tokens) {
+  const auto input = static_cast<double>(std::max(1, tokens.input));
+  seconds_.back() += Traffic::OfAnswers(
+      1, {.input = input, .output = 1.0 * tokens.output, .cached = tokens.cached / input, .spread = 1});
 }
 
 Statistics Meter::Report(int64_t since, double percentile) const {
@@ -71,6 +80,11 @@ Statistics Meter::Report(int64_t since, double percentile) const {
   Statistics statistics{.first_second = first_second_ + skipped,
                         .seconds = {seconds_.begin() + skipped, seconds_.end() - 1},
                         .latency = latency.Percentile(percentile)};
+  if (previous_.per_token || current_.per_token) {
+    Histogram per_token = previous_.per_token.value_or(Histogram());
+    if (current_.per_token) per_token.Add(*current_.per_token);
+    statistics.per_token = per_token.Percentile(percentile);
+  }
   if (const double rows = previous_.rows + current_.rows; rows > 0) {
     statistics.bytes_per_row = (previous_.bytes + current_.bytes) / rows;
     statistics.mergeable = (previous_.mergeable_rows + current_.mergeable_rows) / rows;

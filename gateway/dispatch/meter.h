@@ -30,7 +30,9 @@ class Meter {
   void Rejected(const Ticket& ticket) { owed_ += ticket.counted_rows; }
 
   // Counts a finished request. `request` has a 1 in each field that applies to it.
-  void Finished(Seconds latency, const Traffic& request);
+  void Finished(const Timing& timing, const Traffic& request);
+  // Counts the tokens of a whole answer.
+  void Answered(const TokenCounts& tokens);
   void Spent(double price) { seconds_.back().cost += price; }
 
   [[nodiscard]] Statistics Report(int64_t since, double percentile) const;
@@ -39,6 +41,7 @@ class Meter {
   // What is known of half a minute.
   struct Period {
     Histogram latency;
+    std::optional<Histogram> per_token;
     double rows = 0;
     double mergeable_rows = 0;
     double bytes = 0;

@@ -2,40 +2,57 @@
 
 #include <algorithm>
 
+#include "gateway/dispatch/api_lane.h"
 #include "gateway/dispatch/endpoint_lane.h"
-
+#include "gateway/dispatch/engine_lane.h"
+#include "gateway/dispatch/replica_lane.h"
 #include "gateway/dispatch/tuning.h"
 
 namespace spillway {
 namespace {
 
 template <typename Kind>
-std::shared_ptr<Kind> FindOrMake(const std::vector<std::shared_ptr<Lane>>& lanes, std::string_view name) {
+std::shared_ptr<Kind> FindOrMake(const std::vector<std::shared_ptr<Lane>>& lanes, std::string_view name,
+                                 const auto&... arguments) {
   for (const std::shared_ptr<Lane>& lane : lanes) {
     if (lane->backend().name != name) continue;
     if (auto found = std::dynamic_pointer_cast<Kind>(lane)) return found;
   }
-  return std::make_shared<Kind>();
+  return std::make_shared<Kind>(arguments...);
 }
 
 }  // namespace
 
+std::shared_ptr<Lane> Placement::LaneOf(const Group& group, TimePoint now) const {
+  const auto ready = routes_.replicas.find(group.name);
+  const auto addresses = ready == routes_.replicas.end() ? std::span<const std::string>() : ready->second;
+  if (routes_.slo.CountsTokens()) {
+    auto lane = FindOrMake<EngineLane>(lanes, group.name, routes_, lengths_);
+    lane->Update(group, addresses, now);
+    return lane;
+  }
+  auto lane = FindOrMake<ReplicaLane>(lanes, group.name);
+  lane->Update(group, addresses, routes_.slo, now);
+  return lane;
+}
+
+std::shared_ptr<Lane> Placement::LaneOf(const PlannedEndpoint& endpoint) const {
+  if (endpoint.api) {
+    auto lane = FindOrMake<ApiLane>(lanes, endpoint.name, routes_, lengths_);
+    lane->Update(endpoint);
+    return lane;
+  }
+  auto lane = FindOrMake<EndpointLane>(lanes, endpoint.name);
+  lane->Update(endpoint);
+  return lane;
+}
+
 void Placement::Update(TimePoint now) {
   groups.clear();
-  for (const Group& group : routes_.plan.groups) {
-    const auto lane = FindOrMake<ReplicaLane>(lanes, group.name);
-    const auto ready = routes_.replicas.find(group.name);
-    lane->Update(group, ready == routes_.replicas.end() ? std::span<const std::string>() : ready->second,
-                 routes_.slo, now);
-    groups.push_back(lane);
-  }
+  for (const Group& group : routes_.plan.groups) groups.push_back(LaneOf(group, now));
   std::ranges::stable_sort(groups, std::greater{}, [](const auto& lane) { return lane->backend().accuracy; });
-  std::vector<std::shared_ptr<Lane>> next(groups.begin(), groups.end());
-  for (const PlannedEndpoint& endpoint : routes_.plan.endpoints) {
-    const auto lane = FindOrMake<EndpointLane>(lanes, endpoint.name);
-    lane->Update(endpoint);
-    next.push_back(lane);
-  }
+  std::vector<std::shared_ptr<Lane>> next = groups;
+  for (const PlannedEndpoint& endpoint : routes_.plan.endpoints) next.push_back(LaneOf(endpoint));
 
   std::vector<Ticket> tickets;
   for (const std::shared_ptr<Lane>& lane : lanes) {
@@ -71,13 +88,15 @@ Lane* Placement::FirstInTime(const Ticket& ticket, TimePoint now, const Lane* ex
 void Placement::Join(Lane& lane, Ticket ticket, TimePoint now) {
   ticket.load = lane.LoadOf(ticket);
   ticket.review_at = ticket.deadline;
+  ticket.is_at_last_chance = false;
   // The ticket is reviewed just before the quickest other lane would be too late to take it over.
   Seconds quickest{kUnlimited};
   for (const std::shared_ptr<Lane>& other : lanes) {
     if (other.get() != &lane) quickest = std::min(quickest, other->TimeWhenIdle(ticket.rows));
   }
   const TimePoint last_chance = ticket.deadline - quickest - (tuning::kReviewMargin * routes_.slo.latency);
-  if (last_chance > now) ticket.review_at = last_chance;
+  if (last_chance > now || (!lane.terms().foresees_starts && now + quickest <= ticket.deadline))
+    ticket.review_at = std::max(last_chance, now);
   lane.review_at = lane.queue.empty() ? ticket.review_at : std::min(lane.review_at, ticket.review_at);
   lane.queue.Push(ticket);
 }
@@ -88,9 +107,12 @@ void Placement::Review(Lane& lane, TimePoint now) {
   for (size_t position = 0; position < lane.queue.size();) {
     const Ticket& ticket = lane.queue[position];
     if (ticket.review_at <= now) {
-      if (ticket.deadline <= now || (lane.Forecast(ticket, ahead, now) > ticket.deadline &&
-                                     FirstInTime(ticket, now, &lane) != nullptr)) {
-        unplaced.Push(lane.queue.Take(position));
+      Ticket pressed = ticket;
+      pressed.is_at_last_chance = true;
+      if (ticket.deadline <= now || (lane.Forecast(pressed, ahead, now) > ticket.deadline &&
+                                     FirstInTime(pressed, now, &lane) != nullptr)) {
+        lane.queue.Take(position);
+        unplaced.Push(pressed);
         continue;
       }
       lane.queue.Postpone(position, ticket.deadline);

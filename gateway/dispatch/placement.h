@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "gateway/dispatch/allowance.h"
-#include "gateway/dispatch/replica_lane.h"
+#include "gateway/dispatch/answer_lengths.h"
 
 namespace spillway {
 
@@ -15,7 +15,8 @@ namespace spillway {
 // forecast slips. One that no lane can answer in time waits until a slot has nothing better to do.
 class Placement {
  public:
-  Placement(const Routes& routes, const Allowance& allowance) : routes_(routes), allowance_(allowance) {}
+  Placement(const Routes& routes, const Allowance& allowance, const AnswerLengths& lengths)
+      : routes_(routes), allowance_(allowance), lengths_(lengths) {}
 
   // Call whenever the routes have changed. Rebuilds the lanes, and moves their tickets to `unplaced`.
   void Update(TimePoint now);
@@ -31,7 +32,7 @@ class Placement {
   [[nodiscard]] size_t waiting() const;
 
   std::vector<std::shared_ptr<Lane>> lanes;
-  std::vector<std::shared_ptr<ReplicaLane>> groups;  // Those of the lanes that are on nodes.
+  std::vector<std::shared_ptr<Lane>> groups;  // Those of the lanes that are on nodes.
   // Tickets that no lane can answer in time, and those with no deadline. The load of each queue is in rows.
   Queue late;
   Queue bulk;
@@ -42,10 +43,13 @@ class Placement {
 
  private:
   [[nodiscard]] Lane* FirstInTime(const Ticket& ticket, TimePoint now, const Lane* except = nullptr) const;
+  [[nodiscard]] std::shared_ptr<Lane> LaneOf(const Group& group, TimePoint now) const;
+  [[nodiscard]] std::shared_ptr<Lane> LaneOf(const PlannedEndpoint& endpoint) const;
   void Join(Lane& lane, Ticket ticket, TimePoint now);
 
   const Routes& routes_;
   const Allowance& allowance_;
+  const AnswerLengths& lengths_;
 };
 
 }  // namespace spillway

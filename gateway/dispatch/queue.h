@@ -21,7 +21,7 @@ class Queue {
   }
 
   Ticket Take(size_t position) {
-    const Ticket ticket = tickets_[position];
+    Ticket ticket = std::move(tickets_[position]);
     if (position == 0) {
       tickets_.pop_front();
     } else {

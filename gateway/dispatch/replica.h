@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -18,6 +19,13 @@ struct Replica : std::enable_shared_from_this<Replica> {
   TimePoint silent_since;  // When it last ended a call, or got one while it was idle.
   Backoff rest;            // Keeps the replica out of use after it has failed to take a connection.
   ReplicaHealth health;
+
+  // Whether it does worse than its peers.
+  [[nodiscard]] bool IsOut() const { return stuck || health.is_ejected(); }
+  // Whether it is routed, and nothing is held against it.
+  [[nodiscard]] bool IsSound(TimePoint now) const { return routed && !IsOut() && now >= rest.until(); }
 };
+
+using Replicas = std::map<std::string, std::shared_ptr<Replica>>;  // By address.
 
 }  // namespace spillway

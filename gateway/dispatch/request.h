@@ -3,6 +3,7 @@
 #include <climits>
 #include <cstdint>
 
+#include "gateway/dispatch/work.h"
 #include "lib/api/units.h"
 
 namespace spillway {
@@ -36,14 +37,16 @@ struct Request {
   // Whether the request has a header or query parameter that may be a credential and may also change the
   // answer. Only an endpoint that is sent credentials can take such a request.
   bool indivisible = false;
+  bool needs_nodes = false;  // Whether it asks for something that no endpoint may be trusted with.
   bool ends_sequence = false;
   uint64_t sequence = 0;  // Requests with the same nonzero value must go to one replica.
   Caller caller;
+  std::shared_ptr<const Work> work;  // Set for a request to a language model.
 };
 
 // A request, with the dispatcher's own state for it.
 struct Ticket : Request {
-  Ticket(const Request& request, TimePoint due) : Request(request), deadline(due) {}
+  Ticket(Request request, TimePoint due) : Request(std::move(request)), deadline(due) {}
 
   TimePoint deadline;
   TimePoint review_at;         // When to look again at whether it will be in time where it waits.
@@ -53,6 +56,9 @@ struct Ticket : Request {
   int replica_failures = 0;    // The failures that were on a replica, which it may have brought down.
   bool needs_replica = false;  // Endpoints have failed it, and it has one try left.
   bool cancelled = false;
+  // Whether it has been reviewed, and must start now or move if it is to be in time.
+  bool is_at_last_chance = false;
+  TimePoint first_token = kNever;  // When its client got that.
 
   Replica* home = nullptr;  // The replica that has its sequence.
   // The replica that failed the request. It may have been destroyed, so the pointer is only compared.

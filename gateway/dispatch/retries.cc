@@ -18,10 +18,11 @@ bool BlamesAMember(const Flight& flight, Outcome outcome) {
 }
 
 // Whether the error may be the server's fault, so that another back end is worth asking. A 429 is the
-// caller's own, unless the replica is already under suspicion.
+// caller's own, unless the replica is already under suspicion. Another make of server may refuse what is
+// sound.
 bool IsInDoubt(const Flight& flight, Outcome outcome) {
   const std::shared_ptr<Replica>& replica = flight.lease.replica;
-  return outcome == Outcome::kErrored ||
+  return outcome == Outcome::kErrored || (outcome == Outcome::kRejected && flight.lane->terms().is_foreign) ||
          (outcome == Outcome::kLimited && replica && replica->health.is_suspected());
 }
 
@@ -66,7 +67,7 @@ bool Retries::Prepare(Ticket& ticket, const Flight& flight, Outcome outcome, Tim
   if (++ticket.replica_failures == kMaxReplicaFailures) return false;
   ticket.avoided = replica;
   ticket.avoided_until = now + kAvoidFor;
-  if (HasReplicaFor(ticket, now) || HasEndpointFor(ticket)) return true;
+  if (HasReplicaFor(ticket, now) || HasEndpointFor(ticket, now)) return true;
   // The same server would give the same error, but one that was cut off may be restarting.
   ticket.avoided = nullptr;
   return !is_in_doubt;
@@ -78,9 +79,9 @@ bool Retries::HasReplicaFor(const Ticket& ticket, TimePoint now) const {
   });
 }
 
-bool Retries::HasEndpointFor(const Ticket& ticket) const {
+bool Retries::HasEndpointFor(const Ticket& ticket, TimePoint now) const {
   return std::ranges::any_of(placement_.lanes, [&](const auto& lane) {
-    return lane->terms().outside && allowance_.Permits(*lane, ticket);
+    return lane->terms().outside && lane->Suits(ticket, now) && allowance_.Permits(*lane, ticket);
   });
 }
 

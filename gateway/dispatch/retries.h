@@ -32,7 +32,7 @@ class Retries {
 
   void Earn(double calls) { budget_ = std::min(kMostSaved, budget_ + calls); }
   [[nodiscard]] bool HasReplicaFor(const Ticket& ticket, TimePoint now) const;
-  [[nodiscard]] bool HasEndpointFor(const Ticket& ticket) const;
+  [[nodiscard]] bool HasEndpointFor(const Ticket& ticket, TimePoint now) const;
 
   const Allowance& allowance_;
   const Placement& placement_;

@@ -18,6 +18,7 @@ Seconds Routes::Timeout(Seconds cold_start) const {
 Routes RoutesOf(const InferenceService& service, Plan plan) {
   // The plan follows an edit only once the operator has seen it, and not at all while it is held.
   std::erase_if(plan.endpoints, [&](const PlannedEndpoint& endpoint) {
+    if (endpoint.api.has_value() != service.slo.CountsTokens()) return true;
     return std::ranges::none_of(service.variants, [&](const Variant& variant) {
       return std::ranges::count(variant.endpoints, endpoint.url, &Endpoint::url) > 0;
     });
@@ -34,7 +35,8 @@ Routes RoutesOf(const InferenceService& service, Plan plan) {
           .max_cost_per_hour = service.limits.max_cost_per_hour,
           .plan = std::move(plan),
           .has_nodes = has_nodes,
-          .asks_replicas = asks_replicas};
+          .asks_replicas = asks_replicas,
+          .holds_requests = service.mode != Mode::kRecommend};
 }
 
 }  // namespace spillway

@@ -25,6 +25,9 @@ struct Routes {
   bool has_nodes = true;  // Whether the service can have replicas at all.
   // Whether a request may spill only once replicas have vouched for its caller.
   bool asks_replicas = false;
+  // Whether a request for a language model waits at the gateway until a replica has room for it.
+  bool holds_requests = true;
+  std::map<std::string, ServerLimits, std::less<>> server_limits;  // By group, as far as they are known.
   bool keep_warm = true;  // False at a gateway that normally leaves dispatching to another.
 
   size_t max_waiting = 10'000;  // The most late requests that may wait, and the most bulk ones.

@@ -79,10 +79,10 @@ size_t Sequences::waiting() const {
 Sequences::Home Sequences::Choose(const Ticket& ticket, TimePoint now) const {
   Home best;
   std::tuple<bool, double, size_t> best_rank;
-  for (const std::shared_ptr<ReplicaLane>& lane : placement_.groups) {
+  for (const std::shared_ptr<Lane>& lane : placement_.groups) {
     if (!allowance_.Permits(*lane, ticket)) continue;
     for (const auto& [address, replica] : lane->replicas()) {
-      const std::tuple rank(ReplicaLane::IsSound(*replica, now), lane->backend().accuracy,
+      const std::tuple rank(replica->IsSound(now), lane->backend().accuracy,
                             std::hash<std::string>()(std::format("{} {}", ticket.sequence, address)));
       if (!replica->routed || (best.replica && rank <= best_rank)) continue;
       best = {.lane = lane, .replica = replica};

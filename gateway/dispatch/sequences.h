@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "gateway/dispatch/placement.h"
-#include "gateway/dispatch/replica_lane.h"
 
 namespace spillway {
 
@@ -16,7 +15,7 @@ namespace spillway {
 class Sequences {
  public:
   struct Step {
-    std::shared_ptr<ReplicaLane> lane;
+    std::shared_ptr<Lane> lane;
     std::shared_ptr<Replica> replica;  // Keeps the ticket's `home` alive.
     Ticket ticket;
   };
@@ -41,7 +40,7 @@ class Sequences {
  private:
   // The replica that has a sequence's state.
   struct Home {
-    std::shared_ptr<ReplicaLane> lane;
+    std::shared_ptr<Lane> lane;
     std::shared_ptr<Replica> replica;  // Null for steps that wait for any replica to be Ready.
     TimePoint used;
   };

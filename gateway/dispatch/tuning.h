@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include <algorithm>
+
 #include "lib/api/backoff.h"
 
 // The numbers that decide where and when a request runs, each with its reason. None is a setting. Those about
@@ -28,6 +30,17 @@ inline constexpr double kStall = 1.01;
 inline constexpr Seconds kUnusedFor = 10s;
 inline constexpr double kForgiven = 0.95;
 inline constexpr double kWellInTime = 0.7;
+
+// A call is slow at this many times the usual. Nodes of one pool differ by far less, and so do most inputs.
+inline constexpr double kSlow = 4;
+// To count as slow, a call must also have lost this part of the objective, since a very quick call is often
+// slow by chance.
+inline constexpr double kTimeThatMatters = 0.05;
+
+// The time past which a call counts against its replica.
+inline Seconds SlowAfter(Seconds usual, Seconds objective) {
+  return std::max(kSlow * usual, usual + (kTimeThatMatters * objective));
+}
 
 // Placing and batching. Margins are parts of the objective.
 
@@ -77,6 +90,43 @@ inline constexpr double kObjectivesInTimeout = 10;
 // How long a silent call is waited for if its requests cannot be sent elsewhere. Cutting it gains nothing,
 // and its server may only be too busy to answer probes.
 inline constexpr Seconds kLongestSilence = 10min;
+
+// Language models.
+
+// Requests that are late already, and bulk ones, may fill only these parts of a back end's room. The rest is
+// kept for those that can still be in time. An engine at half its room already does most of the work that it
+// can.
+inline constexpr double kRoomForLate = 0.85;
+inline constexpr double kRoomForBulk = 0.5;
+// Requests are admitted into this part of a cache. Their sizes are estimates, and a full cache preempts.
+inline constexpr double kCacheUsed = 0.98;
+// Room comes free with the passing of time too, so waiting requests are tried again after this part of the
+// objective.
+inline constexpr double kRetryAfter = 0.025;
+// A small request may pass this many that have no room. More would starve the large ones.
+inline constexpr size_t kMostOvertaken = 4;
+// In choosing a replica, a second of prefill counts for this many seconds of the request's own wait besides.
+// It stalls all others there, so a replica that has the prefix is worth waiting for.
+inline constexpr double kPrefillWeight = 4;
+// The time of the request's later tokens counts for this part, which spreads long answers evenly.
+inline constexpr double kDecodeWeight = 0.1;
+// A replica that runs only other adapters counts as this part of the objective later, since by default vLLM
+// runs one adapter at a time.
+inline constexpr double kAdapterChange = 0.5;
+// If even a request alone is too slow, a replica is filled until its tokens take this many times as long.
+inline constexpr double kPaceWhenLate = 1.5;
+// A replica is forecast as slower than its group only if it is this many times as slow. Less is chance.
+inline constexpr double kSlowerThanPeers = 1.2;
+// First tokens are forecast with a margin. It rises by kDoubtStep of the objective when one comes later than
+// that, up to kMostDoubt, and otherwise sinks by a kCallsTimed-th of the step.
+inline constexpr double kDoubtStep = 0.01;
+inline constexpr double kMostDoubt = 0.25;
+// A hosted API is taken to write at most this many times as fast as usual, in reserving money for an answer.
+inline constexpr double kFastestApi = 3;
+// An answer of fewer tokens says more of the network than of the pace.
+inline constexpr int kFewestTokensTimed = 8;
+// The longest Retry-After that is obeyed. After that, one call finds out whether it still holds.
+inline constexpr Seconds kLongestRetryAfter = 5min;
 
 // Reporting to the planner.
 

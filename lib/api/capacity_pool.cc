@@ -1,6 +1,7 @@
 #include "lib/api/capacity_pool.h"
 
 #include "lib/api/fields.h"
+#include "lib/api/names.h"
 
 namespace spillway {
 namespace {
@@ -55,7 +56,12 @@ NodePool ReadNodes(Fields& fields) {
 ServerlessPool ReadServerless(Fields& fields) {
   ServerlessPool pool;
   fields.Expect("provider");
-  fields.OneOf("provider", pool.provider, {"AwsLambda", "CloudRun", "Knative", "Http"});
+  fields.OneOf("provider", pool.provider, {"AwsLambda", "CloudRun", "Knative", "Http", kHostedApi});
+  if (pool.provider == kHostedApi) {
+    pool.api = ReadApiTerms(fields);
+    fields.Check(pool.api->requests_per_minute >= 1, "maxRequestsPerMinute", "must be at least 1");
+    fields.Check(pool.api->tokens_per_minute >= 1, "maxTokensPerMinute", "must be at least 1");
+  }
   std::string billing = pool.provider == "CloudRun" || pool.provider == "Knative" ? "PerInstance" : "PerCall";
   fields.OneOf("billing", billing, {"PerCall", "PerInstance"});
   pool.per_instance = billing == "PerInstance";

@@ -8,6 +8,7 @@
 #include "lib/api/json.h"
 #include "lib/api/resources.h"
 #include "lib/api/selector.h"
+#include "lib/api/tokens.h"
 #include "lib/api/units.h"
 
 namespace spillway {
@@ -55,7 +56,8 @@ struct ServerlessPool {
   Seconds idle_lifetime = 5min;
   int max_concurrency = 1000;
   double max_payload_bytes = 4608 * 1024;
-  bool per_instance = false;  // Whether the spec's `billing` is PerInstance.
+  bool per_instance = false;    // Whether the spec's `billing` is PerInstance.
+  std::optional<ApiTerms> api;  // Set if the provider is a hosted API.
 
   bool operator==(const ServerlessPool&) const = default;
 };

@@ -16,6 +16,11 @@ namespace {
 constexpr size_t kMaxServiceNameLength = 50;
 // The limit on JSON values. Even a variant with a long pod template has only a few hundred.
 constexpr size_t kMaxValues = 20'000;
+constexpr size_t kMaxAdapters = 256;
+// The grace period of a pod whose template has none. Kubernetes' own default would cut a long answer short. A
+// language model that takes no new requests writes some 10,000 tokens in the longer time.
+constexpr int kUsualGraceSeconds = 30;
+constexpr int kGraceSecondsForTokens = 300;
 
 template <typename T, typename Key = std::identity>
 bool AreDistinct(const std::vector<T>& items, Key key = {}) {
@@ -38,13 +43,15 @@ bool IsBaseUrl(std::string_view url) {
 }
 
 Endpoint ReadEndpoint(Fields& fields, const Variant& variant) {
-  Endpoint endpoint{.revision = variant.revision};
+  Endpoint endpoint{.revision = variant.revision, .model_name = variant.model_name};
   fields.Name("name", endpoint.name);
   fields.Require("pool", endpoint.pool, kReference);
   fields.Require("url", endpoint.url, Range{.max = 2048});
   fields.Check(IsBaseUrl(endpoint.url), "url",
                "must be an http:// or https:// URL with no password or query");
   fields.Read("revision", endpoint.revision, kText);
+  fields.Read("modelName", endpoint.model_name, kRequiredText);
+  fields.Read("adapters", endpoint.adapters);
   fields.Read("resources", endpoint.resources);
   fields.Read("concurrency", endpoint.concurrency, Range{.min = 1, .max = 1000});
   fields.Object("auth", [&](Fields& auth) { endpoint.auth = ReadEndpointAuth(auth); });
@@ -135,6 +142,9 @@ Variant ReadVariant(Fields& fields, const InferenceService& service) {
   fields.Check(AreDistinct(variant.endpoints, &Endpoint::name), "endpoints", "must have different names");
   fields.Check(!variant.pools.empty() || !variant.endpoints.empty(), "", "needs pools, endpoints or both");
   ReadServer(fields, variant);
+  variant.grace_seconds = service.slo.CountsTokens() ? kGraceSecondsForTokens : kUsualGraceSeconds;
+  if (const Json& given = At(variant.pod_template, "/spec/terminationGracePeriodSeconds"); given.is_number())
+    variant.grace_seconds = static_cast<int>(std::clamp(given.get<double>(), 0.0, kTime.max));
   return variant;
 }
 
@@ -183,8 +193,8 @@ void ReadCounts(Fields& fields, std::string_view key, std::vector<int>& counts, 
   if (good) list.get_to(counts);
 }
 
-void ReadProfiling(Fields& fields, Profiling& profiling) {
-  fields.Expect("samples");
+void ReadProfiling(Fields& fields, const Objective& slo, Profiling& profiling) {
+  if (!slo.CountsTokens()) fields.Expect("samples");
   fields.Object("samples", [&](Fields& samples) {
     samples.Read("configMap", profiling.config_map, kRequiredText);
     samples.Read("persistentVolumeClaim", profiling.claim, kRequiredText);
@@ -224,17 +234,33 @@ void ReadMode(Fields& spec, InferenceService& service) {
              "Recommend needs recommend.targetRef, and pools in the first variant");
 }
 
+void ReadObjective(Fields& fields, Objective& slo) {
+  constexpr Range kTimes{.min = 1e-3, .max = 3600};
+  if (fields.Has("firstToken") || fields.Has("perToken")) {
+    fields.Check(!fields.Has("latency"), "latency", "cannot go with firstToken and perToken");
+    fields.Require("firstToken", slo.latency, kTimes);
+    fields.Require("perToken", slo.per_token, kTimes);
+  } else {
+    fields.Require("latency", slo.latency, kTimes);
+  }
+  fields.Read("percentile", slo.percentile, Range{.min = 50, .max = 99.99});
+  fields.Read("window", slo.window, Range{.min = 60, .max = 14 * 86'400});
+}
+
 void ReadSpec(Fields& spec, InferenceService& service) {
   service.model_name = service.service.name = service.name;
   service.protocol = "OpenInference";
   spec.Expect("slo");
-  spec.Object("slo", [&](Fields& slo) {
-    slo.Require("latency", service.slo.latency, Range{.min = 1e-3, .max = 3600});
-    slo.Read("percentile", service.slo.percentile, Range{.min = 50, .max = 99.99});
-    slo.Read("window", service.slo.window, Range{.min = 60, .max = 14 * 86'400});
-  });
+  spec.Object("slo", [&](Fields& slo) { ReadObjective(slo, service.slo); });
   spec.OneOf("protocol", service.protocol, {"OpenInference", "KServeV1", "OpenAI", "Http"});
+  spec.Check(!service.slo.CountsTokens() || service.protocol == "OpenAI", "protocol",
+             "must be OpenAI for slo.firstToken and slo.perToken");
   spec.Read("modelName", service.model_name, kRequiredText);
+  spec.Read("adapters", service.adapters, kRequiredText);
+  spec.Check(service.adapters.size() <= kMaxAdapters && AreDistinct(service.adapters), "adapters",
+             "must be at most 256 different names");
+  spec.Check(!spec.Has("adapters") || service.slo.CountsTokens(), "adapters",
+             "needs slo.firstToken and slo.perToken");
   spec.Object("accuracy", [&](Fields& accuracy) {
     accuracy.Read("floor", service.accuracy.floor, kAnyNumber);
     accuracy.Read("mean", service.accuracy.mean, kAnyNumber);
@@ -271,7 +297,8 @@ void ReadSpec(Fields& spec, InferenceService& service) {
     fields.Read("port", service.service.port, kPort);
     fields.Read("annotations", service.service.annotations);
   });
-  spec.Object("profiling", [&](Fields& fields) { ReadProfiling(fields, service.profiling.emplace()); });
+  spec.Object("profiling",
+              [&](Fields& fields) { ReadProfiling(fields, service.slo, service.profiling.emplace()); });
   spec.Each("schedule", [&](Fields& entry) { service.schedule.push_back(ReadScheduleEntry(entry)); }, 64);
   ReadVariants(spec, service);
   ReadLimits(spec, service);
@@ -279,13 +306,6 @@ void ReadSpec(Fields& spec, InferenceService& service) {
 }
 
 }  // namespace
-
-int Variant::GraceSeconds() const {
-  constexpr int kKubernetesDefault = 30;
-  const Json& given = At(pod_template, "/spec/terminationGracePeriodSeconds");
-  return given.is_number() ? static_cast<int>(std::clamp(given.get<double>(), 0.0, kTime.max))
-                           : kKubernetesDefault;
-}
 
 const Variant* InferenceService::FindVariant(std::string_view variant) const {
   const auto found = std::ranges::find(variants, variant, &Variant::name);

@@ -7,26 +7,12 @@
 
 #include "lib/api/endpoint_auth.h"
 #include "lib/api/json.h"
+#include "lib/api/objective.h"
 #include "lib/api/resources.h"
 #include "lib/api/schedule.h"
 #include "lib/api/units.h"
 
 namespace spillway {
-
-// The latency objective: `percentile` percent of the requests in any `window` must be answered within
-// `latency`.
-struct Objective {
-  Seconds latency{};
-  double percentile = 99;
-  Seconds window = 1h;
-
-  // The share of requests that may be late.
-  [[nodiscard]] double MissBudget() const { return 1 - (percentile / 100); }
-  // The part of `latency` that plans and forecasts may use. The rest allows for the network hops around the
-  // gateway, and for timers that fire late.
-  [[nodiscard]] Seconds Usable() const { return 0.95 * latency; }
-  bool operator==(const Objective&) const = default;
-};
 
 // Limits which variants may answer, by accuracy. With neither bound, only the most accurate variants do.
 struct AccuracyBounds {
@@ -51,12 +37,14 @@ struct Limits {
   bool operator==(const Limits&) const = default;
 };
 
-// A serverless copy of a variant that the user has deployed.
+// A serverless copy of a variant that the user has deployed, or a hosted API that has the same model.
 struct Endpoint {
   std::string name;
   std::string pool;
   std::string url;
-  std::string revision;  // Defaults to the variant's revision.
+  std::string revision;    // Defaults to the variant's revision.
+  std::string model_name;  // What the endpoint calls the model. Defaults to the variant's name for it.
+  Labels adapters;         // What it calls each of the service's adapters that it has.
   Resources resources;
   int concurrency = 1;
   EndpointAuth auth;
@@ -79,13 +67,13 @@ struct Variant {
   int port = 0;
   Resources requests;  // The model server's resource requests, used until the variant is profiled.
   Resources sidecar_requests;
+  int grace_seconds = 0;  // The termination grace period of its pods.
 
   // The revision to show to people: the declared one, or else the hash of the pod template.
   [[nodiscard]] const std::string& RevisionName() const {
     return revision.empty() ? template_hash : revision;
   }
-  // The termination grace period of the variant's pods.
-  [[nodiscard]] int GraceSeconds() const;
+
   bool operator==(const Variant&) const = default;
 };
 
@@ -116,7 +104,8 @@ struct ServiceSettings {
 
 // How the operator profiles variants that have no ModelProfile: `spec.profiling`.
 struct Profiling {
-  std::string config_map;  // The sample requests are in this ConfigMap, or else on the volume of `claim`.
+  // The sample requests are in this ConfigMap, or else on the volume of `claim`. A language model has none.
+  std::string config_map;
   std::string claim;
   std::string path;
   Seconds time = 30min;
@@ -140,6 +129,7 @@ struct InferenceService {
   Objective slo;
   std::string protocol;
   std::string model_name;
+  std::vector<std::string> adapters;  // The model names of LoRA adapters that the replicas have.
   AccuracyBounds accuracy;
   Limits limits;
   Schedule schedule;

@@ -7,6 +7,9 @@ namespace {
 
 // A request can queue for about this part of the objective. It needs the rest to run.
 constexpr double kQueueingShare = 0.6;
+// A language model evens out more than that. Its requests' later tokens are spread over many objectives, and
+// those of a burst share their iterations.
+constexpr double kEvenedObjectivesOfTokens = 1.5;
 constexpr double kMostSlices = 50;  // Finer slices would only measure a gateway's own scheduling.
 // A variance is more than chance if it is this many of its own standard errors above that of random arrivals.
 constexpr double kErrorsBeyondChance = 3;
@@ -50,7 +53,8 @@ bool AreUnevenWithin(const std::vector<Traffic>& seconds, const Objective& slo, 
 }  // namespace
 
 int EvenedOver(const Objective& slo) {
-  return static_cast<int>(std::clamp(kQueueingShare * slo.latency.count(), 1.0, 60.0));
+  const double objectives = slo.CountsTokens() ? kEvenedObjectivesOfTokens : kQueueingShare;
+  return static_cast<int>(std::clamp(objectives * slo.latency.count(), 1.0, 60.0));
 }
 
 int SlicesPerSecond(const Objective& slo) {

@@ -30,7 +30,18 @@ void ReadBatches(Fields& fields, Shape& shape) {
   }
 }
 
-Shape ReadShape(Fields& fields) {
+void ReadTokenSpeed(Fields& fields, Shape& shape) {
+  fields.Check(!fields.Has("batches"), "batches", "cannot go with unit: Tokens");
+  if (shape.endpoint.empty()) {
+    fields.Expect("iteration");
+    shape.engine = ReadEngine(fields);
+  } else {
+    fields.Expect("firstToken");
+    shape.api_speed = ReadApiSpeed(fields);
+  }
+}
+
+Shape ReadShape(Fields& fields, bool counts_tokens) {
   Shape shape;
   fields.Read("resources", shape.resources);
   fields.Read("endpoint", shape.endpoint, kReference);
@@ -38,18 +49,25 @@ Shape ReadShape(Fields& fields) {
                "needs exactly one of resources and endpoint");
   fields.Check(fields.Has("endpoint") || !shape.resources.empty(), "resources",
                "needs at least one resource");
-  fields.Read("concurrency", shape.concurrency, Range{.min = 1, .max = 1000});
+  fields.Read("concurrency", shape.concurrency, Range{.min = 1, .max = 10'000});
   fields.Read("startup", shape.startup);
   fields.Read("parameters", shape.parameters);
   fields.Read("answersChecked", shape.answers_checked);
-  ReadBatches(fields, shape);
+  if (counts_tokens) {
+    ReadTokenSpeed(fields, shape);
+  } else {
+    for (const char* key : {"iteration", "firstToken"})
+      fields.Check(!fields.Has(key), key, "needs unit: Tokens");
+    ReadBatches(fields, shape);
+  }
   return shape;
 }
 
 Json WriteShape(const Shape& shape) {
-  Json json = {{"concurrency", shape.concurrency},
-               {"startup", FormatDuration(shape.startup)},
-               {"batches", ToJson(shape.batches)}};
+  Json json = {{"concurrency", shape.concurrency}, {"startup", FormatDuration(shape.startup)}};
+  if (!shape.CountsTokens()) json["batches"] = ToJson(shape.batches);
+  if (shape.engine) json.update(ToJson(*shape.engine));
+  if (shape.api_speed) json.update(ToJson(*shape.api_speed));
   if (!shape.resources.empty()) json["resources"] = ToJson(shape.resources);
   if (!shape.endpoint.empty()) json["endpoint"] = shape.endpoint;
   if (!shape.parameters.empty()) json["parameters"] = shape.parameters;
@@ -75,7 +93,9 @@ Result<ModelProfile> ParseModelProfile(const Json& object) {
     spec.Require("pool", profile.pool, kReference);
     spec.Read("revision", profile.revision, kText);
     spec.Read("templateHash", profile.template_hash, kText);
-    spec.Each("shapes", [&](Fields& shape) { profile.shapes.push_back(ReadShape(shape)); });
+    std::string unit = "Rows";
+    spec.OneOf("unit", unit, {"Rows", "Tokens"});
+    spec.Each("shapes", [&](Fields& shape) { profile.shapes.push_back(ReadShape(shape, unit == "Tokens")); });
     spec.Check(!profile.shapes.empty(), "shapes", "needs at least one shape");
   });
   if (!read.ok()) return read.error();
@@ -86,6 +106,7 @@ Json ToJson(const ModelProfile& profile) {
   Json spec = {{"service", profile.service}, {"variant", profile.variant}, {"pool", profile.pool}};
   if (profile.revision) spec["revision"] = *profile.revision;
   if (profile.template_hash) spec["templateHash"] = *profile.template_hash;
+  if (std::ranges::any_of(profile.shapes, &Shape::CountsTokens)) spec["unit"] = "Tokens";
   for (const Shape& shape : profile.shapes) spec["shapes"].push_back(WriteShape(shape));
   Json metadata = {{"name", profile.name}};
   // A manifest that names no namespace goes wherever kubectl is pointed, and so must its profile.

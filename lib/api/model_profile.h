@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/api/engine.h"
 #include "lib/api/inference_service.h"
 #include "lib/api/latency_curve.h"
 
@@ -28,6 +29,12 @@ struct Shape {
   bool answers_checked = false;
   LatencyCurve batches;  // Only sizes below the smallest that failed.
   std::vector<BatchFailure> failures;
+  // A language model's shape has one of these in place of batches: `engine` on nodes, and `api_speed` at an
+  // endpoint. Its `concurrency` counts requests.
+  std::optional<Engine> engine;
+  std::optional<ApiSpeed> api_speed;
+
+  [[nodiscard]] bool CountsTokens() const { return engine || api_speed; }
 
   bool operator==(const Shape&) const = default;
 };

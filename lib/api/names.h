@@ -22,6 +22,9 @@ inline constexpr const char* kReplicasSuffix = "-replicas";
 // On a node that the operator has cordoned in order to empty it. The value is the pool's name.
 inline constexpr const char* kDrainingAnnotation = "spillway.dev/draining";
 
+// The provider of a pool that is a hosted API, which sells tokens.
+inline constexpr const char* kHostedApi = "OpenAI";
+
 // Headers on every answer.
 inline constexpr const char* kVariantHeader = "Spillway-Variant";
 inline constexpr const char* kTierHeader = "Spillway-Tier";  // "vm" or "serverless".

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "lib/api/engine.h"
 #include "lib/api/latency_curve.h"
 
 namespace spillway {
@@ -14,6 +15,11 @@ struct Correction {
   double spread = 1;    // The measured p99 divided by the measured mean.
   // The number of instances to which throttling or failures have limited an endpoint.
   std::optional<int> ceiling;
+  // For a hosted API, `slowdown` and `spread` are of its first tokens, and this is the slowdown of the rest.
+  double per_token = 1;
+  // For an engine, the slowdown of each part of its iterations, and what it says of its room.
+  IterationParts iteration = kAsProfiled;
+  ServerLimits limits;
 
   bool operator==(const Correction&) const = default;
 };

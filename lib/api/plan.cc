@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "lib/api/fields.h"
+#include "lib/api/names.h"
 
 namespace spillway {
 namespace {
@@ -21,6 +22,8 @@ void Read(Fields& fields, Backend& backend) {
   fields.Require("batchSize", backend.batch_size, kCount);
   fields.Read("startup", backend.startup);
   fields.Each("batches", [&](Fields& batch) { backend.batches.push_back(ReadBatchLatency(batch)); });
+  backend.engine = ReadEngine(fields);
+  backend.api_speed = ReadApiSpeed(fields);
 }
 
 Json Write(const Backend& backend) {
@@ -35,6 +38,8 @@ Json Write(const Backend& backend) {
                {"startup", FormatDuration(backend.startup)},
                {"batches", ToJson(backend.batches)}};
   if (backend.unchecked) json["unchecked"] = true;
+  if (backend.engine) json.update(ToJson(*backend.engine));
+  if (backend.api_speed) json.update(ToJson(*backend.api_speed));
   return json;
 }
 
@@ -83,6 +88,8 @@ PlannedEndpoint ReadEndpoint(Fields& fields) {
   fields.Read("billingIncrement", endpoint.tariff.increment, kPositiveTime);
   fields.Read("perInstance", endpoint.tariff.per_instance);
   fields.Read("provider", endpoint.provider);
+  if (endpoint.provider == kHostedApi) endpoint.api = ReadApiTerms(fields);
+  fields.Read("adapters", endpoint.adapters);
   fields.Object("auth", [&](Fields& auth) { endpoint.auth = ReadEndpointAuth(auth); });
   return endpoint;
 }
@@ -102,6 +109,8 @@ Json WriteEndpoint(const PlannedEndpoint& endpoint) {
                {"perInstance", endpoint.tariff.per_instance},
                {"provider", endpoint.provider},
                {"auth", ToJson(endpoint.auth)}});
+  if (endpoint.api) json.update(ToJson(*endpoint.api));
+  if (!endpoint.adapters.empty()) json["adapters"] = endpoint.adapters;
   return json;
 }
 
@@ -179,7 +188,7 @@ std::string Plan::Summary() const {
   }
   int warm = 0;
   for (const PlannedEndpoint& endpoint : endpoints) warm += endpoint.warm;
-  if (!endpoints.empty()) add(std::format("{} warm", warm));
+  if (!endpoints.empty()) add(endpoints.front().api ? "hosted API" : std::format("{} warm", warm));
   return summary.empty() ? "nothing" : summary;
 }
 
@@ -201,6 +210,7 @@ Result<Plan> ParsePlan(const Json& plan) {
       open.Read("revision", read.revision);
       ReadKinds(open, "kinds", read.kinds);
     });
+    fields.Object("tokens", [&](Fields& mix) { parsed.tokens = ReadTokenMix(mix); });
     fields.Each("groups", [&](Fields& group) { ReadGroup(group, parsed); });
     fields.Each("endpoints", [&](Fields& endpoint) { parsed.endpoints.push_back(ReadEndpoint(endpoint)); });
   });
@@ -219,6 +229,7 @@ Json ToJson(const Plan& plan) {
     const auto or_null = [](std::optional<double> bound) { return bound ? Json(*bound) : Json(); };
     json["accuracy"] = {{"floor", or_null(bounds->floor)}, {"mean", or_null(bounds->mean)}};
   }
+  if (plan.tokens) json["tokens"] = ToJson(*plan.tokens);
   if (plan.open) json["open"] = {{"revision", plan.open->revision}, {"kinds", ToJson(plan.open->kinds)}};
   for (const Group& group : plan.ServingGroups()) {
     Json& written = json["groups"].emplace_back(WriteGroup(group));

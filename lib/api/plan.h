@@ -7,6 +7,7 @@
 
 #include "lib/api/capacity_pool.h"
 #include "lib/api/endpoint_auth.h"
+#include "lib/api/engine.h"
 #include "lib/api/inference_service.h"
 #include "lib/api/json.h"
 #include "lib/api/latency_curve.h"
@@ -40,11 +41,17 @@ struct Backend {
   std::string pool;
   std::string model_name;
   double accuracy = 0;
-  int concurrency = 1;     // Batches that one replica or instance runs at once.
+  int concurrency = 1;     // Batches, or a language model's requests, that one replica runs at once.
   int batch_size = 1;      // The most rows to merge.
   LatencyCurve batches;    // As profiled; empty if there is no profile.
   bool unchecked = false;  // True until merged answers have been shown to equal single ones.
   Seconds startup{};
+  // A language model's profile, in place of `batches`. A group may have the first, and an endpoint the
+  // second.
+  std::optional<Engine> engine;
+  std::optional<ApiSpeed> api_speed;
+
+  [[nodiscard]] bool IsProfiled() const { return !batches.empty() || engine || api_speed; }
 
   bool operator==(const Backend&) const = default;
 };
@@ -87,6 +94,8 @@ struct PlannedEndpoint : Backend {
   Tariff tariff;
   std::string provider = "Http";
   EndpointAuth auth;
+  std::optional<ApiTerms> api;  // Set for a hosted API. The limits are this service's part of the pool's.
+  Labels adapters;              // See Endpoint::adapters.
 
   bool operator==(const PlannedEndpoint&) const = default;
 };
@@ -114,8 +123,9 @@ struct Plan {
   // The accuracy bounds that are in force. After an edit they are the earlier ones, until something that
   // meets the new ones can answer. Absent if they are not known.
   std::optional<AccuracyBounds> accuracy;
-  std::optional<OpenKinds> open;  // Absent in a plan that was stored before replicas were asked.
-  std::vector<Group> groups;      // The groups that Spillway itself runs.
+  std::optional<OpenKinds> open;   // Absent in a plan that was stored before replicas were asked.
+  std::optional<TokenMix> tokens;  // For a language model, the size of the requests that are planned for.
+  std::vector<Group> groups;       // The groups that Spillway itself runs.
   std::optional<UserDeployment> user_deployment;
   std::vector<PlannedEndpoint> endpoints;  // Cheapest first.
 

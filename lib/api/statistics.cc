@@ -22,9 +22,11 @@ double Rows(const Statistics& statistics) {
 
 // Each second is written as a plain list of these fields, to keep it small: a new leader reads an hour of
 // seconds from every gateway.
-constexpr std::array kColumns = {&Traffic::rows,     &Traffic::finished, &Traffic::missed,
-                                 &Traffic::spilled,  &Traffic::cost,     &Traffic::errors,
-                                 &Traffic::rejected, &Traffic::bound,    &Traffic::burst};
+constexpr std::array kColumns = {&Traffic::rows,          &Traffic::finished,     &Traffic::missed,
+                                 &Traffic::spilled,       &Traffic::cost,         &Traffic::errors,
+                                 &Traffic::rejected,      &Traffic::bound,        &Traffic::burst,
+                                 &Traffic::answers,       &Traffic::input_tokens, &Traffic::cached_tokens,
+                                 &Traffic::output_tokens, &Traffic::input_squares};
 
 // Later columns are often zero, and are then left out.
 constexpr size_t kAlwaysWritten = 5;
@@ -51,6 +53,23 @@ void ReadCorrection(Fields& fields, Statistics& statistics) {
   fields.Read("slowdown", correction.slowdown, kRatio);
   fields.Read("spread", correction.spread, kRatio);
   fields.Read("ceiling", correction.ceiling);
+  fields.Read("perToken", correction.per_token, kRatio);
+  fields.Read("base", correction.iteration.base, kRatio);
+  fields.Read("compute", correction.iteration.compute, kRatio);
+  fields.Read("memory", correction.iteration.memory, kRatio);
+  fields.Read("cacheTokens", correction.limits.cache_tokens, Range{.min = 1, .max = 1e9});
+  fields.Read("slots", correction.limits.slots, kCount);
+}
+
+Json WriteCorrection(const std::string& name, const Correction& correction) {
+  Json json = {{"name", name}, {"slowdown", correction.slowdown}, {"spread", correction.spread}};
+  if (correction.ceiling) json["ceiling"] = *correction.ceiling;
+  if (correction.per_token != 1) json["perToken"] = correction.per_token;
+  if (const IterationParts& parts = correction.iteration; parts != kAsProfiled)
+    json.update({{"base", parts.base}, {"compute", parts.compute}, {"memory", parts.memory}});
+  if (correction.limits.cache_tokens) json["cacheTokens"] = *correction.limits.cache_tokens;
+  if (correction.limits.slots) json["slots"] = *correction.limits.slots;
+  return json;
 }
 
 void ReadFindings(Fields& fields, Statistics& statistics) {
@@ -117,6 +136,22 @@ void AddFindings(const Statistics& gateway, Statistics& all) {
 
 }  // namespace
 
+Traffic Traffic::OfAnswers(double count, const TokenMix& mix) {
+  return {.answers = count,
+          .input_tokens = count * mix.input,
+          .cached_tokens = count * mix.input * mix.cached,
+          .output_tokens = count * mix.output,
+          .input_squares = count * mix.spread * mix.input * mix.input / 1e6};
+}
+
+TokenMix Traffic::Mix() const {
+  const double input = std::max(1.0, input_tokens / answers);
+  return {.input = input,
+          .output = std::max(1.0, output_tokens / answers),
+          .cached = std::min(1.0, cached_tokens / answers / input),
+          .spread = std::max(1.0, 1e6 * input_squares / answers / (input * input))};
+}
+
 Traffic& Traffic::operator+=(const Traffic& other) {
   for (const auto column : kColumns) this->*column += other.*column;
   return *this;
@@ -144,6 +179,7 @@ Statistics Combine(const std::vector<Statistics>& gateways) {
     }
     all.corrections.insert(gateway.corrections.begin(), gateway.corrections.end());
     all.latency = std::max(all.latency, gateway.latency);
+    all.per_token = std::max(all.per_token, gateway.per_token);
     all.at_cost_limit = all.at_cost_limit || gateway.at_cost_limit;
   }
   return all;
@@ -160,6 +196,7 @@ Result<Statistics> ParseStatistics(const Json& statistics) {
                      "must be at most two hours of amounts");
         fields.Each("corrections", [&](Fields& correction) { ReadCorrection(correction, parsed); });
         fields.Read("latency", parsed.latency);
+        fields.Read("perToken", parsed.per_token);
         fields.Read("bytesPerRow", parsed.bytes_per_row, kAmount);
         fields.Read("mergeable", parsed.mergeable, Range{.max = 1});
         fields.Read("atCostLimit", parsed.at_cost_limit);
@@ -184,16 +221,14 @@ Json ToJson(const Statistics& statistics) {
                {"atCostLimit", statistics.at_cost_limit},
                {"spending", ToJson(statistics.spending)}};
   json.update(WriteFindings(statistics));
+  if (statistics.per_token > 0s) json["perToken"] = FormatDuration(statistics.per_token);
   for (const Traffic& second : statistics.seconds) {
     Json& amounts = json["seconds"].emplace_back();
     for (const auto column : kColumns) amounts.push_back(second.*column);
     while (amounts.size() > kAlwaysWritten && amounts.back() == 0) amounts.erase(amounts.size() - 1);
   }
-  for (const auto& [name, correction] : statistics.corrections) {
-    Json entry = {{"name", name}, {"slowdown", correction.slowdown}, {"spread", correction.spread}};
-    if (correction.ceiling) entry["ceiling"] = *correction.ceiling;
-    json["corrections"].push_back(entry);
-  }
+  for (const auto& [name, correction] : statistics.corrections)
+    json["corrections"].push_back(WriteCorrection(name, correction));
   return json;
 }
 

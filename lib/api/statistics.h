@@ -10,6 +10,7 @@
 #include "lib/api/json.h"
 #include "lib/api/performance_model.h"
 #include "lib/api/spending.h"
+#include "lib/api/tokens.h"
 #include "lib/api/units.h"
 
 namespace spillway {
@@ -25,6 +26,16 @@ struct Traffic {
   double rejected = 0;  // Missed requests that a back end blamed on the request.
   double bound = 0;     // Rows that no endpoint may take, and so need a replica.
   double burst = 0;     // The rows of the second's busiest slice. See SlicesPerSecond.
+  // For a language model: the answers whose tokens were counted, and those tokens.
+  double answers = 0;
+  double input_tokens = 0;
+  double cached_tokens = 0;
+  double output_tokens = 0;
+  double input_squares = 0;  // The sum of the squares of the inputs, with each in thousands of tokens.
+
+  // The traffic of `count` answers that have `mix`, and the mix of this traffic, which must have answers.
+  static Traffic OfAnswers(double count, const TokenMix& mix);
+  [[nodiscard]] TokenMix Mix() const;
 
   Traffic& operator+=(const Traffic& other);
   Traffic& operator*=(double factor);
@@ -63,8 +74,9 @@ struct Statistics {
   int64_t first_second = 0;
   std::vector<Traffic> seconds;                                // Whole seconds, with no gaps.
   std::map<std::string, Correction, std::less<>> corrections;  // By name, for back ends that it has called.
-  // Recent latency at the objective's percentile.
+  // Recent times at the objective's percentile. See Timing.
   Seconds latency{};
+  Seconds per_token{};
   double bytes_per_row = 0;
   double mergeable = 1;  // The share of rows in requests that may be merged.
   bool at_cost_limit = false;

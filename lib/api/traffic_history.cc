@@ -125,6 +125,7 @@ void MinuteRecorder::Add(int64_t second, const Traffic& traffic, const Objective
                          double rows_per_request, TrafficHistory& history) {
   if (MinuteOf(second) != minute_) Close(slo, rows_per_request, history);
   minute_ = MinuteOf(second);
+  seconds_.reserve(60);
   seconds_.push_back(traffic);
   if (MinuteOf(second + 1) != minute_) Close(slo, rows_per_request, history);
 }

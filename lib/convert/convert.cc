@@ -18,7 +18,8 @@ struct Subject {
 // pods differ from the template, or would overwrite the template.
 const Json* ServingOwner(const Json& object) {
   for (const Json& owner : At(object, "/metadata/ownerReferences")) {
-    if (At(owner, "/kind") == "InferenceService" || At(owner, "/kind") == "Revision") return &owner;
+    if (TextAt(owner, "/kind").ends_with("InferenceService") || At(owner, "/kind") == "Revision")
+      return &owner;
   }
   return nullptr;
 }
@@ -29,7 +30,9 @@ Result<const Kind*> KindNamed(const std::string& word) {
   }
   const std::string stem = word.substr(0, word.find(".serving.kserve.io"));
   if (stem == "isvc" || stem == "inferenceservice" || stem == "inferenceservices") return &kKServeService;
-  return Fail("name the object as deployment/NAME, or as isvc/NAME for KServe's");
+  if (stem == "llmisvc" || stem == "llminferenceservice" || stem == "llminferenceservices")
+    return &kLlmService;
+  return Fail("name the object as deployment/NAME, or as isvc/NAME or llmisvc/NAME for KServe's");
 }
 
 Result<std::vector<Subject>> FindNamed(const Request& request, Sources& sources) {
@@ -52,7 +55,7 @@ Result<std::vector<Subject>> FindSubjects(const Request& request, Sources& sourc
   if (!request.object.empty()) return FindNamed(request, sources);
   if (request.files.empty()) return Fail("give deployment/NAME, isvc/NAME or -f FILE");
   std::vector<Subject> subjects;
-  for (const Kind& kind : {kKServeService, kDeployment}) {
+  for (const Kind& kind : {kKServeService, kLlmService, kDeployment}) {
     for (const Json& object : sources.InFiles(kind, request.cluster.ns)) subjects.push_back({object});
   }
   // Skip owned Deployments, unless there is nothing else: converting one then gives an error that says
@@ -88,8 +91,11 @@ Result<Json> ConvertOne(const Subject& subject, Sources& sources, const Options&
   const Result<Neighbours> neighbours = NeighboursOf(subject, sources);
   if (!neighbours.ok()) return neighbours.error();
   Original original(subject.object, notes);
-  Result<Workload> workload = kDeployment.Has(subject.object) ? ReadDeployment(original, *neighbours, options)
-                                                              : ReadKServe(original, sources, options);
+  Result<Workload> workload = [&] {
+    if (kDeployment.Has(subject.object)) return ReadDeployment(original, *neighbours, options);
+    return kLlmService.Has(subject.object) ? ReadLlmService(original, sources, options)
+                                           : ReadKServe(original, sources, options);
+  }();
   if (!workload.ok()) return workload.error();
   return ToInferenceService(*std::move(workload), name, *neighbours, options, original);
 }
@@ -102,9 +108,10 @@ Result<> CheckOptions(const Options& options, size_t subjects) {
     return Fail(
         "--name, --model and --storage-uri suit one object; choose it with deployment/NAME or isvc/NAME");
   }
-  if (options.objective == 0s) {
+  if (options.objective.latency == 0s) {
     return Fail(
-        "give the latency that requests must keep to, such as --objective 300ms; the original has none");
+        "give the latency that requests must keep to, such as --objective 300ms, or --first-token 2s and "
+        "--per-token 100ms for a language model; the original has none");
   }
   if (options.pools.empty()) {
     return Fail(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/convert/engine_flags.h"
 #include "lib/convert/pods.h"
 #include "lib/convert/workload.h"
 #include "lib/text/text_file.h"
@@ -135,11 +136,20 @@ void ReadRollout(Original& deployment, Workload& workload) {
   deployment.DropRest("/spec/strategy", {{"type", kSurges}});
 }
 
+// An engine's command line tells its port, if the pod lists none.
+Options WithEnginesPort(Options options, const Json& pod) {
+  for (const Json& container : At(pod, "/spec/containers")) {
+    const std::optional<EngineFlags> engine = ReadEngineFlags(container);
+    if (engine && options.port == 0 && DeclaredPorts(pod).empty()) options.port = engine->port;
+  }
+  return options;
+}
+
 Result<> ReadServer(const Original& original, const Neighbours& neighbours, const Options& options,
                     Workload& workload) {
   const std::vector<Port> declared = DeclaredPorts(workload.pod);
   const std::vector<Json> services = ServicesOf(workload.pod, neighbours);
-  const Result<Port> port = ChoosePort(declared, services, options);
+  const Result<Port> port = ChoosePort(declared, services, WithEnginesPort(options, workload.pod));
   if (!port.ok()) return port.error();
   workload.port = port->number;
   workload.container = port->container;
@@ -152,7 +162,8 @@ Result<> ReadServer(const Original& original, const Neighbours& neighbours, cons
 Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours, const Options& options) {
   if (!options.storage_uri.empty() || !options.downloader_image.empty())
     return Fail("--storage-uri and --downloader-image are only for KServe");
-  if (!options.protocol.empty() && options.protocol != "Http" && options.model.empty()) {
+  const bool counts_tokens = options.objective.CountsTokens();
+  if (!options.protocol.empty() && options.protocol != "Http" && options.model.empty() && !counts_tokens) {
     return Fail("with --protocol {}, give the name that clients call the model by, with --model",
                 options.protocol);
   }
@@ -168,7 +179,7 @@ Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours
                     .protocol = "Http"};
   if (const Result<> read = ReadServer(original, neighbours, options, workload); !read.ok())
     return read.error();
-  if (options.protocol.empty())
+  if (options.protocol.empty() && !counts_tokens)
     original.Check("the protocol is Http, which never batches; give --protocol if the server speaks another");
 
   for (const Json& autoscaler : neighbours.autoscalers) {

@@ -6,6 +6,7 @@
 
 #include "lib/api/json_edits.h"
 #include "lib/api/names.h"
+#include "lib/convert/engine_flags.h"
 #include "lib/convert/pods.h"
 #include "lib/convert/workload.h"
 
@@ -70,6 +71,26 @@ Result<> CheckPod(const Workload& workload, Original& original) {
   return {};
 }
 
+// Takes the names of a language model and its adapters from the server's command line.
+Result<> ReadLanguageModel(Workload& workload, const Options& options, Original& original) {
+  const Json& containers = At(workload.pod, "/spec/containers");
+  const std::optional<EngineFlags> engine =
+      ReadEngineFlags(workload.container.empty() ? containers[0] : Named(containers, workload.container));
+  if (!options.objective.CountsTokens()) {
+    if (engine)
+      original.Check(
+          "its server is a language model's; if it writes text, give --first-token and --per-token in place "
+          "of --objective");
+    return {};
+  }
+  workload.protocol = "OpenAI";
+  if (engine && !engine->model.empty()) workload.model = engine->model;
+  if (engine && !engine->adapters.empty()) workload.spec["adapters"] = engine->adapters;
+  if (workload.model.empty() && options.model.empty())
+    return Fail("its command line does not name the model; give what clients call it with --model");
+  return {};
+}
+
 Json VariantOf(Workload workload, const Options& options) {
   Json& pod = workload.pod;
   for (const char* key : {"labels", "annotations"}) {
@@ -83,7 +104,9 @@ Json VariantOf(Workload workload, const Options& options) {
 
 Json SpecOf(const Workload& workload, const std::string& service_name, const Options& options) {
   Json spec = workload.spec;
-  spec["slo"]["latency"] = FormatDuration(options.objective);
+  const Objective& slo = options.objective;
+  spec["slo"][slo.CountsTokens() ? "firstToken" : "latency"] = FormatDuration(slo.latency);
+  if (slo.CountsTokens()) spec["slo"]["perToken"] = FormatDuration(slo.per_token);
   if (options.percentile) spec["slo"]["percentile"] = *options.percentile;
   spec["mode"] = options.manage ? "Manage" : "Recommend";
   if (!options.manage) spec["recommend"]["targetRef"] = {{"kind", "Deployment"}, {"name", workload.target}};
@@ -105,6 +128,7 @@ Result<Json> ToInferenceService(Workload workload, const std::string& name, cons
     return Fail("mode Recommend needs its Deployment {}, which the cluster lacks", workload.target);
   if (!options.container.empty()) workload.container = options.container;
   if (const Result<> checked = CheckPod(workload, original); !checked.ok()) return checked.error();
+  if (const Result<> read = ReadLanguageModel(workload, options, original); !read.ok()) return read.error();
   if (const Result<> set = SetApartFromNeighbours(workload, name, neighbours, original); !set.ok())
     return set.error();
   const Result<std::string> service_name = ChooseServiceName(name, neighbours);

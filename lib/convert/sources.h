@@ -24,6 +24,8 @@ inline constexpr Kind kService{"Service", kube::kServices};
 inline constexpr Kind kBudget{"PodDisruptionBudget", kube::kDisruptionBudgets};
 inline constexpr Kind kAutoscaler{"HorizontalPodAutoscaler", {"autoscaling/v2", "horizontalpodautoscalers"}};
 inline constexpr Kind kKServeService{"InferenceService", {"serving.kserve.io/v1beta1", "inferenceservices"}};
+inline constexpr Kind kLlmService{"LLMInferenceService",
+                                  {"serving.kserve.io/v1alpha1", "llminferenceservices"}};
 inline constexpr Kind kRuntime{"ServingRuntime", {"serving.kserve.io/v1alpha1", "servingruntimes"}};
 inline constexpr Kind kClusterRuntime{
     "ClusterServingRuntime", {"serving.kserve.io/v1alpha1", "clusterservingruntimes"}, false};

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/api/objective.h"
 #include "lib/api/selector.h"
 #include "lib/api/units.h"
 #include "lib/convert/original.h"
@@ -13,7 +14,7 @@ namespace spillway::convert {
 
 // The user's flags, which supply what the original object does not say.
 struct Options {
-  Seconds objective{};
+  Objective objective;
   std::optional<double> percentile;
   std::vector<std::string> pools;
   bool manage = false;
@@ -48,10 +49,11 @@ struct Workload {
   Json spec = Json::object();  // The fields of an InferenceService's spec that its settings become.
 };
 
-// Read a Workload from a Deployment, or from a KServe InferenceService. Both remove from `original` the
-// fields that they convert, and list the rest in its notes.
+// Read a Workload from a Deployment, or from KServe's InferenceService or LLMInferenceService. All remove
+// from `original` the fields that they convert, and list the rest in its notes.
 Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours, const Options& options);
 Result<Workload> ReadKServe(Original& original, Sources& sources, const Options& options);
+Result<Workload> ReadLlmService(Original& original, Sources& sources, const Options& options);
 
 // A valid InferenceService named `name`, which can run beside the original.
 Result<Json> ToInferenceService(Workload workload, const std::string& name, const Neighbours& neighbours,

@@ -10,6 +10,7 @@
 #include "lib/protocols/protocol.h"
 #include "lib/protocols/replies.h"
 #include "lib/text/encodings.h"
+#include "lib/text/url.h"
 
 namespace spillway::protocols {
 namespace {
@@ -36,22 +37,15 @@ class Completion : public Query {
   explicit Completion(std::string_view body) : body_(body) { model_field = "model"; }
 
   [[nodiscard]] Result<std::optional<Body>> TranslateRequest(const Translation& translation) const override {
-    return Renamed(body_, translation.server_model, translation);
+    return RenameModel(body_, translation.server_model, translation);
   }
 
   [[nodiscard]] std::optional<Body> TranslateReply(BodyView reply,
                                                    const Translation& translation) const override {
-    return Renamed(reply.bytes, translation.client_model, translation);
+    return RenameModel(reply.bytes, translation.client_model, translation);
   }
 
  private:
-  static std::optional<Body> Renamed(std::string_view json, std::string_view model,
-                                     const Translation& translation) {
-    std::optional<std::string> renamed =
-        translation.Renames() ? ReplaceField(json, "model", model) : std::nullopt;
-    return renamed ? std::optional(Body{.bytes = *std::move(renamed)}) : std::nullopt;
-  }
-
   std::string_view body_;
 };
 
@@ -217,10 +211,12 @@ class Embeddings final : public Completion {
 };
 
 // A request for the list of models, or for one model. Clients are shown only the model that the gateway
-// serves, under the name that they use for it.
+// serves, under the name that they use for it, and its adapters.
 class ModelList final : public Query {
  public:
-  ModelList() { purpose = Purpose::kMetadata; }
+  explicit ModelList(std::span<const std::string> adapters) : adapters_(adapters.begin(), adapters.end()) {
+    purpose = Purpose::kMetadata;
+  }
 
   [[nodiscard]] bool NeedsWholeReply() const override { return true; }
 
@@ -233,13 +229,21 @@ class ModelList final : public Query {
     };
 
     if (!model_in_target.empty()) served = reply.bytes;
+    std::string adapters;
     JsonValue(list).EachItem([&](JsonValue& item) {
-      if (const std::string_view model = item.Text(); served.empty() || is_served(model)) served = model;
+      const std::string_view model = item.Text();
+      if (served.empty() || is_served(model)) served = model;
+      if (std::ranges::count(adapters_, Unquote(FieldOf(model, "id"))) > 0)
+        adapters.append(",").append(model);
     });
     const std::optional<std::string> renamed = ReplaceField(served, "id", translation.client_model);
     if (!renamed) return std::nullopt;
-    return Body{.bytes = list.empty() ? *renamed : Splice(reply.bytes, list, "[" + *renamed + "]")};
+    return Body{.bytes =
+                    list.empty() ? *renamed : Splice(reply.bytes, list, "[" + *renamed + adapters + "]")};
   }
+
+ private:
+  std::vector<std::string> adapters_;
 };
 
 Result<std::unique_ptr<Query>> ReadPost(const Incoming& request, std::string_view model) {
@@ -270,8 +274,10 @@ Result<std::unique_ptr<Query>> ReadGet(const Incoming& request, std::string_view
   constexpr std::string_view kModels = "/v1/models/";
   const std::string_view path = PathOf(request.target);
   if (path.find("/models") == std::string_view::npos) return PassThrough(request);
-  std::unique_ptr<Query> query = std::make_unique<ModelList>();
+  std::unique_ptr<Query> query = std::make_unique<ModelList>(request.adapters);
   if (const size_t at = path.find(kModels); at != std::string_view::npos && !path.ends_with(kModels)) {
+    if (std::ranges::count(request.adapters, PercentDecode(path.substr(at + kModels.size()))) > 0)
+      return PassThrough(request);
     const Result<std::string_view> named = MatchModel(path.substr(at + kModels.size()), model);
     if (!named.ok()) return named.error();
     query->model_in_target = *named;

@@ -1,6 +1,7 @@
 #include "lib/protocols/protocol.h"
 
 #include "lib/api/json.h"
+#include "lib/protocols/json_text.h"
 #include "lib/protocols/model_path.h"
 
 namespace spillway::protocols {
@@ -40,6 +41,13 @@ std::unique_ptr<Query> PassThrough(const Incoming& request) {
   query->target = request.target;
   if (request.method == "GET" || request.method == "HEAD") query->purpose = Purpose::kMetadata;
   return query;
+}
+
+std::optional<Body> RenameModel(std::string_view json, std::string_view model,
+                                const Translation& translation) {
+  std::optional<std::string> renamed =
+      translation.Renames() ? ReplaceField(json, "model", model) : std::nullopt;
+  return renamed ? std::optional(Body{.bytes = *std::move(renamed)}) : std::nullopt;
 }
 
 size_t TotalRows(Queries members) {

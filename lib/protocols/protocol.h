@@ -72,6 +72,7 @@ struct SequenceStep {
 inline constexpr size_t kMaxOptionBytes = size_t{64} << 10;
 
 class Query;
+struct Prompt;
 using Queries = std::span<const Query* const>;
 
 // One request as its protocol reads it. It points into the request's target and body, which must outlive it.
@@ -83,8 +84,11 @@ class Query {
   [[nodiscard]] bool IsHealthCheck() const {
     return purpose == Purpose::kLiveness || purpose == Purpose::kReadiness;
   }
+  // What the request asks of a language model. Null unless LanguageModels() read it, and it is an inference.
+  [[nodiscard]] virtual const Prompt* prompt() const { return nullptr; }
+
   // The request's target as `server_model`'s server wants it.
-  [[nodiscard]] std::string Target(std::string_view server_model) const;
+  [[nodiscard]] virtual std::string Target(std::string_view server_model) const;
 
   // For a request that is sent unmerged: the body to send to the server, and the successful reply to give to
   // the client. Nullopt means that the original needs no change.
@@ -126,12 +130,17 @@ struct Incoming {
   std::string_view method = "POST";
   std::string_view target;
   BodyView body;
+  std::span<const std::string> adapters;  // The other names that the model may be asked for by.
 };
 
 // A query for a request that its protocol does not read. Only a GET or a HEAD is taken to be for metadata.
 std::unique_ptr<Query> PassThrough(const Incoming& request);
 
 size_t TotalRows(Queries members);
+
+// The JSON object `json` with `model` as its model. Returns nothing if that needs no change.
+std::optional<Body> RenameModel(std::string_view json, std::string_view model,
+                                const Translation& translation);
 
 // One inference protocol: reads its requests, and writes its errors and health replies. Stateless, and safe
 // to use from any thread.
@@ -149,6 +158,12 @@ class Protocol {
   // The JSON body that answers a query of liveness or readiness.
   [[nodiscard]] virtual std::string HealthBody(Purpose purpose, bool healthy, std::string_view model) const;
 
+  // A reply to a query for metadata that needs no server to give it, if there is one.
+  [[nodiscard]] virtual std::optional<std::string> OwnMetadata(const Incoming& /*request*/,
+                                                               std::string_view /*model*/) const {
+    return std::nullopt;
+  }
+
   // Where to POST an inference, and where a GET succeeds once the model is loaded.
   [[nodiscard]] virtual std::string InferencePath(std::string_view model) const = 0;
   [[nodiscard]] virtual std::string ReadyPath(std::string_view model) const = 0;
@@ -157,6 +172,8 @@ class Protocol {
 const Protocol& OpenInference();
 const Protocol& KServeV1();
 const Protocol& OpenAi();
+// OpenAI's protocol for a service that counts tokens.
+const Protocol& LanguageModels();
 const Protocol& PlainHttp();
 
 // The protocol that an InferenceService's `protocol` names.

@@ -1,1 +1,1 @@
-spillway_part(workload USES net protocols report)
+spillway_part(workload USES engine net protocols report)

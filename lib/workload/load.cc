@@ -5,14 +5,15 @@
 #include "lib/api/json.h"
 #include "lib/api/names.h"
 #include "lib/workload/samples.h"
+#include "lib/workload/timed_call.h"
 
 namespace spillway {
 
-OpenLoop::OpenLoop(net::EventLoop& loop, Target target, const std::vector<std::string>& bodies,
-                   Arrivals arrivals, int max_connections, Report report)
+OpenLoop::OpenLoop(net::EventLoop& loop, Target target, Bodies bodies, Arrivals arrivals, int max_connections,
+                   Report report)
     : loop_(loop),
       target_(std::move(target)),
-      bodies_(bodies),
+      bodies_(std::move(bodies)),
       arrivals_(std::move(arrivals)),
       max_connections_(max_connections),
       report_(std::move(report)),
@@ -28,14 +29,15 @@ void OpenLoop::SendDue() {
   constexpr int kSentAtOnce = 64;
   for (int i = 0; i < kSentAtOnce && in_flight_ < max_connections_ && next_.time_since_epoch() <= elapsed();
        ++i) {
-    Send(next_.time_since_epoch(), sent_++ % bodies_.size());
+    Send(next_.time_since_epoch());
     next_ = arrivals_.Next();
   }
   if (next_ == kNever && in_flight_ == 0) return loop_.Stop();
   timer_.FireAt(in_flight_ < max_connections_ ? start_ + next_.time_since_epoch() : kNever);
 }
 
-void OpenLoop::Send(Seconds due, size_t sample) {
+void OpenLoop::Send(Seconds due) {
+  auto [sample, body] = bodies_(sent_++);
   const Seconds lag = elapsed() - due;
   worst_lag_ = std::max(worst_lag_, lag);
   if (lag >= target_.timeout) {
@@ -45,13 +47,26 @@ void OpenLoop::Send(Seconds due, size_t sample) {
                     .response = Fail("timed out before it could be sent; see --max-connections")});
   }
   ++in_flight_;
-  client_.Send(
-      {.target = target_.path, .headers = target_.headers, .body = bodies_[sample]}, target_.timeout - lag,
-      [this, due, sample](Result<net::Response> response) {
-        --in_flight_;
-        report_({.due = due, .latency = elapsed() - due, .sample = sample, .response = std::move(response)});
-        SendDue();
-      });
+  const auto done = [this, due, sample](TimedAnswer answer) {
+    --in_flight_;
+    Exchange exchange{
+        .due = due, .latency = elapsed() - due, .sample = sample, .response = std::move(answer.response)};
+    if (answer.tokens) {
+      exchange.timing =
+          target_.objective.TimingOf(start_ + due, answer.first_token, answer.ended, answer.tokens->output);
+      exchange.tokens = answer.tokens;
+    }
+    report_(exchange);
+    SendDue();
+  };
+  net::Request request{.target = target_.path, .headers = target_.headers, .body = std::move(body)};
+  if (target_.objective.CountsTokens()) {
+    const auto call = std::make_shared<TimedCall>(loop_, std::move(request), done);
+    client_.Send(call->View(), target_.timeout - lag, call);
+  } else {
+    client_.Send(std::move(request), target_.timeout - lag,
+                 [done](Result<net::Response> response) { done({.response = std::move(response)}); });
+  }
 }
 
 std::string LogLine(const Exchange& exchange, bool with_answer) {
@@ -67,6 +82,12 @@ std::string LogLine(const Exchange& exchange, bool with_answer) {
   }
   const net::Response& response = *exchange.response;
   line["status"] = response.status;
+  if (const std::optional<TokenCounts>& tokens = exchange.tokens) {
+    line.update({{"firstToken", exchange.timing.latency.count()},
+                 {"perToken", exchange.timing.per_token.count()},
+                 {"inputTokens", tokens->input},
+                 {"outputTokens", tokens->output}});
+  }
   line["variant"] = response.headers.Get(kVariantHeader);
   line["tier"] = response.headers.Get(kTierHeader);
   std::string text = Dump(line);

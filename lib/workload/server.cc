@@ -9,6 +9,10 @@ namespace spillway {
 Result<ServerOptions::Address> ServerOptions::Resolve() const {
   Address address{.protocol = &protocols::ProtocolNamed(protocol.empty() ? "OpenInference" : protocol),
                   .path = path};
+  if (counts_tokens) {
+    if (!protocol.empty() && protocol != "OpenAI") return Fail("a language model's protocol is OpenAI");
+    address.protocol = &protocols::LanguageModels();
+  }
   if (timeout <= 0s) return Fail("--timeout must be above 0");
   if (!path.empty() && (!path.starts_with('/') || !IsVisible(path)))
     return Fail("--path must start with / and have no spaces");

@@ -19,6 +19,7 @@ struct ServerOptions {
   std::string samples;
   net::Headers headers{{"Content-Type", "application/json"}};
   Seconds timeout = 30s;
+  bool counts_tokens = false;  // Whether the server is a language model.
 
   struct Address {
     const protocols::Protocol* protocol = nullptr;

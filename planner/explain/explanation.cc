@@ -5,6 +5,7 @@
 #include <set>
 
 #include "lib/api/units.h"
+#include "planner/explain/narration.h"
 #include "planner/search/search.h"
 
 namespace spillway {
@@ -15,19 +16,22 @@ constexpr size_t kMostFloors = 3;
 constexpr Seconds kForever{kUnlimited};
 
 // Such as "int8 on c6i-large (cpu 1, memory 1Gi, batch 8)".
-std::string Describe(const Group& group) {
+std::string Describe(const Group& group, const Objective& slo) {
   std::string shape;
   for (const auto& [name, amount] : group.resources)
     shape += std::format("{} {}, ", name, FormatQuantity(amount));
-  if (group.concurrency > 1) shape += std::format("{} jobs, ", group.concurrency);
+  if (group.concurrency > 1 && !slo.CountsTokens()) shape += std::format("{} jobs, ", group.concurrency);
   for (const auto& [name, value] : group.parameters) shape += std::format("{}={}, ", name, value);
-  return std::format("{} on {} ({}batch {})", group.variant, group.pool, shape, group.batch_size);
+  shape += slo.CountsTokens() ? std::format("{} at once", group.concurrency)
+                              : std::format("batch {}", group.batch_size);
+  return std::format("{} on {} ({})", group.variant, group.pool, shape);
 }
 
 std::string Describe(const SearchInput& input, const Fleet& fleet) {
   std::string text;
   for (const Group& group : input.config.GroupsOf(fleet, input.ratings))
-    text += std::format("{}{} x {}", text.empty() ? "" : " + ", group.replicas, Describe(group));
+    text += std::format("{}{} x {}", text.empty() ? "" : " + ", group.replicas,
+                        Describe(group, input.config.service.slo));
   return text.empty() ? "no replicas" : text;
 }
 
@@ -100,20 +104,21 @@ std::vector<Explanation::Choice> RunnersUp(const SearchInput& input, const Fleet
 // The options that were not searched at all, those nearest to being in time first.
 std::vector<Explanation::Choice> RuledOut(const SearchInput& input) {
   const Ratings& ratings = input.ratings;
+  const Objective& slo = input.config.service.slo;
   std::vector<size_t> kinds;
   for (size_t kind = 0; kind < ratings.candidates.size(); ++kind) {
     if (input.model.candidates[kind].capacity == 0) kinds.push_back(kind);
   }
-  std::ranges::stable_sort(kinds, {}, [&](size_t kind) { return ratings.options[kind].p99; });
+  std::ranges::stable_sort(kinds, {}, [&](size_t kind) { return ratings.options[kind].Needs(slo); });
   kinds.resize(std::min(kinds.size(), kMostListed));
 
   const auto too_slow = [](const Rating& rating) {
-    return std::format("It needs {:.0f}ms even when idle.", rating.p99 / 1ms);
+    return std::format("It needs {} even when idle.", DescribeTiming(rating.idle));
   };
   std::vector<Explanation::Choice> choices;
   choices.reserve(kinds.size() + ratings.endpoints.size());
   for (const size_t kind : kinds) {
-    choices.push_back({.fleet = Describe(input.config.catalog.options[kind].group),
+    choices.push_back({.fleet = Describe(input.config.catalog.options[kind].group, slo),
                        .reason = ratings.candidates[kind].capacity == 0
                                      ? too_slow(ratings.options[kind])
                                      : "Its replicas did not become Ready."});
@@ -130,7 +135,12 @@ std::vector<std::pair<std::string, InferenceService>> Looser(const InferenceServ
   std::vector<std::pair<std::string, InferenceService>> looser;
   for (const double times : {1.5, 2.0}) {
     const Seconds latency = std::chrono::ceil<std::chrono::milliseconds>(times * service.slo.latency);
-    looser.emplace_back("slo.latency: " + FormatDuration(latency), service).second.slo.latency = latency;
+    const std::string field = service.slo.CountsTokens() ? "slo.firstToken: " : "slo.latency: ";
+    looser.emplace_back(field + FormatDuration(latency), service).second.slo.latency = latency;
+    if (!service.slo.CountsTokens()) continue;
+    const Seconds per_token = std::chrono::ceil<std::chrono::milliseconds>(times * service.slo.per_token);
+    looser.emplace_back("slo.perToken: " + FormatDuration(per_token), service).second.slo.per_token =
+        per_token;
   }
   std::set<double, std::greater<>> lower;
   for (const Variant& variant : service.variants) {

@@ -31,10 +31,24 @@ std::string ReasonFor(const Plan& next, const Plan& before, const Grounds& groun
   return grounds.capacity_after > grounds.capacity_before ? "ScaledUp" : "ScaledDown";
 }
 
-std::string DescribeForecast(const Forecast& forecast) {
-  std::string text = std::format(
-      "In {:.0f} s the forecast is {:.1f} rows/s, and above {:.1f} for a twentieth of the time.",
-      forecast.lead.count(), forecast.ahead.PassedFor(0.5), forecast.ahead.PassedFor(Band::kOutside));
+// The unit in which a plan's message gives rates.
+struct Unit {
+  explicit Unit(const Plan& plan)
+      : name(plan.tokens ? "tokens/s" : "rows/s"), per_row(plan.tokens ? plan.tokens->total() : 1) {}
+
+  [[nodiscard]] std::string Amount(double rows) const {
+    return std::format("{:.{}f}", rows * per_row, per_row == 1 ? 1 : 0);
+  }
+
+  std::string_view name;
+  double per_row;
+};
+
+std::string DescribeForecast(const Forecast& forecast, const Unit& unit) {
+  std::string text =
+      std::format("In {:.0f} s the forecast is {} {}, and above {} for a twentieth of the time.",
+                  forecast.lead.count(), unit.Amount(forecast.ahead.PassedFor(0.5)), unit.name,
+                  unit.Amount(forecast.ahead.PassedFor(Band::kOutside)));
   if (forecast.is_announced) text += " That is from spec.schedule.";
   if (forecast.surge_period > 0s)
     text += std::format(" A surge that recurs every {} may be due.", FormatPeriod(forecast.surge_period));
@@ -117,6 +131,12 @@ std::string DescribeFailing(const Plan& plan, const GatewayReports& reports) {
   return text;
 }
 
+std::string DescribeTiming(const Timing& timing) {
+  if (timing.per_token == 0s) return std::format("{:.0f}ms", timing.latency / 1ms);
+  return std::format("{:.0f}ms for a first token and {:.0f}ms for each later one", timing.latency / 1ms,
+                     timing.per_token / 1ms);
+}
+
 void Narrate(Plan& next, const Plan& before, const Grounds& grounds) {
   next.reason = before.reason;
   next.message = before.message;
@@ -138,15 +158,16 @@ void Narrate(Plan& next, const Plan& before, const Grounds& grounds) {
     next.message += ", with no traffic seen yet.";
     return;
   }
+  const Unit unit(next);
   if (grounds.capacity_after > 0)
-    next.message += std::format(", for up to {:.0f} rows/s", grounds.capacity_after);
+    next.message += std::format(", for up to {:.0f} {}", grounds.capacity_after * unit.per_row, unit.name);
   if (grounds.forecast != nullptr) {
-    next.message += ". " + DescribeForecast(*grounds.forecast);
+    next.message += ". " + DescribeForecast(*grounds.forecast, unit);
     return;
   }
-  next.message += std::format(". The last {:.0f} s averaged {:.1f} rows/s, of which {:.1f} would {}.",
-                              grounds.window.count(), grounds.traffic->Over(0),
-                              grounds.traffic->Over(grounds.capacity_after),
+  next.message += std::format(". The last {:.0f} s averaged {} {}, of which {} would {}.",
+                              grounds.window.count(), unit.Amount(grounds.traffic->Over(0)), unit.name,
+                              unit.Amount(grounds.traffic->Over(grounds.capacity_after)),
                               next.endpoints.empty() ? "be late" : "spill");
 }
 
@@ -163,13 +184,17 @@ SloFinding Assess(const InferenceService& service, const Catalog& catalog, const
                    "No variant that reaches spec.accuracy.mean can run. " + catalog.Explain());
   }
   if (!ratings.reachable() && service.mode != Mode::kRecommend) {
+    const std::string remedy =
+        slo.CountsTokens()
+            ? std::format("{} and {}. Raise spec.slo", FormatDuration(slo.latency),
+                          FormatDuration(slo.per_token))
+            : std::format("{}. Raise spec.slo.latency to {:.0f}ms or more", FormatDuration(slo.latency),
+                          std::ceil(ratings.quickest() / 1ms * (slo.latency / slo.Usable())));
     return Missing(
         "ObjectiveUnreachable",
-        std::format(
-            "The quickest configuration needs {:.0f}ms even when idle, and the objective is {}. Raise "
-            "spec.slo.latency to {:.0f}ms or more, or add a faster variant or shape.",
-            ratings.quickest() / 1ms, FormatDuration(slo.latency),
-            std::ceil(ratings.quickest() / 1ms * (slo.latency / slo.Usable()))));
+        std::format("The quickest configuration needs {} even when idle, and the objective is {}, or add "
+                    "a faster variant or shape.",
+                    DescribeTiming(ratings.quickest_timing()), remedy));
   }
   if (!symptoms.has_statistics) {
     return {.reason = "NoStatistics",

@@ -59,4 +59,7 @@ struct Symptoms {
 SloFinding Assess(const InferenceService& service, const Catalog& catalog, const Ratings& ratings,
                   const Symptoms& symptoms);
 
+// Such as "250ms", or "250ms for a first token and 31ms for each later one".
+std::string DescribeTiming(const Timing& timing);
+
 }  // namespace spillway

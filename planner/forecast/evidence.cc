@@ -40,7 +40,7 @@ int Evidence::AilingIn(const std::string& group, const Observation& observation)
 
 double Evidence::CapacityOf(const Group& group, const Objective& slo) const {
   if (!reports.Knows(group)) return 0;
-  return Rate(group, slo.Usable(), reports.CorrectionOf(group), 0s, reports.MergeableAt(group)).capacity;
+  return Rate(group, slo, reports.MeasuredAt(group)).capacity;
 }
 
 double Evidence::CapacityOf(const Plan& plan, const Objective& slo) const {

@@ -15,6 +15,11 @@ void Follow(double& held, double measured, double tolerance) {
 
 }  // namespace
 
+GatewayReports::GatewayReports(Spending spending, const std::optional<TokenMix>& tokens)
+    : spending_(std::move(spending)),
+      tokens_(tokens.value_or(TokenMix())),
+      answers_(Traffic::OfAnswers(tokens ? tuning::kPlannedMixWeight : tuning::kDefaultMixWeight, tokens_)) {}
+
 void GatewayReports::Recent::Add(const Traffic& traffic) {
   const double kept = 1 - (1s / memory);
   sum *= kept;
@@ -29,9 +34,14 @@ void GatewayReports::Note(const Statistics& statistics, const Plan& plan) {
     const Traffic& second = statistics.seconds[next_second_ - statistics.first_second];
     minute_.Add(second);
     minutes_.Add(second);
+    if (second.answers == 0) continue;
+    answers_ *= 1 - std::min(second.answers / tuning::kAnswersAveraged, 1s / minutes_.memory);
+    answers_ += second;
   }
+  FollowTokens();
   spending_.Merge(statistics.spending);
   latest_ = {.latency = statistics.latency,
+             .per_token = statistics.per_token,
              .at_cost_limit = statistics.at_cost_limit,
              .needs_replica = statistics.needs_replica,
              .keys_unreadable = statistics.keys_unreadable,
@@ -49,14 +59,31 @@ void GatewayReports::Note(const Statistics& statistics, const Plan& plan) {
     Renew(backend.name, held);
     Follow(held.slowdown, measured->second.slowdown, tuning::kSlowdownTolerance);
     Follow(held.spread, measured->second.spread, tuning::kSpreadTolerance);
+    Follow(held.per_token, measured->second.per_token, tuning::kSlowdownTolerance);
+    for (const auto part : {&IterationParts::base, &IterationParts::compute, &IterationParts::memory})
+      Follow(held.iteration.*part, measured->second.iteration.*part, tuning::kSlowdownTolerance);
     held.ceiling = measured->second.ceiling;
-    if (!backend.batches.empty())
-      Renew(backend.pool, by_pool_[backend.pool] = {{.slowdown = held.slowdown, .spread = held.spread}});
+    held.limits = measured->second.limits;
+    if (backend.IsProfiled()) {
+      Renew(backend.pool,
+            by_pool_[backend.pool] = {
+                {.slowdown = held.slowdown, .spread = held.spread, .iteration = held.iteration}});
+    }
   };
   const std::vector<Group> groups = plan.ServingGroups();
   std::ranges::for_each(groups, note);
   std::ranges::for_each(plan.endpoints, note);
   Forget(groups);
+}
+
+// The mix is rounded, since it is written to the plan.
+void GatewayReports::FollowTokens() {
+  const TokenMix mix = answers_.Mix();
+  Follow(tokens_.input, std::round(mix.input), tuning::kTokenMixTolerance);
+  Follow(tokens_.output, std::round(mix.output), tuning::kTokenMixTolerance);
+  Follow(tokens_.spread, std::round(10 * mix.spread) / 10, tuning::kSpreadTolerance);
+  if (std::abs(mix.cached - tokens_.cached) > tuning::kTokenMixTolerance * (1 - tokens_.cached))
+    tokens_.cached = std::floor(100 * mix.cached) / 100;
 }
 
 void GatewayReports::SettleAccounts(const std::optional<std::set<std::string>>& pods, TimePoint now) {
@@ -94,19 +121,25 @@ void GatewayReports::Forget(const std::vector<Group>& serving) {
 
 Correction GatewayReports::CorrectionOf(const Backend& backend) const {
   if (const auto own = corrections_.find(backend.name); own != corrections_.end()) return own->second;
-  const auto& known = backend.batches.empty() ? corrections_ : by_pool_;
-  const auto like = known.find(backend.batches.empty() ? UserGroupName(backend.variant) : backend.pool);
+  const auto& known = backend.IsProfiled() ? by_pool_ : corrections_;
+  const auto like = known.find(backend.IsProfiled() ? backend.pool : UserGroupName(backend.variant));
   return like == known.end() ? Correction{} : Correction(like->second);
 }
 
 double GatewayReports::rows_per_request() const {
+  // A language model's request is one row, though many are stopped by their clients and never finish.
+  if (minutes_.sum.answers > 0) return 1;
   return minutes_.sum.finished < 1 ? 1 : std::max(1.0, std::round(minutes_.sum.rows / minutes_.sum.finished));
 }
 
 Observed GatewayReports::Summarize(TimePoint now) const {
-  Observed observed{.latency = latest_.latency, .calls_cost_last_hour = spending_.LastHour(now)};
+  Observed observed{.latency = latest_.latency,
+                    .per_token = latest_.per_token,
+                    .calls_cost_last_hour = spending_.LastHour(now)};
   if (minute_.seconds > 0) {
     observed.requests_per_second = minute_.sum.finished / minute_.seconds;
+    observed.input_tokens_per_second = minute_.sum.input_tokens / minute_.seconds;
+    observed.output_tokens_per_second = minute_.sum.output_tokens / minute_.seconds;
     observed.calls_cost_per_hour = minute_.sum.cost / minute_.seconds * kSecondsPerHour;
   }
   if (minute_.sum.finished >= 0.1) observed.spilled = minute_.sum.spilled / minute_.sum.finished;

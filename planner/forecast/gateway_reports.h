@@ -7,6 +7,7 @@
 #include "lib/api/backoff.h"
 #include "lib/api/plan.h"
 #include "lib/api/statistics.h"
+#include "planner/search/rating.h"
 
 namespace spillway {
 
@@ -17,6 +18,9 @@ struct Observed {
   double spilled = 0;
   double calls_cost_per_hour = 0;
   Seconds latency{};
+  Seconds per_token{};
+  double input_tokens_per_second = 0;
+  double output_tokens_per_second = 0;
   // Shares of the requests of about five minutes.
   double in_time = 1;
   double errors = 0;
@@ -31,8 +35,8 @@ inline std::string UserGroupName(std::string_view variant) { return std::format(
 // What the gateways have reported, other than the demand.
 class GatewayReports {
  public:
-  // `spending` is as an earlier operator left it.
-  explicit GatewayReports(Spending spending) : spending_(std::move(spending)) {}
+  // The arguments are as an earlier operator left them.
+  explicit GatewayReports(Spending spending, const std::optional<TokenMix>& tokens = std::nullopt);
 
   // Takes in `statistics`, skipping the seconds that were noted before. `plan` has the back ends that
   // the corrections name.
@@ -46,7 +50,7 @@ class GatewayReports {
   [[nodiscard]] Correction CorrectionOf(const Backend& backend) const;
   // Whether anything is known of the speed of `backend`, from a profile or from traffic.
   [[nodiscard]] bool Knows(const Backend& backend) const {
-    return !backend.batches.empty() || corrections_.contains(backend.name) ||
+    return backend.IsProfiled() || corrections_.contains(backend.name) ||
            corrections_.contains(UserGroupName(backend.variant));
   }
   [[nodiscard]] Observed Summarize(TimePoint now) const;
@@ -60,10 +64,13 @@ class GatewayReports {
   [[nodiscard]] double bound_per_second() const {
     return minute_.sum.bound < 0.5 ? 0 : minute_.sum.bound / std::max(1.0, minute_.seconds);
   }
-  // The share of rows that are merged for `backend`.
-  [[nodiscard]] double MergeableAt(const Backend& backend) const {
-    return TroubleOf(backend).unmerged ? 0 : mergeable_;
+  [[nodiscard]] Measured MeasuredAt(const Backend& backend) const {
+    return {.correction = CorrectionOf(backend),
+            .mergeable = TroubleOf(backend).unmerged ? 0 : mergeable_,
+            .tokens = tokens_};
   }
+  // The size of a language model's requests.
+  [[nodiscard]] const TokenMix& tokens() const { return tokens_; }
   [[nodiscard]] Trouble TroubleOf(const Backend& backend) const;
   [[nodiscard]] const Spending& spending() const { return spending_; }
   // The latest statistics, without their seconds and accounts.
@@ -88,6 +95,7 @@ class GatewayReports {
     Backoff before;
   };
 
+  void FollowTokens();
   void Renew(const std::string& key, Learnt& learnt) const;
   void Forget(const std::vector<Group>& serving);
 
@@ -102,6 +110,8 @@ class GatewayReports {
   std::map<std::string, Trial, std::less<>> on_trial_;
   double bytes_per_row_ = 0;
   double mergeable_ = 1;
+  TokenMix tokens_;
+  Traffic answers_;  // The tokens of the latest answers, in a fading sum.
 };
 
 }  // namespace spillway

@@ -18,9 +18,14 @@ RateHistogram::RateHistogram(Seconds window) : growth_(std::exp(1s / window)) {}
 
 void RateHistogram::Add(double rate, double weight) {
   if (weight <= 0) return;
-  const size_t bin = BinOf(rate);
-  // Reserve exactly, or resize would double the capacity. The bins are most of the memory kept for a service.
-  bins_.reserve(bin + 1);
+  const size_t number = BinOf(rate);
+  if (bins_.empty()) first_ = number;
+  const size_t below = first_ - std::min(first_, number);
+  const size_t bin = number + below - first_;
+  // Reserve exactly, or growing would double the capacity. An operator keeps ten thousand of these.
+  bins_.reserve(std::max(bins_.size() + below, bin + 1));
+  bins_.insert(bins_.begin(), below, {});
+  first_ -= below;
   if (bin >= bins_.size()) bins_.resize(bin + 1);
   bins_[bin].weight += weight * next_weight_;
   bins_[bin].rows += weight * next_weight_ * rate;
@@ -45,7 +50,7 @@ void RateHistogram::Total() {
 }
 
 double RateHistogram::Over(double capacity) const {
-  const size_t bin = capacity == 0 ? 0 : BinOf(capacity);
+  const size_t bin = capacity == 0 ? 0 : std::max(BinOf(capacity), first_) - first_;
   if (bin + 1 >= from_.size()) return 0;
   const auto excess = [&](const Bin& above) { return above.rows - (capacity * above.weight); };
   return std::max(excess(from_[bin]), excess(from_[bin + 1]));
@@ -67,6 +72,8 @@ double RateHistogram::PassedFor(double above) const {
   return last.rows / last.weight;
 }
 
-double RateHistogram::Highest() const { return std::expm1(static_cast<double>(bins_.size()) / kBinsPerE); }
+double RateHistogram::Highest() const {
+  return std::expm1(static_cast<double>(first_ + bins_.size()) / kBinsPerE);
+}
 
 }  // namespace spillway

@@ -33,6 +33,7 @@ class RateHistogram {
 
   double growth_;           // The factor by which each second outweighs the one before.
   double next_weight_ = 1;  // Growing this is cheaper than shrinking every bin.
+  size_t first_ = 0;        // The number of the lowest bin that is kept.
   std::vector<Bin> bins_;
   std::vector<Bin> from_;  // Each bin with all those above it, as shares of the whole weight.
 };

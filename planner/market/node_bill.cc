@@ -10,8 +10,7 @@ namespace {
 // finish their calls.
 Seconds DrainOf(const InferenceService& service) {
   Seconds longest = 30s;  // Kubernetes' default, which the pods of an earlier template may have.
-  for (const Variant& variant : service.variants)
-    longest = std::max(longest, Seconds(variant.GraceSeconds()));
+  for (const Variant& variant : service.variants) longest = std::max(longest, Seconds(variant.grace_seconds));
   return longest;
 }
 

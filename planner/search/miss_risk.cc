@@ -18,7 +18,7 @@ MissRisk::MissRisk(const Forecast& forecast, const Objective& slo, const Servers
   const double leniency = std::pow(std::max(1.0, slo.window / 1h), tuning::kWindowLeniency);
   const double share =
       std::min(tuning::kMostMissesPlanned, slo.MissBudget() * tuning::kMissesPlanned * leniency);
-  const Overflow overflow(held);
+  const Overflow overflow(held, highest_);
   const auto stakes = [&](const RateHistogram& rates, double holding) {
     return Stakes{.rates = &rates,
                   .planned = rates.PassedFor(slo.MissBudget() * tuning::kRarestPlanned / holding),
@@ -32,7 +32,7 @@ MissRisk::MissRisk(const Forecast& forecast, const Objective& slo, const Servers
 // More than is held comes too late for anything but the time ahead. Less takes effect at once.
 MissRisk::Verdict MissRisk::Judge(const Servers& servers) const {
   if (servers.capacity * tuning::kLoadWithNoLoss >= highest_) return {};
-  const Overflow overflow(servers);
+  const Overflow overflow(servers, highest_);
   Verdict verdict{.shortfall = ahead_.Shortfall(overflow)};
   double missed = 0;
   if (const double given_up = held_ - servers.capacity; given_up > 1e-9) {
@@ -47,7 +47,9 @@ MissRisk::Verdict MissRisk::Judge(const Servers& servers) const {
 }
 
 double MissRisk::ShortfallOf(const Servers& servers) const {
-  return servers.capacity * tuning::kLoadWithNoLoss >= highest_ ? 0 : ahead_.Shortfall(Overflow(servers));
+  return servers.capacity * tuning::kLoadWithNoLoss >= highest_
+             ? 0
+             : ahead_.Shortfall(Overflow(servers, highest_));
 }
 
 double MissRisk::Required() const {

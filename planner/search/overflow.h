@@ -18,7 +18,8 @@ struct Servers {
 // and some below it too, since requests that arrive at random come in bunches.
 class Overflow {
  public:
-  explicit Overflow(const Servers& servers);
+  // The curve is worked out only as far as the rate `up_to`, since that is most of the time of a search.
+  explicit Overflow(const Servers& servers, double up_to = kUnlimited);
 
   // The mean over `rates`, with any rate above `highest` taken to be only that.
   [[nodiscard]] double Of(const RateHistogram& rates, double highest = kUnlimited) const;
@@ -32,7 +33,8 @@ class Overflow {
 
   static constexpr size_t kBends = 10;
 
-  std::array<Bend, kBends> bends_;
+  std::array<Bend, kBends> bends_;  // The lowest first.
+  size_t used_ = 0;
 };
 
 }  // namespace spillway

@@ -9,6 +9,11 @@ namespace {
 
 // Calls are seldom full, so a request is priced as if it went alone.
 double PricePerRow(const PlannedEndpoint& planned, const GatewayReports& reports) {
+  if (planned.api) {
+    const TokenMix& mix = reports.tokens();
+    return planned.api->prices.Of(mix.input, mix.cached * mix.input, mix.output) +
+           planned.tariff.Price(0s, reports.bytes_per_row());
+  }
   const double rows = reports.rows_per_request();
   const Seconds running =
       LatencyAt(planned.batches, static_cast<int>(rows)).Mean() * reports.CorrectionOf(planned).slowdown;
@@ -24,37 +29,41 @@ double PricePerRow(const PlannedEndpoint& planned, const GatewayReports& reports
 
 Ratings::Ratings(const InferenceService& service, const Catalog& catalog, const GatewayReports& reports)
     : usable_(service.slo.Usable()) {
-  const auto rate = [&](const Backend& backend, Seconds delay) {
-    const Rating rating =
-        Rate(backend, usable_, reports.CorrectionOf(backend), delay, reports.MergeableAt(backend));
-    if (backend.accuracy >= service.accuracy.mean.value_or(backend.accuracy))
-      quickest_ = std::min(quickest_, rating.p99);
+  const Objective& slo = service.slo;
+  const auto rate = [&](const auto& backend) {
+    const Rating rating = Rate(backend, slo, reports.MeasuredAt(backend));
+    if (backend.accuracy >= service.accuracy.mean.value_or(backend.accuracy) &&
+        rating.Needs(slo) < quickest_) {
+      quickest_ = rating.Needs(slo);
+      quickest_timing_ = rating.idle;
+    }
     return rating;
   };
-  for (const Option& option : catalog.options) options.push_back(rate(option.group, 0s));
+  for (const Option& option : catalog.options) options.push_back(rate(option.group));
   for (const PlannedEndpoint& planned : catalog.endpoints) {
-    const Rating rating = rate(planned, planned.network_delay);
+    const Rating rating = rate(planned);
     endpoints.push_back({.planned = planned,
                          .rating = rating,
                          .price_per_row = PricePerRow(planned, reports),
+                         .tokens_per_row = reports.tokens().total(),
                          .ceiling = reports.CorrectionOf(planned).ceiling});
     endpoints.back().planned.batch_size = rating.batch_size;
   }
   std::ranges::stable_sort(endpoints, {}, &Endpoint::price_per_row);
 
   const Seconds limit = reachable() ? usable_ : tuning::kLateTolerance * quickest_;
-  for (Endpoint& endpoint : endpoints) endpoint.usable = endpoint.rating.p99 <= limit;
+  for (Endpoint& endpoint : endpoints) endpoint.usable = endpoint.rating.Needs(slo) <= limit;
   for (size_t i = 0; i < options.size(); ++i) {
     const Option& option = catalog.options[i];
     const Rating& rating = options[i];
-    candidates.push_back({.pool = option.pool,
-                          .per_node = option.per_node,
-                          .capacity = rating.p99 <= limit ? rating.capacity : 0,
-                          .accuracy = option.group.accuracy,
-                          .lead = option.lead,
-                          .batch_time = rating.batch_time,
-                          .patience = reachable() ? service.slo.latency - rating.batch_time
-                                                  : tuning::kBatchesQueuedWhenLate * rating.batch_time});
+    candidates.push_back(
+        {.pool = option.pool,
+         .per_node = option.per_node,
+         .capacity = rating.Needs(slo) <= limit ? rating.capacity : 0,
+         .accuracy = option.group.accuracy,
+         .lead = option.lead,
+         .batch_time = rating.batch_time,
+         .patience = reachable() ? rating.patience : tuning::kBatchesQueuedWhenLate * rating.batch_time});
   }
 }
 

@@ -16,12 +16,17 @@ class Ratings {
     PlannedEndpoint planned;
     Rating rating;
     double price_per_row = 0;
+    double tokens_per_row = 0;
     std::optional<int> ceiling;  // See Correction::ceiling.
     bool usable = false;
 
-    // Rows a second, with all the instances that it may have.
+    // Rows a second, with all the instances and the rate that it may have.
     [[nodiscard]] double Capacity() const {
-      return std::min(planned.max_instances, ceiling.value_or(planned.max_instances)) * rating.capacity;
+      const double by_instances =
+          std::min(planned.max_instances, ceiling.value_or(planned.max_instances)) * rating.capacity;
+      if (!planned.api) return by_instances;
+      return std::min({by_instances, planned.api->requests_per_minute / 60,
+                       planned.api->tokens_per_minute / 60 / tokens_per_row});
     }
   };
 
@@ -30,8 +35,9 @@ class Ratings {
 
   // Whether any back end is in time.
   [[nodiscard]] bool reachable() const { return quickest_ <= usable_; }
-  // The p99 of the quickest back end that is accurate enough, with no queue before it.
+  // What the quickest back end that is accurate enough needs with no queue before it. See Rating::Needs.
   [[nodiscard]] Seconds quickest() const { return quickest_; }
+  [[nodiscard]] const Timing& quickest_timing() const { return quickest_timing_; }
 
   std::vector<Rating> options;        // One for each of the catalog's options, in its order.
   std::vector<Candidate> candidates;  // The same options, as the search takes them.
@@ -40,6 +46,7 @@ class Ratings {
  private:
   Seconds usable_;  // See Objective::Usable.
   Seconds quickest_{kUnlimited};
+  Timing quickest_timing_;
 };
 
 }  // namespace spillway

@@ -64,9 +64,14 @@ void SearchInput::GrantConcurrency(const Market& market) {
   for (Ratings::Endpoint& endpoint : ratings.endpoints) {
     PlannedEndpoint& planned = endpoint.planned;
     const int need = needs[planned.pool];
-    const int granted = market.Grant(
-        planned.pool, config.pools.at(planned.pool).serverless.value().max_concurrency, config.key(), need);
+    const ServerlessPool& pool = config.pools.at(planned.pool).serverless.value();
+    const int granted = market.Grant(planned.pool, pool.max_concurrency, config.key(), need);
     planned.max_instances = static_cast<int>(int64_t{granted} * NeedOf(planned) / need);
+    if (!planned.api) continue;
+    // A hosted API's limits are shared out as its concurrency is.
+    const double share = std::max(1.0, 1.0 * planned.max_instances) / pool.max_concurrency;
+    planned.api->requests_per_minute = std::floor(share * pool.api.value().requests_per_minute);
+    planned.api->tokens_per_minute = std::floor(share * pool.api.value().tokens_per_minute);
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 int Instances(const Ratings::Endpoint& endpoint, Seconds usable, double overflow) {
   const PlannedEndpoint& planned = endpoint.planned;
-  if (planned.startup + endpoint.rating.p99 <= usable) return 0;
+  if (planned.api || planned.startup + endpoint.rating.idle.latency <= usable) return 0;
   const double needed = std::max(std::ceil(tuning::kFewestWarmSlots / planned.concurrency),
                                  std::ceil(overflow / endpoint.rating.capacity));
   const bool stands = needed <= planned.warm && needed >= tuning::kStandsDownTo * planned.warm;
@@ -34,8 +34,7 @@ std::vector<PlannedEndpoint> WarmPool::Plan(const InferenceService& service, con
   for (const Ratings::Endpoint& endpoint : ratings.endpoints) {
     // An endpoint that is in time by its profile stays listed even if its calls have been slow, so that later
     // calls can show that it has recovered.
-    if (!endpoint.usable && Rate(endpoint.planned, usable, {}, endpoint.planned.network_delay).p99 > usable)
-      continue;
+    if (!endpoint.usable && Rate(endpoint.planned, service.slo).Needs(service.slo) > usable) continue;
     PlannedEndpoint& planned = endpoints.emplace_back(endpoint.planned);
     planned.warm = covered ? 0 : Instances(endpoint, usable, overflow);
     // The next endpoint is kept warm too, unless this one can be counted on for the whole burst.

@@ -4,7 +4,7 @@
 
 #include "lib/report/table.h"
 #include "profiler/imports/mlperf_power.h"
-#include "profiler/runs/runs.h"
+#include "profiler/runs/tokens.h"
 
 namespace spillway {
 namespace {
@@ -46,9 +46,10 @@ std::vector<Seconds> Prefixes(Seconds duration) {
 }  // namespace
 
 Result<> ImportProfile(const ImportRequest& request) {
-  const Result<CurvesByConcurrency> curves = ReadCurves(request);
-  if (!curves.ok()) return curves.error();
   const Result<Subject> subject = Subject::Find(request.subject);
+  const bool counts_tokens = subject.ok() ? subject->options.counts_tokens : request.subject.counts_tokens;
+  const Result<CurvesByConcurrency> curves = counts_tokens ? CurvesByConcurrency() : ReadCurves(request);
+  if (!curves.ok()) return curves.error();
   if (!subject.ok()) return subject.error();
   if (const Result<> writable = subject->CheckOutput(); !writable.ok()) return writable;
   const Result<std::vector<profiler::Setup>> grid = subject->Grid({});
@@ -59,6 +60,7 @@ Result<> ImportProfile(const ImportRequest& request) {
   if (!startup.ok()) return startup.error();
 
   const profiler::Setup& setup = grid->front();
+  if (counts_tokens) return ImportTokens(request, *subject, setup, *startup);
   std::vector<Shape> shapes;
   Table table({"jobs", "batch", "p50", "p99"});
   for (const auto& [concurrency, curve] : *curves) {

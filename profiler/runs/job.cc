@@ -13,6 +13,7 @@
 #include "profiler/journal.h"
 #include "profiler/runs/runs.h"
 #include "profiler/sweep_report.h"
+#include "profiler/tokens/token_report.h"
 
 namespace spillway {
 namespace {
@@ -50,9 +51,9 @@ Result<std::vector<std::string>> ReadMountedSamples(const fs::path& path) {
   return samples;
 }
 
-class Job {
+class ProfilingJob {
  public:
-  Job(JobOptions options, Plan candidates, kube::Config config)
+  ProfilingJob(JobOptions options, Plan candidates, kube::Config config)
       : options_(std::move(options)), candidates_(std::move(candidates)), client_(std::move(config)) {}
 
   // Returns when the operator, having read the findings, deletes the Job.
@@ -69,13 +70,19 @@ class Job {
       loop_.Stop();
     });
 
-    const Result<Shape> shape = Profile();
+    net::Timer deadline(loop_, [this] {
+      if (bench_)
+        bench_->Abort(
+            Fail("the time is spent; raise spec.profiling.budget.time, or see why no replica is Ready"));
+    });
+    deadline.FireAt(options_.deadline);
+    const Result<std::vector<Shape>> shapes = options_.counts_tokens ? ProfileTokens() : Profile();
     if (terminated_) return Fail("stopped before the end");
     Tell([&](ProfilingReport& report) {
       report.finished = true;
       report.candidate.clear();
-      report.message = shape.ok() ? summary_ : shape.error().message + '.';
-      if (shape.ok()) report.shapes = ToJson(ModelProfile{.shapes = {*shape}})["spec"]["shapes"];
+      report.message = shapes.ok() ? summary_ : shapes.error().message + '.';
+      if (shapes.ok()) report.shapes = ToJson(ModelProfile{.shapes = *shapes})["spec"]["shapes"];
       spdlog::info("{}", report.message);
     });
     while (!terminated_) loop_.Run();
@@ -130,53 +137,88 @@ class Job {
                        });
   }
 
-  void Charge(Seconds time, size_t bytes) {
+  void Charge(Seconds time, size_t bytes, const TokenCounts& tokens = {}) {
     const PlannedEndpoint* planned = endpoint();
     if (planned == nullptr) return;
     Tell([&](ProfilingReport& report) {
-      report.calls_cost += planned->tariff.Price(time, static_cast<double>(bytes));
+      report.calls_cost += planned->tariff.Price(time, static_cast<double>(bytes)) +
+                           planned->api.value_or(ApiTerms()).prices.Of(tokens);
       if (report.calls_cost >= options_.max_cost)
         bench_->Abort(Fail("the money is spent; raise spec.profiling.budget.cost"));
     });
   }
 
-  Result<Shape> Profile() {
+  // Every setup that works is kept, since which is cheapest depends on the traffic.
+  Result<std::vector<Shape>> ProfileTokens() {
+    const std::vector<Setup> grid = Grid();
+    size_t done = 0;
+    const protocols::Protocol& protocol = protocols::LanguageModels();
+    profiler::TokenBenchSettings settings{
+        .path = protocol.InferencePath(""),
+        .model = ServerModel(),
+        .api = endpoint() != nullptr ? endpoint()->api : std::nullopt,
+        .on_answer = [this](const TokenCounts& tokens) { Charge(0s, 0, tokens); }};
+    settings.on_progress = [&](double part, std::string_view doing) {
+      Tell([&](ProfilingReport& report) {
+        report.progress = (static_cast<double>(done) + part) / static_cast<double>(grid.size());
+        report.message = std::format("Measuring {}: {}.", grid[done].Name(), doing);
+      });
+    };
+    const auto bench = std::make_shared<profiler::TokenBench>(loop_, MakeHost(), BenchSettingsFor(protocol),
+                                                              std::move(settings));
+    bench_ = bench;
+
+    profiler::TokenReport report;
+    for (; done < grid.size(); ++done) {
+      profiler::Attempt<profiler::TokenFindings> attempt = bench->Measure(grid[done]);
+      if (!attempt.ok() && done == 0) return attempt.error();
+      if (!attempt.ok()) break;
+      report.Add(grid[done], *std::move(attempt));
+    }
+    spdlog::info("findings:\n{}", report.ToTable().Text());
+    summary_ = std::format("Measured {} of {} setups. {}", done, grid.size(), report.Summary());
+    return report.Shapes();
+  }
+
+  [[nodiscard]] const std::string& ServerModel() const {
+    return endpoint() != nullptr ? endpoint()->model_name : candidates_.groups.front().model_name;
+  }
+
+  [[nodiscard]] profiler::BenchSettings BenchSettingsFor(const protocols::Protocol& protocol) {
+    return {.headers = {{"Content-Type", "application/json"}},
+            .ready_path = protocol.ReadyPath(ServerModel()),
+            .ready_timeout = Seconds(kUnlimited),
+            .network_delay = endpoint() != nullptr ? endpoint()->network_delay : 0s,
+            .on_call = [this](Seconds time, size_t bytes) { Charge(time, bytes); }};
+  }
+
+  Result<std::vector<Shape>> Profile() {
     Result<std::vector<std::string>> samples = ReadMountedSamples(options_.samples);
     if (!samples.ok()) return samples.error();
     const protocols::Protocol& protocol = protocols::ProtocolNamed(options_.protocol);
-    const std::string& server_model =
-        endpoint() != nullptr ? endpoint()->model_name : candidates_.groups.front().model_name;
     Result<profiler::Batches> batches =
         profiler::Batches::Make(*std::move(samples), {.protocol = &protocol,
                                                       .path = protocol.InferencePath(options_.model),
                                                       .client_model = options_.model,
-                                                      .server_model = server_model});
+                                                      .server_model = ServerModel()});
     if (!batches.ok()) return batches.error();
 
     const profiler::SweepSettings settings = Settings(batches->CanMerge());
     const profiler::Journal journal{.path = options_.journal, .identity = options_.group};
     Result<std::vector<profiler::GridPoint>> points = journal.Resume(Grid(), settings.sizes);
     if (!points.ok()) return points.error();
-    bench_.emplace(
-        loop_, MakeHost(), *std::move(batches),
-        profiler::BenchSettings{.headers = {{"Content-Type", "application/json"}},
-                                .ready_path = protocol.ReadyPath(server_model),
-                                .ready_timeout = Seconds(kUnlimited),
-                                .network_delay = endpoint() != nullptr ? endpoint()->network_delay : 0s,
-                                .on_call = [this](Seconds time, size_t bytes) { Charge(time, bytes); }});
-    net::Timer deadline(loop_, [this] {
-      bench_->Abort(
-          Fail("the time is spent; raise spec.profiling.budget.time, or see why no replica is Ready"));
-    });
-    deadline.FireAt(options_.deadline);
+    const auto bench = std::make_shared<profiler::HttpBench>(loop_, MakeHost(), *std::move(batches),
+                                                             BenchSettingsFor(protocol));
+    bench_ = bench;
 
-    const Result<Seconds> cold_start = endpoint() != nullptr ? bench_->ColdStart(Grid().front()) : Seconds();
+    const Result<Seconds> cold_start = endpoint() != nullptr ? bench->ColdStart(Grid().front()) : Seconds();
     Sweep sweep(settings, *std::move(points));
-    const Result<> swept = Search(sweep, journal);
-    return Conclude(sweep, swept, cold_start);
+    const Result<> swept = Search(sweep, *bench, journal);
+    const Result<Shape> shape = Conclude(sweep, swept, cold_start);
+    return shape.ok() ? Result(std::vector{*shape}) : shape.error();
   }
 
-  Result<> Search(Sweep& sweep, const profiler::Journal& journal) {
+  Result<> Search(Sweep& sweep, profiler::Bench& bench, const profiler::Journal& journal) {
     const TimePoint last_start = Now() + kRangingPart * (options_.deadline - Now());
     while (const std::optional<profiler::Step> step = sweep.Next()) {
       if (Now() > last_start && sweep.Baseline() && sweep.SkipUnvisited()) continue;
@@ -184,7 +226,7 @@ class Job {
         report.progress = sweep.Progress();
         report.message = std::format("Measuring {}.", sweep.points()[step->place.point].setup.Name());
       });
-      if (const Result<> taken = sweep.Take(*step, *bench_); !taken.ok()) return taken;
+      if (const Result<> taken = sweep.Take(*step, bench); !taken.ok()) return taken;
       if (const Result<> saved = journal.Save(sweep); !saved.ok()) return saved;
     }
     return {};
@@ -215,7 +257,7 @@ class Job {
   net::EventLoop loop_;
   std::mutex mutex_;
   ProfilingReport report_;
-  std::optional<profiler::HttpBench> bench_;
+  std::shared_ptr<profiler::ServerBench> bench_;
   std::string summary_;
   bool terminated_ = false;
 };
@@ -228,7 +270,7 @@ Result<> RunProfilingJob(const JobOptions& options) {
   if (candidates->groups.empty() && candidates->endpoints.empty()) return Fail("--candidates has none");
   Result<kube::Config> config = kube::LoadConfig();
   if (!config.ok()) return config.error();
-  return Job(options, *std::move(candidates), *std::move(config)).Run();
+  return ProfilingJob(options, *std::move(candidates), *std::move(config)).Run();
 }
 
 }  // namespace spillway

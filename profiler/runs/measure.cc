@@ -10,7 +10,7 @@
 #include "profiler/bench/http_bench.h"
 #include "profiler/journal.h"
 #include "profiler/profile_file.h"
-#include "profiler/runs/runs.h"
+#include "profiler/runs/tokens.h"
 #include "profiler/sweep_report.h"
 
 namespace spillway {
@@ -64,7 +64,9 @@ Result<> CheckOutputs(const Subject& subject, const MeasureOptions& options) {
 // Fills in the defaults that depend on the manifests and on other options.
 Result<> FillIn(MeasureOptions& options, const Subject& subject) {
   ServerOptions& server = options.server;
-  if (server.samples.empty()) return Fail("give --samples FILE: real request bodies, one a line");
+  server.counts_tokens = subject.options.counts_tokens;
+  if (server.samples.empty() && !server.counts_tokens)
+    return Fail("give --samples FILE: real request bodies, one a line");
   // A call to an endpoint costs money, so only one that the user names is called.
   if (server.url.empty() && !options.subject.endpoint.empty() && subject.endpoint)
     server.url = subject.endpoint->url;
@@ -72,7 +74,9 @@ Result<> FillIn(MeasureOptions& options, const Subject& subject) {
     return Fail("give a running server's --url, or a --command that starts one");
   if (subject.endpoint && !subject.pool)
     return Fail("give CapacityPool {} with -f too, for its networkDelay", subject.options.pool);
+  if (server.model.empty() && subject.endpoint) server.model = subject.endpoint->model_name;
   if (server.model.empty() && subject.variant) server.model = subject.variant->model_name;
+  if (server.model.empty() && server.counts_tokens) return Fail("give the model's name with --model");
   if (subject.service) {
     if (server.protocol.empty()) server.protocol = subject.service->protocol;
     if (!options.objective) options.objective = subject.service->slo.Usable();
@@ -315,9 +319,17 @@ Result<> LearnColdStart(Subject& subject, const Setup& setup, profiler::HttpBenc
   return {};
 }
 
+std::unique_ptr<profiler::Host> HostOf(const MeasureOptions& options, const Subject& subject, const Url& url,
+                                       int largest_batch) {
+  return options.command.empty() ? profiler::HostAt(AccessTo(url, subject, options))
+                                 : profiler::MakeLocalHost(options.command, largest_batch);
+}
+
 Result<> Measure(const MeasureOptions& options, Subject& subject, const std::vector<Setup>& grid) {
   const Result<ServerOptions::Address> address = options.server.Resolve();
   if (!address.ok()) return address.error();
+  if (options.server.counts_tokens)
+    return MeasureTokens(options, subject, grid, HostOf(options, subject, address->url, 1), address->path);
   const Result<std::vector<std::string>> samples = ReadSamples(options.server.samples);
   if (!samples.ok()) return samples.error();
   Result<profiler::Batches> batches = MakeBatches(options, subject, *address, *samples);
@@ -339,10 +351,7 @@ Result<> Measure(const MeasureOptions& options, Subject& subject, const std::vec
   Sweep sweep(*settings, *std::move(points));
 
   net::EventLoop loop;
-  profiler::HttpBench bench(loop,
-                            options.command.empty()
-                                ? profiler::HostAt(AccessTo(address->url, subject, options))
-                                : profiler::MakeLocalHost(options.command, settings->sizes.back()),
+  profiler::HttpBench bench(loop, HostOf(options, subject, address->url, settings->sizes.back()),
                             *std::move(batches), *std::move(bench_settings));
   loop.OnTermination([&] { bench.Abort(Fail("interrupted")); });
   net::Timer budget(

@@ -60,6 +60,7 @@ struct JobOptions {
   std::string journal;
   std::string protocol;
   std::string model;
+  bool counts_tokens = false;
   profiler::SweepSettings sweep;
   TimePoint deadline;
   double max_cost = 0;

@@ -8,7 +8,8 @@ double Since(TimePoint time) { return time.time_since_epoch().count(); }
 }  // namespace
 
 // Every name in these files is a DNS name, so none needs quoting.
-EventFiles::EventFiles(const Scenario& scenario, std::filesystem::path folder) : folder_(std::move(folder)) {
+EventFiles::EventFiles(const Scenario& scenario, std::filesystem::path folder)
+    : folder_(std::move(folder)), has_tokens_(!scenario.lengths.empty()) {
   for (size_t service = 0; service < scenario.traces.size(); ++service)
     services_.push_back(scenario.NameOf(service));
   std::error_code ignored;  // Flush reports any failure.
@@ -18,7 +19,8 @@ EventFiles::EventFiles(const Scenario& scenario, std::filesystem::path folder) :
   requests_.open(folder_ / "requests.csv");
   nodes_ << "pool,node,ordered,released,cost\n";
   batches_ << "batch,service,variant,pool,tier,rows,cold,sent,done,billed,cost,transfer_cost\n";
-  requests_ << "service,arrived,finished,batch\n";
+  requests_ << "service,arrived,finished,batch"
+            << (has_tokens_ ? ",first_token,input_tokens,cached_tokens,output_tokens\n" : "\n");
 }
 
 void EventFiles::OnNode(const Node& node) {
@@ -34,8 +36,14 @@ void EventFiles::OnBatch(const Batch& batch) {
 }
 
 void EventFiles::OnRequest(const Request& request) {
-  requests_ << std::format("{},{:.6f},{:.6f},{}\n", services_[request.service], Since(request.arrived),
+  requests_ << std::format("{},{:.6f},{:.6f},{}", services_[request.service], Since(request.arrived),
                            Since(request.finished), request.batch < 0 ? "" : std::to_string(request.batch));
+  if (has_tokens_) {
+    const TokenCounts& tokens = request.tokens;
+    requests_ << std::format(",{:.6f},{},{},{}", Since(request.finished - request.writing), tokens.input,
+                             tokens.cached, tokens.output);
+  }
+  requests_ << '\n';
 }
 
 Result<> EventFiles::Flush() {

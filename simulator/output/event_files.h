@@ -23,6 +23,7 @@ class EventFiles final : public Observer {
 
  private:
   std::filesystem::path folder_;
+  bool has_tokens_;  // Whether any service is a language model.
   std::vector<std::string> services_;
   std::ofstream nodes_;
   std::ofstream batches_;

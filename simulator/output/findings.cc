@@ -17,6 +17,10 @@ Json ToJson(const Quality& quality) {
                  {"sloWindowsInTime", quality.SloWindowShare()},
                  {"meanAccuracy", quality.mean_accuracy}});
   }
+  if (quality.p99_per_token) json["p99PerTokenSeconds"] = quality.p99_per_token->count();
+  if (const Traffic& tokens = quality.tokens; tokens.output_tokens > 0)
+    json["tokens"] = {
+        {"input", tokens.input_tokens}, {"cached", tokens.cached_tokens}, {"output", tokens.output_tokens}};
   return json;
 }
 
@@ -46,14 +50,23 @@ std::vector<Trial> ByCost(const Findings& findings) {
 }
 
 std::string Heading(const Findings& findings) {
-  return std::format("{} requests over {}, {}.",
-                     ShowCount(static_cast<double>(findings.chosen.summary.all.requests)),
+  const Traffic& sum = findings.chosen.summary.all.tokens;
+  const std::string tokens = sum.output_tokens == 0
+                                 ? ""
+                                 : std::format(" with {} tokens in and {} out", ShowCount(sum.input_tokens),
+                                               ShowCount(sum.output_tokens));
+  return std::format("{} requests{} over {}, {}.",
+                     ShowCount(static_cast<double>(findings.chosen.summary.all.requests)), tokens,
                      ShowDuration(findings.scenario.duration()),
                      findings.measured ? "measured at the client"
                                        : std::format("simulated with seed {}", findings.scenario.seed));
 }
 
-std::string ShowP99(const Quality& quality) { return quality.p99 ? ShowDuration(*quality.p99) : ""; }
+std::string ShowP99(const Quality& quality) {
+  const std::string per_token =
+      quality.p99_per_token ? ", " + ShowDuration(*quality.p99_per_token) + " a token" : "";
+  return quality.p99 ? ShowDuration(*quality.p99) + per_token : "";
+}
 
 Table PolicyTable(const Findings& findings) {
   Table table({"Policy", "Total", "Nodes", "Serverless", "Transfer", "Gateways", "In time", "p99", "Spilled",
@@ -72,6 +85,10 @@ Table PolicyTable(const Findings& findings) {
   return table;
 }
 
+std::string ShowObjective(const Objective& slo) {
+  return slo.CountsTokens() ? slo.Text() : ShowDuration(slo.latency);
+}
+
 Table ServiceTable(const Findings& findings) {
   Table table({"Service", "Requests", "In time", "p99", "Objective", "Spilled", "Refused", "Setting"});
   const Trial& trial = findings.chosen;
@@ -79,7 +96,7 @@ Table ServiceTable(const Findings& findings) {
     const Quality& quality = trial.summary.services[service];
     table.Add({findings.scenario.NameOf(service), ShowCount(static_cast<double>(quality.requests)),
                ShowShare(quality.InTimeShare()), ShowP99(quality),
-               ShowDuration(findings.scenario.manifests.services[service].slo.latency),
+               ShowObjective(findings.scenario.manifests.services[service].slo),
                ShowShare(quality.SpilledShare()), ShowCount(static_cast<double>(quality.refused)),
                trial.settings.empty() ? "" : trial.settings[service]});
   }

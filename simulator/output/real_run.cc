@@ -88,17 +88,27 @@ Result<Observer::Request> ReadRequest(std::string_view line, const Objective& sl
   double due = 0;
   double latency = 0;
   int status = 0;
+  std::optional<double> first_token;
+  double per_token = 0;
+  TokenCounts tokens;
   const Result<> read = Fields::Parse(*json, "", Fields::Unknown::kIgnore, [&](Fields& fields) {
     fields.Require("due", due, Range{.max = seconds});
     fields.Require("latency", latency, kTime);
     fields.Require("status", status);
+    fields.Read("firstToken", first_token, kTime);
+    fields.Read("perToken", per_token, kTime);
+    fields.Read("inputTokens", tokens.input, Range{.max = kMostTokens});
+    fields.Read("outputTokens", tokens.output, Range{.max = kMostTokens});
   });
   if (!read.ok()) return read.error();
   return Observer::Request{.arrived = TimePoint(Seconds(due)),
                            .finished = TimePoint(Seconds(due + latency)),
-                           .in_time = Seconds(latency) <= slo.latency,
+                           .in_time = slo.IsKeptBy({.latency = Seconds(first_token.value_or(latency)),
+                                                    .per_token = Seconds(per_token)}),
                            .batch = status / 100 == 2 ? 0 : -1,
-                           .spilled = At(*json, "/tier") == "serverless"};
+                           .spilled = At(*json, "/tier") == "serverless",
+                           .writing = Seconds(latency - first_token.value_or(latency)),
+                           .tokens = tokens};
 }
 
 // Returns the number of requests.

@@ -44,14 +44,20 @@ void Timeline::OnRequest(const Request& request) {
   Span& span = service.spans[SpanOf(request.arrived)];
   ++span.requests;
   span.spilled += request.spilled ? 1 : 0;
+  span.input_tokens += request.tokens.input;
+  span.output_tokens += request.tokens.output;
   if (SpanOf(request.finished) != service.current) {
     const double percentile = scenario_.manifests.services[request.service].slo.percentile;
     if (service.latency.count() > 0)
       service.spans[service.current].latency = service.latency.Percentile(percentile).count();
+    if (service.per_token.count() > 0)
+      service.spans[service.current].per_token = service.per_token.Percentile(percentile).count();
     service.current = SpanOf(request.finished);
-    service.latency = {};
+    service.latency = service.per_token = {};
   }
-  if (request.batch >= 0) service.latency.Add(request.finished - request.arrived);
+  const Timing timing = request.timing();
+  if (request.batch >= 0) service.latency.Add(timing.latency);
+  if (timing.per_token > 0s) service.per_token.Add(timing.per_token);
 }
 
 void Timeline::OnPlan(size_t service, const Plan& plan, TimePoint now) {
@@ -59,7 +65,9 @@ void Timeline::OnPlan(size_t service, const Plan& plan, TimePoint now) {
   span.replanned = true;
   span.planned.clear();
   for (const Group& group : plan.groups) span.planned[group.variant + " replicas"] += group.replicas;
-  for (const PlannedEndpoint& endpoint : plan.endpoints) span.planned["warm functions"] += endpoint.warm;
+  for (const PlannedEndpoint& endpoint : plan.endpoints) {
+    if (!endpoint.api) span.planned["warm functions"] += endpoint.warm;
+  }
 }
 
 void Timeline::OnProspect(size_t service, const Prospect& prospect, TimePoint now) {
@@ -88,18 +96,48 @@ report::Chart Timeline::Nodes() const {
   return chart;
 }
 
-std::vector<report::Chart> Timeline::ChartsOf(size_t service) const {
+double Timeline::SecondsIn(size_t span) const {
+  return std::min(width_, scenario_.duration() - (width_ * span)).count();
+}
+
+report::Chart Timeline::AgainstObjective(size_t service, std::string title, Seconds objective,
+                                         double Span::* ended, Histogram Service::* current) const {
   const Service& own = services_[service];
-  const std::vector<Span>& spans = own.spans;
-  const Objective& slo = scenario_.manifests.services[service].slo;
-  const auto seconds = [&](size_t span) {
-    return std::min(width_, scenario_.duration() - (width_ * span)).count();
+  const double percentile = scenario_.manifests.services[service].slo.percentile;
+  report::Chart chart = OverTime(std::move(title) + " against the objective", "Milliseconds");
+  chart.y.scale = report::Scale::kLog;
+  const auto measured = [&](size_t span) {
+    const Histogram& times = own.*current;
+    return 1000 * (span == own.current && times.count() > 0 ? times.Percentile(percentile).count()
+                                                            : own.spans[span].*ended);
   };
+  chart.curves = {CurveOf(std::format("p{:g}", percentile), Style::kSteps, measured),
+                  CurveOf("objective", Style::kDashed, [&](size_t) { return objective / 1ms; })};
+  return chart;
+}
+
+std::vector<report::Chart> Timeline::TimesOf(size_t service) const {
+  const Objective& slo = scenario_.manifests.services[service].slo;
+  if (!slo.CountsTokens())
+    return {AgainstObjective(service, "Latency", slo.latency, &Span::latency, &Service::latency)};
+  const std::vector<Span>& spans = services_[service].spans;
+  report::Chart tokens = OverTime("Tokens", "Tokens a second");
+  tokens.curves = {
+      CurveOf("input", Style::kArea, [&](size_t span) { return spans[span].input_tokens / SecondsIn(span); }),
+      CurveOf("output", Style::kArea,
+              [&](size_t span) { return spans[span].output_tokens / SecondsIn(span); })};
+  return {tokens, AgainstObjective(service, "First token", slo.latency, &Span::latency, &Service::latency),
+          AgainstObjective(service, "Time per token", slo.per_token, &Span::per_token, &Service::per_token)};
+}
+
+std::vector<report::Chart> Timeline::ChartsOf(size_t service) const {
+  const std::vector<Span>& spans = services_[service].spans;
+  const Objective& slo = scenario_.manifests.services[service].slo;
 
   report::Chart traffic = OverTime("Traffic, in means of " + ShowDuration(width_), "Requests a second");
   traffic.curves = {
-      CurveOf("all", Style::kArea, [&](size_t span) { return spans[span].requests / seconds(span); }),
-      CurveOf("spilled", Style::kArea, [&](size_t span) { return spans[span].spilled / seconds(span); })};
+      CurveOf("all", Style::kArea, [&](size_t span) { return spans[span].requests / SecondsIn(span); }),
+      CurveOf("spilled", Style::kArea, [&](size_t span) { return spans[span].spilled / SecondsIn(span); })};
 
   report::Chart fleet = OverTime("Planned fleet", "Count");
   std::set<std::string> kinds;
@@ -115,17 +153,9 @@ std::vector<report::Chart> Timeline::ChartsOf(size_t service) const {
     }));
   }
 
-  report::Chart latency = OverTime("Latency against the objective", "Milliseconds");
-  latency.y.scale = report::Scale::kLog;
-  const auto measured = [&](size_t span) {
-    return 1000 * (span == own.current && own.latency.count() > 0
-                       ? own.latency.Percentile(slo.percentile).count()
-                       : spans[span].latency);
-  };
-  latency.curves = {CurveOf(std::format("p{:g}", slo.percentile), Style::kSteps, measured),
-                    CurveOf("objective", Style::kDashed, [&](size_t) { return slo.latency / 1ms; })};
-  if (std::ranges::none_of(spans, [](const Span& span) { return span.forecasts > 0; }))
-    return {traffic, fleet, latency};
+  std::vector<report::Chart> charts = TimesOf(service);
+  charts.insert(charts.begin(), {traffic, fleet});
+  if (std::ranges::none_of(spans, [](const Span& span) { return span.forecasts > 0; })) return charts;
 
   report::Chart forecast = OverTime("Forecast, made one start-up before, and what came", "Requests a second");
   report::Curve band = CurveOf("forecast, 5% to 95%", Style::kBand, [&](size_t span) {
@@ -143,7 +173,9 @@ std::vector<report::Chart> Timeline::ChartsOf(size_t service) const {
   allowance.curves = {CurveOf("left", Style::kSteps, [&](size_t span) {
     return 100 * std::clamp(spans[span].allowance_left, 0.0, 1.0);
   })};
-  return {traffic, forecast, fleet, latency, allowance};
+  charts.insert(charts.begin() + 1, forecast);
+  charts.push_back(allowance);
+  return charts;
 }
 
 }  // namespace spillway::simulator

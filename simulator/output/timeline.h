@@ -30,6 +30,9 @@ class Timeline final : public Observer {
     double requests = 0;
     double spilled = 0;
     double latency = NAN;
+    double per_token = NAN;
+    double input_tokens = 0;
+    double output_tokens = 0;
     std::map<std::string, int> planned;  // Replicas by variant, and warm instances, at the end of the span.
     bool replanned = false;
     Band forecast;  // The sum of the forecasts that were due in the span.
@@ -39,9 +42,15 @@ class Timeline final : public Observer {
   struct Service {
     std::vector<Span> spans;
     size_t current = 0;
-    Histogram latency;  // Of the requests that finished in the current span.
+    // Of the requests that finished in the current span.
+    Histogram latency;
+    Histogram per_token;
   };
 
+  [[nodiscard]] double SecondsIn(size_t span) const;
+  [[nodiscard]] report::Chart AgainstObjective(size_t service, std::string title, Seconds objective,
+                                               double Span::* ended, Histogram Service::* current) const;
+  [[nodiscard]] std::vector<report::Chart> TimesOf(size_t service) const;
   [[nodiscard]] size_t SpanOf(TimePoint time) const;
   [[nodiscard]] report::Curve CurveOf(std::string name, report::Style style,
                                       const std::function<double(size_t)>& value) const;

@@ -34,6 +34,7 @@ NewProvider ProviderFor(const Access& access, const Url& url) {
   if (access.provider == "AwsLambda") return AwsLambda(url, access.auth);
   if (access.provider == "CloudRun") return CloudRun(url, access.auth);
   if (access.provider == "Knative") return Knative();
+  if (access.provider == kHostedApi) return HostedApi(url, access.auth);
   if (access.provider == "Http") return std::make_unique<Provider>();
   return Fail("this release has no provider {}", access.provider);
 }

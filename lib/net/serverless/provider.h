@@ -42,6 +42,7 @@ using NewProvider = Result<std::unique_ptr<Provider>>;
 NewProvider AwsLambda(const Url& url, const EndpointAuth& auth);
 NewProvider CloudRun(const Url& url, const EndpointAuth& auth);
 NewProvider Knative();
+NewProvider HostedApi(const Url& url, const EndpointAuth& auth);
 
 // The Error for an answer that came from `platform`, and not from the model server behind it.
 Error PlatformFailure(std::string_view platform, int status, std::string_view detail);

@@ -32,7 +32,8 @@ struct TraceOptions {
   std::optional<Seconds> bin;
   std::optional<DateOrder> date_order;
   char decimal_mark = 0;
-  bool sum_rows = false;  // Whether rows with the same time are added up.
+  bool sum_rows = false;   // Whether rows with the same time are added up.
+  int prefix_block = 512;  // The tokens in each block that a language model's prefixes list.
 };
 
 }  // namespace spillway

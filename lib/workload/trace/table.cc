@@ -7,6 +7,7 @@
 
 #include "lib/workload/trace/clock.h"
 #include "lib/workload/trace/columns.h"
+#include "lib/workload/trace/lengths.h"
 
 namespace spillway::trace_table {
 namespace {
@@ -126,6 +127,7 @@ Result<Columns> FindValueColumns(const CsvFile& table, const Clock& clock, const
   const Columns others = Where(AllColumns(table), [&](size_t column) { return !clock.Uses(column); });
   const Columns plain = Where(others, [&](size_t column) { return IsPlainTrafficName(name(column)); });
   if (plain.size() == 1) return plain;
+  if (!options.kind && plain.empty() && Lengths::AreIn(table)) return chosen;
   const Columns numeric =
       Where(others, [&](size_t column) { return Mostly(table, column, StartsWithNumber); });
   chosen = Where(numeric,

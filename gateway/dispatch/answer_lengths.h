@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "lib/api/tokens.h"
+
+namespace spillway {
+
+// How long a service's latest answers were, which is all that can be known of the next one's length.
+class AnswerLengths {
+ public:
+  // Sets what to go by until there are answers.
+  void Expect(const TokenMix& mix) { expected_ = mix; }
+  void Add(int input, int output);
+  // Brings the figures up to date. `miss_budget` is the share of requests that may be late.
+  void Review(double miss_budget);
+
+  [[nodiscard]] double usual_input() const { return usual_input_; }
+  [[nodiscard]] double usual_output() const { return usual_output_; }
+  // So few answers are shorter than this that they may be late.
+  [[nodiscard]] double shortest_output() const { return shortest_output_; }
+
+ private:
+  TokenMix expected_;
+  std::vector<TokenCounts> latest_;  // A ring.
+  size_t added_ = 0;
+  size_t reviewed_ = 0;
+  double usual_input_ = expected_.input;
+  double usual_output_ = expected_.output;
+  double shortest_output_ = 1;
+};
+
+}  // namespace spillway

@@ -1,0 +1,1 @@
+spillway_part(engine USES api)

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "lib/api/engine.h"
+
+namespace spillway::protocols {
+
+// Where engines say how much room they have, in the order to ask: vLLM and SGLang at the first, and llama.cpp
+// at the second.
+inline constexpr std::array<std::string_view, 2> kLimitPaths = {"/metrics", "/props"};
+
+// Reads the answer from one of those paths. What it does not say is left unset.
+ServerLimits ReadServerLimits(std::string_view answer);
+
+}  // namespace spillway::protocols

@@ -1,0 +1,109 @@
+#include "profiler/bench/server_bench.h"
+
+#include "lib/text/text_file.h"
+
+namespace spillway::profiler {
+
+std::optional<Failure> FailureOf(const Result<net::Response>& response) {
+  if (!response.ok()) {
+    return Failure{.reason = response.error().code == net::kTimedOut ? "TimedOut" : "Crashed",
+                   .detail = response.error().message};
+  }
+  if (response->status / 100 == 2) return std::nullopt;
+  Failure failure{.reason = response->status < 500 ? "Refused" : "ServerError",
+                  .detail = std::format("status {}, {}", response->status, Quoted(Trim(response->body)))};
+  if (MentionsOutOfMemory(response->body)) failure.reason = kOutOfMemory;
+  return failure;
+}
+
+void ServerBench::Abort(Error why) {
+  aborted_ = std::move(why);
+  loop_.Stop();
+}
+
+Result<> ServerBench::Ensure(const Setup& setup) {
+  if (aborted_) return *aborted_;
+  if (running_ == setup) return {};
+  running_.reset();
+  client_.reset();
+  ForgetServer();
+  if (const Result<> started = host_->Start(setup); !started.ok()) return started;
+  if (const Result<> ready = AwaitReady(); !ready.ok()) return ready;
+  startup_ = host_->Age();
+  running_ = setup;
+  return {};
+}
+
+Result<> ServerBench::AwaitReady() {
+  for (const TimePoint start = loop_.Now();
+       host_->Age().value_or(loop_.Now() - start) < settings_.ready_timeout;) {
+    const Result<bool> ready = IsReady();
+    if (!ready.ok()) return ready.error();
+    if (*ready) return {};
+    if (const std::optional<Failure> fault = host_->Fault(false)) return Found(*fault);
+    if (const Result<> paused = Pause(); !paused.ok()) return paused;
+  }
+  const std::string problem = std::format("the server was not ready within --ready-timeout, {}",
+                                          FormatDuration(settings_.ready_timeout));
+  if (!host_->Age()) return Fail("{}; restart it", problem);
+  return Found({.reason = "NotReady", .detail = problem + "; it must listen on 127.0.0.1 at $PORT"});
+}
+
+Result<bool> ServerBench::IsReady() {
+  const std::optional<net::Access> address = host_->Address();
+  if (!address) return false;
+  if (!client_) {
+    Result<net::Function> client = net::Function::At(loop_, *address);
+    if (!client.ok()) return client.error();
+    client_ = *std::move(client);
+  }
+  // Wait for somebody else's server only if it has served before. Otherwise no answer means a wrong URL.
+  if (!host_->Age() && !has_served_) return true;
+  const Result<net::Response> response = Call({.method = "GET", .target = settings_.ready_path});
+  if (!FailureOf(response)) return true;
+  // A server that does not know the readiness path is ready when it serves a sample.
+  const bool unknown =
+      response.ok() && (response->status == 404 || response->status == 405 || response->status == 501);
+  const bool serves = unknown && Serves();
+  finding_.reset();
+  return serves;
+}
+
+Result<net::Response> ServerBench::Call(net::Request request) {
+  if (aborted_) return *aborted_;
+  request.headers = settings_.headers;
+  const auto response = std::make_shared<Result<net::Response>>();
+  Send(std::move(request), [this, response](Result<net::Response> result) {
+    *response = std::move(result);
+    loop_.Stop();
+  });
+  loop_.Run();
+  if (aborted_) return *aborted_;
+  return std::move(*response);
+}
+
+void ServerBench::Send(net::Request request, net::HttpClient::Done done) {
+  const size_t bytes = request.body.size();
+  client_->Send(std::move(request), settings_.call_timeout,
+                [this, bytes, sent = loop_.Now(), done = std::move(done)](Result<net::Response> response) {
+                  if (settings_.on_call && (response.ok() || response.error().code == net::kTimedOut)) {
+                    settings_.on_call(loop_.Now() - sent,
+                                      bytes + (response.ok() ? response->body.size() : 0));
+                  }
+                  done(std::move(response));
+                });
+}
+
+Result<> ServerBench::Pause() {
+  net::Timer timer(loop_, [this] { loop_.Stop(); });
+  timer.FireAfter(50ms);
+  if (!aborted_) loop_.Run();
+  return aborted_ ? Result<>(*aborted_) : Result<>();
+}
+
+Error ServerBench::Found(Failure failure) {
+  finding_ = failure;
+  return {.message = std::move(failure.detail)};
+}
+
+}  // namespace spillway::profiler
