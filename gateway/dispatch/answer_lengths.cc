@@ -1,6 +1,7 @@
 #include "gateway/dispatch/answer_lengths.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace spillway {
@@ -11,6 +12,13 @@ namespace {
 constexpr size_t kAnswersKept = 512;
 // The expected mix counts as this many answers. The first answers to end are the short ones.
 constexpr double kExpectedWeight = 16;
+// In a band, the usual output counts as this many answers.
+constexpr double kUsualWeight = 4;
+
+// Each band of prompts is half a doubling wide.
+size_t BandOf(int input, size_t bands) {
+  return std::min(static_cast<size_t>(2 * std::log2(std::max(input, 1))), bands - 1);
+}
 
 }  // namespace
 
@@ -25,7 +33,10 @@ void AnswerLengths::Review(double miss_budget) {
   double output = kExpectedWeight * expected_.output;
   std::vector<int> outputs;
   outputs.reserve(latest_.size());
+  bands_ = {};
   for (const TokenCounts& answer : latest_) {
+    Band& band = bands_[BandOf(answer.input, bands_.size())];
+    band = {.answers = band.answers + 1, .output = band.output + answer.output};
     input += answer.input;
     output += outputs.emplace_back(answer.output);
   }
@@ -36,6 +47,12 @@ void AnswerLengths::Review(double miss_budget) {
   const auto shortest = outputs.begin() + static_cast<std::ptrdiff_t>(miss_budget * count);
   std::ranges::nth_element(outputs, shortest);
   shortest_output_ = *shortest;
+}
+
+double AnswerLengths::OutputOf(const Work& work) const {
+  const Band& band = bands_[BandOf(work.input, bands_.size())];
+  return std::min<double>(work.output_limit,
+                          (band.output + (kUsualWeight * usual_output_)) / (band.answers + kUsualWeight));
 }
 
 }  // namespace spillway

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
+#include "gateway/dispatch/work.h"
 #include "lib/api/tokens.h"
 
 namespace spillway {
@@ -17,11 +19,20 @@ class AnswerLengths {
 
   [[nodiscard]] double usual_input() const { return usual_input_; }
   [[nodiscard]] double usual_output() const { return usual_output_; }
+  // The tokens to expect in each choice of an answer, by those that followed prompts of a like length.
+  [[nodiscard]] double OutputOf(const Work& work) const;
   // So few answers are shorter than this that they may be late.
   [[nodiscard]] double shortest_output() const { return shortest_output_; }
 
  private:
+  // The latest answers to prompts of one band of lengths.
+  struct Band {
+    double answers = 0;
+    double output = 0;  // Their sum.
+  };
+
   TokenMix expected_;
+  std::array<Band, 48> bands_;
   std::vector<TokenCounts> latest_;  // A ring.
   size_t added_ = 0;
   size_t reviewed_ = 0;

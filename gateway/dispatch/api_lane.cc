@@ -36,7 +36,7 @@ int ApiLane::MostAtOnce() const {
 }
 
 double ApiLane::ExpectedTokens(const Work& work) const {
-  return work.input + (work.choices * std::min<double>(work.output_limit, lengths_.usual_output()));
+  return work.input + (work.choices * lengths_.OutputOf(work));
 }
 
 bool ApiLane::HasRoom(const Work& work, double share, TimePoint now) const {
@@ -50,6 +50,12 @@ bool ApiLane::HasRoom(const Work& work, double share, TimePoint now) const {
 TimePoint ApiLane::Forecast(const Ticket& ticket, double /*ahead*/, TimePoint now) const {
   const bool is_open = Suits(ticket, now) && HasRoom(*ticket.work, 1, now);
   return is_open && per_token_.Mean(1) <= routes_.slo.per_token ? now + first_token_.P99(1) : kNever;
+}
+
+double ApiLane::Quote(const Ticket& ticket, TimePoint now) const {
+  if (Forecast(ticket, 0, now) == kNever) return kUnlimited;
+  const Work& work = *ticket.work;
+  return endpoint_.api.value().prices.Of(work.input, 0, work.choices * lengths_.OutputOf(work));
 }
 
 bool ApiLane::GatherForIdle(Backlog& backlog, TimePoint now) {

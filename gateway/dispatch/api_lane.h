@@ -25,6 +25,7 @@ class ApiLane final : public Lane {
   [[nodiscard]] Seconds TimeWhenIdle(int /*rows*/) const override { return first_token_.P99(1); }
   [[nodiscard]] double LoadOf(const Ticket& /*ticket*/) const override { return 1; }
   [[nodiscard]] bool Suits(const Ticket& ticket, TimePoint now) const override;
+  [[nodiscard]] double Quote(const Ticket& ticket, TimePoint now) const override;
   [[nodiscard]] double RowsPerSecond() const override { return 1; }
 
   bool GatherForIdle(Backlog& backlog, TimePoint now) override;

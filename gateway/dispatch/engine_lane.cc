@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <numeric>
 
 #include "gateway/dispatch/backlog.h"
 #include "gateway/dispatch/tuning.h"
@@ -17,6 +18,9 @@ const std::shared_ptr<const Work>& WorkOf(const Ticket& ticket) {
   static const auto kUnknown = std::make_shared<const Work>();
   return ticket.work ? ticket.work : kUnknown;
 }
+
+// What a waiting ticket would cost elsewhere, for each second of an engine that it takes.
+double WorthOf(const Ticket& ticket) { return ticket.price_elsewhere / ticket.load; }
 
 }  // namespace
 
@@ -52,9 +56,10 @@ EngineLane::Member& EngineLane::MemberOf(const Lease& lease, TimePoint now) cons
   return member;
 }
 
+int EngineLane::Slots() const { return std::min(group_.concurrency, limits_.slots.value_or(INT_MAX)); }
+
 int EngineLane::SlotsOf(const Member& member, TimePoint now) const {
-  const int slots = std::min(group_.concurrency, limits_.slots.value_or(group_.concurrency));
-  return roster_.SlotsOf(*member.replica, routes_.holds_requests ? slots : INT_MAX, now);
+  return roster_.SlotsOf(*member.replica, routes_.holds_requests ? Slots() : INT_MAX, now);
 }
 
 // Returns nothing if the replica may not have the ticket, however idle it becomes.
@@ -67,7 +72,7 @@ std::optional<EngineLane::Offer> EngineLane::OfferOf(Member& member, const Ticke
     return std::nullopt;
   const Engine engine = EngineOf(member);
   member.load.Advance(engine, now);
-  Offer offer{.member = &member, .candidate = member.load.Size(work, lengths_.usual_output())};
+  Offer offer{.member = &member, .candidate = member.load.Size(work, lengths_.OutputOf(work))};
   offer.outlook = member.load.With(engine, offer.candidate, routes_.slo.latency, now);
   return offer;
 }
@@ -142,15 +147,24 @@ TimePoint EngineLane::Forecast(const Ticket& ticket, double ahead, TimePoint now
     earliest = std::min(earliest, offer->outlook.first_token + doubt_);
     ++replicas;
   }
-  return earliest + Seconds(ahead / std::max(1.0, replicas));
+  // Tickets that are worth less will be overtaken.
+  const double worth = ticket.price_elsewhere / LoadOf(ticket);
+  for (size_t position = 0; position < std::min(queue.size(), tuning::kMaxPassedOver); ++position)
+    ahead -= WorthOf(queue[position]) < worth ? queue[position].load : 0;
+  return earliest + Seconds(std::max(0.0, ahead) / std::max(1.0, replicas));
 }
 
 double EngineLane::LoadOf(const Ticket& ticket) const {
-  // Its share of the base is left out, which is small in an engine so busy that tickets wait.
   const Engine& engine = learnt_.engine();
-  const double input = WorkOf(ticket)->input;
-  const double each_token = engine.token_ms + engine.sequence_ms + (engine.context_ms * input);
-  return ((engine.token_ms * input) + (lengths_.usual_output() * each_token)) / 1e3;
+  const Work& work = *WorkOf(ticket);
+  const double output = lengths_.OutputOf(work);
+  const double context = work.input + (output / 2);
+  // In a full engine, a request's share of each iteration's base is its share of the cache or of the slots.
+  const double share = std::max(context / engine.cache_tokens, 1.0 / Slots());
+  const double each_token =
+      (share * engine.base_ms) + engine.token_ms + engine.sequence_ms + (engine.context_ms * context);
+  const double prefill = (engine.token_ms * work.input) + (engine.attention_ms * AttentionOf(work.input, 0));
+  return (prefill + (work.choices * output * each_token)) / 1e3;
 }
 
 // Admitting.
@@ -183,12 +197,18 @@ bool EngineLane::GatherForIdle(Backlog& backlog, TimePoint now) {
 
 bool EngineLane::GatherFrom(Queue& from_queue, size_t from, Urgency urgency, Backlog& backlog,
                             TimePoint now) {
-  // Tickets that only one replica may take must not hold up the rest, so they are not counted as overtaken.
+  // Room goes first to the tickets that would cost most elsewhere, for the engine time that they take. So
+  // what spills is what a hosted API does cheapest. Those that cannot spill keep their order, ahead of all.
+  order_.resize(std::min(from_queue.size() - from, tuning::kMaxPassedOver));
+  std::iota(order_.begin(), order_.end(), from);
+  std::ranges::sort(order_, {},
+                    [&](size_t position) { return std::pair(-WorthOf(from_queue[position]), position); });
   size_t overtaken = 0;
-  for (size_t position = from; position < std::min(from_queue.size(), from + tuning::kMaxPassedOver) &&
-                               overtaken < tuning::kMostOvertaken;
-       ++position) {
+  double least_worth = 0;
+  for (const size_t position : order_) {
     const Ticket& ticket = from_queue[position];
+    if (overtaken == tuning::kMostOvertaken || WorthOf(ticket) < least_worth) break;
+    // Tickets that only one replica may take must not hold up the rest, so they are not counted.
     overtaken += WorkOf(ticket)->home.empty() && ticket.avoided == nullptr ? 1 : 0;
     if (!backlog.allowance.Permits(*this, ticket)) continue;
     if (const std::optional<Offer> offer = BestOffer(ticket, urgency, now)) {
@@ -196,6 +216,8 @@ bool EngineLane::GatherFrom(Queue& from_queue, size_t from, Urgency urgency, Bac
       backlog.next_call.push_back(from_queue.Take(position));
       return true;
     }
+    if (ticket.price_elsewhere < kUnlimited)
+      least_worth = std::max(least_worth, tuning::kWorthToOvertake * WorthOf(ticket));
   }
   return false;
 }

@@ -68,6 +68,7 @@ class EngineLane final : public Lane {
 
   [[nodiscard]] Engine EngineOf(const Member& member) const;
   [[nodiscard]] Member& MemberOf(const Lease& lease, TimePoint now) const;
+  [[nodiscard]] int Slots() const;
   [[nodiscard]] int SlotsOf(const Member& member, TimePoint now) const;
   [[nodiscard]] std::optional<Offer> OfferOf(Member& member, const Ticket& ticket, TimePoint now) const;
   [[nodiscard]] bool HasRoom(const Offer& offer, const Ticket& ticket, Urgency urgency, TimePoint now) const;
@@ -84,8 +85,9 @@ class EngineLane final : public Lane {
   LearntEngine learnt_;
   // Looking at a member brings its load up to the present, which changes no belief.
   mutable std::vector<Member> members_;
-  Offer accepted_;   // For the ticket that was gathered last.
-  Seconds doubt_{};  // Added to each forecast of a first token.
+  std::vector<size_t> order_;  // GatherFrom's, kept for its memory.
+  Offer accepted_;             // For the ticket that was gathered last.
+  Seconds doubt_{};            // Added to each forecast of a first token.
   uint64_t calls_ = 0;
   int busy_ = 0;
   TimePoint last_used_;

@@ -40,12 +40,12 @@ void EngineLoad::Advance(const Engine& engine, TimePoint now) {
   prefixes_.Trim(engine.cache_tokens - (unshared_ + prefixes_.held() + Written()));
 }
 
-EngineLoad::Candidate EngineLoad::Size(const Work& work, double usual_output) const {
+EngineLoad::Candidate EngineLoad::Size(const Work& work, double expected_output) const {
   const PrefixCache::Hit hit = work.prefix ? prefixes_.Find(*work.prefix) : PrefixCache::Hit();
   return {.prefill = std::max(1.0, std::round(work.input - hit.cached)),
           .cached = hit.cached,
           .room = work.input - hit.held,
-          .reserve = work.choices * std::min<double>(work.output_limit, usual_output),
+          .reserve = work.choices * expected_output,
           .choices = work.choices};
 }
 

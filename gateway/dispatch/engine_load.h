@@ -40,7 +40,7 @@ class EngineLoad {
   // Runs the iterations that have begun by `now`. Call before any other method.
   void Advance(const Engine& engine, TimePoint now);
 
-  [[nodiscard]] Candidate Size(const Work& work, double usual_output) const;
+  [[nodiscard]] Candidate Size(const Work& work, double expected_output) const;
   [[nodiscard]] Outlook With(const Engine& engine, const Candidate& candidate, Seconds objective,
                              TimePoint now) const;
   // Whether every answer would still average `per_token` after the prefill of `outlook`. One that has fewer

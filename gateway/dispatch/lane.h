@@ -101,6 +101,9 @@ class Lane {
   // Whether the lane has anywhere to run `ticket`. It can be false only for a ticket that must avoid a
   // replica that failed it.
   [[nodiscard]] virtual bool Suits(const Ticket& /*ticket*/, TimePoint /*now*/) const { return true; }
+  // What the ticket's tokens would probably cost here. Unlimited unless the lane sells tokens, and would
+  // take the ticket now.
+  [[nodiscard]] virtual double Quote(const Ticket& /*ticket*/, TimePoint /*now*/) const { return kUnlimited; }
   // The rows a second that one call can take.
   [[nodiscard]] virtual double RowsPerSecond() const = 0;
 

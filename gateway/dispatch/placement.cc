@@ -63,15 +63,19 @@ void Placement::Update(TimePoint now) {
   for (const Ticket& ticket : tickets) unplaced.Push(ticket);
 }
 
-void Placement::Place(const Ticket& ticket, TimePoint now) {
+void Placement::Place(Ticket ticket, TimePoint now) {
+  ticket.price_elsewhere = kUnlimited;
+  for (const std::shared_ptr<Lane>& lane : lanes)
+    ticket.price_elsewhere = std::min(ticket.price_elsewhere, lane->Quote(ticket, now));
   Lane* lane = ticket.bulk ? nullptr : FirstInTime(ticket, now);
-  if (lane == nullptr) return Defer(ticket);
-  Join(*lane, ticket, now);
+  if (lane == nullptr) return Defer(std::move(ticket));
+  Join(*lane, std::move(ticket), now);
 }
 
 void Placement::Defer(Ticket ticket) {
   Queue& queue = ticket.bulk ? bulk : late;
   ticket.load = ticket.rows;
+  ticket.price_elsewhere = kUnlimited;
   (queue.size() < routes_.max_waiting ? queue : overflow).Push(ticket);
 }
 
@@ -115,7 +119,7 @@ void Placement::Review(Lane& lane, TimePoint now) {
         unplaced.Push(pressed);
         continue;
       }
-      lane.queue.Postpone(position, ticket.deadline);
+      lane.queue.Keep(position);
     }
     lane.review_at = std::min(lane.review_at, ticket.review_at);
     // The tickets behind this one came later, and are not due either.

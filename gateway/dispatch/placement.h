@@ -20,7 +20,7 @@ class Placement {
 
   // Call whenever the routes have changed. Rebuilds the lanes, and moves their tickets to `unplaced`.
   void Update(TimePoint now);
-  void Place(const Ticket& ticket, TimePoint now);
+  void Place(Ticket ticket, TimePoint now);
   // Puts a ticket in `late` or `bulk`, or in `overflow` if that queue is full.
   void Defer(Ticket ticket);
   // Moves to `unplaced` the lane's tickets that are due for review and no longer in time there.

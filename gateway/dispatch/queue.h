@@ -31,7 +31,12 @@ class Queue {
     return ticket;
   }
 
-  void Postpone(size_t position, TimePoint review_at) { tickets_[position].review_at = review_at; }
+  // Notes that a ticket has had its last chance to go elsewhere, and stays.
+  void Keep(size_t position) {
+    Ticket& ticket = tickets_[position];
+    ticket.review_at = ticket.deadline;
+    ticket.price_elsewhere = kUnlimited;
+  }
 
   // Takes the request's ticket, if it is here.
   std::optional<Ticket> Drop(RequestId request) {

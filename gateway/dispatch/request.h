@@ -49,8 +49,11 @@ struct Ticket : Request {
   Ticket(Request request, TimePoint due) : Request(std::move(request)), deadline(due) {}
 
   TimePoint deadline;
-  TimePoint review_at;         // When to look again at whether it will be in time where it waits.
-  double load = 0;             // Its part of a full batch, in the lane where it waits.
+  TimePoint review_at;  // When to look again at whether it will be in time where it waits.
+  double load = 0;      // Its part of a full batch, in the lane where it waits.
+  // What a hosted API would charge for it, were it to get no place where it waits. Unlimited if none would
+  // take it.
+  double price_elsewhere = kUnlimited;
   int counted_rows = 0;        // Its rows that have been counted as demand.
   int failures = 0;            // Its calls that have failed.
   int replica_failures = 0;    // The failures that were on a replica, which it may have brought down.

@@ -105,6 +105,9 @@ inline constexpr double kCacheUsed = 0.98;
 inline constexpr double kRetryAfter = 0.025;
 // A small request may pass this many that have no room. More would starve the large ones.
 inline constexpr size_t kMostOvertaken = 4;
+// To pass one that would otherwise spill, it must be worth at least this part as much. Small requests would
+// else take each bit of room as it comes free, and leave the API the large ones.
+inline constexpr double kWorthToOvertake = 0.8;
 // In choosing a replica, a second of prefill counts for this many seconds of the request's own wait besides.
 // It stalls all others there, so a replica that has the prefix is worth waiting for.
 inline constexpr double kPrefillWeight = 4;
