@@ -12,6 +12,9 @@ namespace {
 constexpr size_t kAnswersKept = 512;
 // The expected mix counts as this many answers. The first answers to end are the short ones.
 constexpr double kExpectedWeight = 16;
+// A short answer is late only if it also meets a long prefill, which few do. So this many may be unprotected
+// for each one that may be late.
+constexpr double kShortPerMiss = 5;
 // In a band, the usual output counts as this many answers.
 constexpr double kUsualWeight = 4;
 
@@ -44,7 +47,7 @@ void AnswerLengths::Review(double miss_budget) {
   usual_input_ = input / (count + kExpectedWeight);
   usual_output_ = output / (count + kExpectedWeight);
   if (outputs.empty()) return;
-  const auto shortest = outputs.begin() + static_cast<std::ptrdiff_t>(miss_budget * count);
+  const auto shortest = outputs.begin() + static_cast<std::ptrdiff_t>(std::min(kShortPerMiss * miss_budget, 0.5) * count);
   std::ranges::nth_element(outputs, shortest);
   shortest_output_ = *shortest;
 }

@@ -21,7 +21,7 @@ class AnswerLengths {
   [[nodiscard]] double usual_output() const { return usual_output_; }
   // The tokens to expect in each choice of an answer, by those that followed prompts of a like length.
   [[nodiscard]] double OutputOf(const Work& work) const;
-  // So few answers are shorter than this that they may be late.
+  // So few answers are shorter than this that their pace need not be protected.
   [[nodiscard]] double shortest_output() const { return shortest_output_; }
 
  private:

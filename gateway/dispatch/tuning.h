@@ -107,7 +107,7 @@ inline constexpr double kRetryAfter = 0.025;
 inline constexpr size_t kMostOvertaken = 4;
 // To pass one that would otherwise spill, it must be worth at least this part as much. Small requests would
 // else take each bit of room as it comes free, and leave the API the large ones.
-inline constexpr double kWorthToOvertake = 0.8;
+inline constexpr double kWorthToOvertake = 0.9;
 // In choosing a replica, a second of prefill counts for this many seconds of the request's own wait besides.
 // It stalls all others there, so a replica that has the prefix is worth waiting for.
 inline constexpr double kPrefillWeight = 4;

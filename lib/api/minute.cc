@@ -9,7 +9,7 @@ namespace {
 constexpr double kQueueingShare = 0.6;
 // A language model evens out more than that. Its requests' later tokens are spread over many objectives, and
 // those of a burst share their iterations.
-constexpr double kEvenedObjectivesOfTokens = 1.5;
+constexpr double kEvenedObjectivesOfTokens = 1;
 constexpr double kMostSlices = 50;  // Finer slices would only measure a gateway's own scheduling.
 // A variance is more than chance if it is this many of its own standard errors above that of random arrivals.
 constexpr double kErrorsBeyondChance = 3;
