@@ -7,7 +7,7 @@ JOBS ?= $(shell nproc)
 TEST_JOBS ?= 3
 CXX_FILES = $(shell find . \( -name '.?*' -o -name build -o -name dist \) -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
 
-.PHONY: build programs test test-cpp test-python sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale demo package lint format clean env configure
+.PHONY: build programs test test-cpp test-python sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale benchmark-routing demo demo-llm package lint format clean env configure
 
 build: configure
 	$(BIN)/ninja -C build -j$(JOBS) spillway
@@ -40,7 +40,7 @@ fuzz: env
 	  -artifact_prefix=build/fuzz/ build/fuzz/corpus tests/protocols/fuzz/corpus
 
 benchmark:
-	$(MAKE) -j1 benchmark-simulated benchmark-live benchmark-gateway benchmark-scale
+	$(MAKE) -j1 benchmark-simulated benchmark-live benchmark-gateway benchmark-scale benchmark-routing
 
 benchmark-simulated: build
 	$(BIN)/ninja -C build planning
@@ -56,8 +56,15 @@ benchmark-gateway: build
 benchmark-scale: build
 	$(BIN)/python -m tools.benchmarks.scale --publish
 
+benchmark-routing: build
+	$(BIN)/ninja -C build stand_in_engine
+	$(BIN)/python -m tools.benchmarks.routing $(WORKLOADS)
+
 demo: build
 	$(BIN)/python -m tools.sandbox.demo $(if $(TRACE),--trace "$$TRACE") $(if $(SCALE),--scale "$$SCALE")
+
+demo-llm: build
+	$(BIN)/python -m tools.sandbox.llm_demo
 
 package: build
 	$(BIN)/python -m tools.package dist

@@ -42,9 +42,10 @@ Result<TimePoint> StartOf(const Flags& flags, const Trace& trace, TimePoint now)
   const TimePoint this_minute = std::chrono::floor<std::chrono::minutes>(now);
   const std::optional<TimePoint> end = flags.ends_now ? this_minute : flags.end;
   const std::optional<TimePoint> start = end ? *end - trace.duration() : trace.start();
-  if (!start)
+  if (!start) {
     return Fail("{} has no dates, and surges are learnt by the clock; pass --end TIME or --ends-now",
                 flags.trace.path);
+  }
   if (*start + trace.duration() <= now - (1min * TrafficHistory::kMinutesKept)) {
     return Fail(
         "{} ends at {}, and a history holds only the last fifteen days; move it with --end TIME or "
@@ -102,9 +103,10 @@ Result<> Import(const Flags& flags, kube::Client& client, const InferenceService
         "Read as {}. Imported {} minutes into {}, whose history now runs from {} to {}.\n", trace->reading(),
         ShowCount(static_cast<double>(taken)), service.name, TimeOf(stored->history.first()),
         TimeOf(stored->history.end()));
-    if (kept > 0)
+    if (kept > 0) {
       std::cout << std::format("Kept {} minutes that had traffic already; --replace overwrites them.\n",
                                ShowCount(static_cast<double>(kept)));
+    }
     return {};
   }
 }
@@ -113,9 +115,10 @@ Result<> Export(const Flags& flags, kube::Client& client, const InferenceService
   const Result<StoredHistory> stored = ReadHistory(client, SubjectOf(service));
   if (!stored.ok()) return stored.error();
   const auto& [history, version] = *stored;
-  if (version.empty())
+  if (version.empty()) {
     return Fail("{} has no history yet; the operator stores one a minute or two after its gateways start",
                 service.name);
+  }
   if (flags.hourly) {
     std::cout << "time,requests,missed,node_dollars,calls_dollars\n";
     for (const auto& [number, misses, node_cost, calls_cost] : history.hours()) {

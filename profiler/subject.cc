@@ -107,9 +107,10 @@ Result<> Subject::Choose(const Manifests& manifests) {
       ChooseFrom(manifests.services, options.service, "--service");
   if (!chosen_service.ok()) return chosen_service.error();
   service = *chosen_service;
-  if (options.counts_tokens && !service->slo.CountsTokens())
+  if (options.counts_tokens && !service->slo.CountsTokens()) {
     return Fail("--unit Tokens needs a service that has slo.firstToken, and {} has slo.latency",
                 service->name);
+  }
   options.counts_tokens = service->slo.CountsTokens();
 
   std::vector<Variant> variants = chosen_service->variants;

@@ -37,8 +37,8 @@ class Services:
         """Every operator and gateway reports the same value."""
         return f"max by ({by}) ({self.series(name)})"
 
-    def latency(self, quantile: str) -> str:
-        buckets = self.rate("request_duration_seconds_bucket", by=f"{EACH}, le")
+    def latency(self, quantile: str, histogram: str = "request_duration_seconds") -> str:
+        buckets = self.rate(f"{histogram}_bucket", by=f"{EACH}, le")
         return f"histogram_quantile({quantile}, {buckets})"
 
     def mean(self, histogram: str, by: str) -> str:
@@ -191,6 +191,44 @@ def service() -> list[Panel]:
     ]
 
 
+def tokens() -> list[Panel]:
+    one = Services('namespace="$namespace", service="$service"')
+
+    def against_objective(histogram: str, objective: str) -> dict[str, str]:
+        quantiles = {"p50": one.latency("0.5", histogram), "p99": one.latency("0.99", histogram)}
+        return quantiles | {"objective": one.gauge(objective)}
+
+    cached, read = (
+        one.rate("tokens_total", f'kind=~"{kinds}"', by="tier") for kinds in ("cached", "cached|input")
+    )
+    return [
+        Panel("First token", "s", against_objective("request_duration_seconds", "objective_latency_seconds")),
+        Panel("Each later token", "s", against_objective("per_token_seconds", "objective_per_token_seconds")),
+        Panel(
+            "Tokens a second", "short", {"{{kind}} on {{tier}}": one.rate("tokens_total", by="kind, tier")}
+        ),
+        Panel("Input found in a cache", "percentunit", {"{{tier}}": f"{cached} / {read}"}),
+        Panel(
+            "Cost of a million tokens",
+            "currencyUSD",
+            {"all": f"1e6 * ({one.node_cost} + {one.call_cost}) / 3600 / {one.rate('tokens_total')}"},
+            "Nodes and hosted APIs together, over input and output.",
+        ),
+        Panel(
+            "Engines against their profile",
+            "short",
+            {"{{variant}}, {{part}}": one.gauge("engine_slowdown_ratio", by="variant, part")},
+            "Each part of an iteration's time over what the profile says.",
+        ),
+        Panel("Tokens a second, by key", "short", {"{{key}}": one.rate("tokens_total", by="key")}),
+        Panel(
+            "Cost an hour, by key",
+            "currencyUSD",
+            {"{{key}}": f"3600 * {one.rate('key_cost_dollars_total', by='key')}"},
+        ),
+    ]
+
+
 def filling(lower: str, upper: str) -> dict[str, Any]:
     properties = [{"id": "custom.fillBelowTo", "value": lower}, {"id": "custom.fillOpacity", "value": 20}]
     return {"matcher": {"id": "byName", "options": upper}, "properties": properties}
@@ -240,6 +278,7 @@ def dashboards() -> dict[Path, str]:
     return {
         FOLDER / "fleet.json": dashboard("fleet", fleet(), choice("namespace", many=True)),
         FOLDER / "service.json": dashboard("service", service(), *one_service),
+        FOLDER / "tokens.json": dashboard("tokens", tokens(), *one_service),
     }
 
 

@@ -47,7 +47,8 @@ void AnswerLengths::Review(double miss_budget) {
   usual_input_ = input / (count + kExpectedWeight);
   usual_output_ = output / (count + kExpectedWeight);
   if (outputs.empty()) return;
-  const auto shortest = outputs.begin() + static_cast<std::ptrdiff_t>(std::min(kShortPerMiss * miss_budget, 0.5) * count);
+  const auto shortest =
+      outputs.begin() + static_cast<std::ptrdiff_t>(std::min(kShortPerMiss * miss_budget, 0.5) * count);
   std::ranges::nth_element(outputs, shortest);
   shortest_output_ = *shortest;
 }

@@ -96,8 +96,8 @@ bool EngineLane::HasRoom(const Offer& offer, const Ticket& ticket, Urgency urgen
   const Engine engine = EngineOf(member);
   // A server refuses at once a prompt that its cache could never hold.
   if (offer.candidate.room > engine.cache_tokens) return urgency == Urgency::kLate && busy < slots;
-  const Seconds per_token =
-      std::max(routes_.slo.UsablePerToken(), tuning::kPaceWhenLate * PaceAlone(*WorkOf(ticket)));
+  const Seconds per_token = std::max((1 - pace_doubt_) * routes_.slo.UsablePerToken(),
+                                     tuning::kPaceWhenLate * PaceAlone(*WorkOf(ticket)));
   if (busy >= std::ceil(share * slots) || offer.outlook.pace > share * per_token ||
       offer.outlook.cache > share * tuning::kCacheUsed * engine.cache_tokens)
     return false;
@@ -291,6 +291,12 @@ void EngineLane::Release(const Lease& lease, Outcome outcome, const Usage& usage
   member.last_used = last_used_ = now;
   --busy_;
   NoteOutcome(lease, outcome);
+
+  if (usage.is_counted && output > 1 && stretch.had_pace_to_keep) {
+    const bool is_late = stretch.took / (output - 1) > routes_.slo.per_token;
+    const double steps = is_late ? 1 : -tuning::kPaceMisses * routes_.slo.MissBudget();
+    pace_doubt_ = std::clamp(pace_doubt_ + (steps * tuning::kDoubtStep), 0.0, tuning::kMostDoubt);
+  }
 
   Roster::Speed speed{.pace = member.pace};
   if (usage.is_counted && output >= tuning::kFewestTokensTimed && stretch.forecast.Sum() > 0) {

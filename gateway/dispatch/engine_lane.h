@@ -88,6 +88,7 @@ class EngineLane final : public Lane {
   std::vector<size_t> order_;  // GatherFrom's, kept for its memory.
   Offer accepted_;             // For the ticket that was gathered last.
   Seconds doubt_{};            // Added to each forecast of a first token.
+  double pace_doubt_ = 0;      // The part of the time for a token that admission leaves unused.
   uint64_t calls_ = 0;
   int busy_ = 0;
   TimePoint last_used_;

@@ -75,13 +75,14 @@ EngineLoad::Outlook EngineLoad::With(const Engine& engine, const Candidate& cand
 }
 
 bool EngineLoad::KeepsPace(const Outlook& outlook, Seconds per_token, double shortest) const {
+  // This is negative if the prefill's iterations are in time, but even then an answer that is behind may
+  // need quicker ones.
   const Seconds lost = Seconds(outlook.time.Sum()) - (outlook.iterations * per_token);
-  if (lost <= 0s) return true;
   const auto regained_from = [&](double written) {
     return std::max(0.0, shortest - written) * (per_token - outlook.pace);
   };
   // Of those still in prefill, the first has no time in hand, and the most prefill after its own.
-  if (is_prefilling()) {
+  if (lost > 0s && is_prefilling()) {
     const double after = 1 - (streams_[next_prefill_].unread / unread_ * (1 - (1 / outlook.iterations)));
     if (after * lost > regained_from(after * outlook.iterations)) return false;
   }
@@ -144,7 +145,8 @@ EngineLoad::Stretch EngineLoad::Remove(uint64_t number, int output, TimePoint no
   if (output > 0 && position >= next_prefill_) CatchUpTo(position, now);
   Stream& stream = streams_[position];
   const Work& work = *stream.work;
-  Stretch stretch{.took = now - (stream.is_seen ? stream.first_token : stream.sent)};
+  Stretch stretch{.took = now - (stream.is_seen ? stream.first_token : stream.sent),
+                  .had_pace_to_keep = stream.is_seen && stream.timed};
   if (position < next_prefill_) {
     // The paper's iterations are not the server's, whose number the answer's length gives. So each real one
     // is taken to have had the mean load of those on paper.

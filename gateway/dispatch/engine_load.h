@@ -35,6 +35,7 @@ class EngineLoad {
   struct Stretch {
     IterationParts forecast;
     Seconds took{};
+    bool had_pace_to_keep = false;  // Whether it ran from a first token to the end, and was not bulk.
   };
 
   // Runs the iterations that have begun by `now`. Call before any other method.

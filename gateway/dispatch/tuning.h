@@ -124,6 +124,8 @@ inline constexpr double kSlowerThanPeers = 1.2;
 // that, up to kMostDoubt, and otherwise sinks by a kCallsTimed-th of the step.
 inline constexpr double kDoubtStep = 0.01;
 inline constexpr double kMostDoubt = 0.25;
+// Later tokens have such a margin too. It settles where they use this part of the allowed misses.
+inline constexpr double kPaceMisses = 0.25;
 // A hosted API is taken to write at most this many times as fast as usual, in reserving money for an answer.
 inline constexpr double kFastestApi = 3;
 // An answer of fewer tokens says more of the network than of the pace.

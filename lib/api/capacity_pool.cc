@@ -61,6 +61,10 @@ ServerlessPool ReadServerless(Fields& fields) {
     pool.api = ReadApiTerms(fields);
     fields.Check(pool.api->requests_per_minute >= 1, "maxRequestsPerMinute", "must be at least 1");
     fields.Check(pool.api->tokens_per_minute >= 1, "maxTokensPerMinute", "must be at least 1");
+  } else {
+    for (const char* key : {"pricePerMillionInputTokens", "pricePerMillionCachedInputTokens",
+                            "pricePerMillionOutputTokens", "maxRequestsPerMinute", "maxTokensPerMinute"})
+      fields.Check(!fields.Has(key), key, "needs provider OpenAI");
   }
   std::string billing = pool.provider == "CloudRun" || pool.provider == "Knative" ? "PerInstance" : "PerCall";
   fields.OneOf("billing", billing, {"PerCall", "PerInstance"});

@@ -56,7 +56,7 @@ Shape ReadShape(Fields& fields, bool counts_tokens) {
   if (counts_tokens) {
     ReadTokenSpeed(fields, shape);
   } else {
-    for (const char* key : {"iteration", "firstToken"})
+    for (const char* key : {"iteration", "cacheTokens", "firstToken", "perToken"})
       fields.Check(!fields.Has(key), key, "needs unit: Tokens");
     ReadBatches(fields, shape);
   }

@@ -27,24 +27,28 @@ std::string Expanded(const std::string& word, const Json& container) {
   return TextAt(Named(At(container, "/env"), name), "/value");
 }
 
-// The words of the command and its arguments. A shell's script is cut at its spaces, and "--a=b" is two
-// words.
+// Adds the words of one argument. A shell's script is cut at its spaces, and "--a=b" is two words.
+void AddWords(std::string text, bool is_script, const Json& container, std::vector<std::string>& words) {
+  const auto is_separator = [](char c) {
+    return std::string_view("\n\t\\\"'").find(c) != std::string_view::npos;
+  };
+  if (is_script) std::ranges::replace_if(text, is_separator, ' ');
+  for (const std::string_view word : is_script ? SplitAt(text, ' ') : std::vector<std::string_view>{text}) {
+    const size_t equals = word.starts_with("--") ? word.find('=') : std::string_view::npos;
+    if (!word.empty()) words.push_back(Expanded(std::string(word.substr(0, equals)), container));
+    if (equals != std::string_view::npos)
+      words.push_back(Expanded(std::string(word.substr(equals + 1)), container));
+  }
+}
+
+// The words of the command and its arguments.
 std::vector<std::string> WordsOf(const Json& container) {
   std::vector<std::string> words;
   bool is_script = false;
   for (const char* list : {"/command", "/args"}) {
     for (const Json& each : At(container, list)) {
-      std::string text = TextAt(each, "");
-      if (is_script)
-        std::ranges::replace_if(
-            text, [](char c) { return c == '\n' || c == '\t' || c == '\\' || c == '"' || c == '\''; }, ' ');
-      for (const std::string_view word :
-           is_script ? SplitAt(text, ' ') : std::vector<std::string_view>{text}) {
-        const size_t equals = word.starts_with("--") ? word.find('=') : std::string_view::npos;
-        if (!word.empty()) words.push_back(Expanded(std::string(word.substr(0, equals)), container));
-        if (equals != std::string_view::npos)
-          words.push_back(Expanded(std::string(word.substr(equals + 1)), container));
-      }
+      const std::string text = TextAt(each, "");
+      AddWords(text, is_script, container, words);
       is_script = text.starts_with('-') && !text.starts_with("--") && text.ends_with('c') &&
                   words.size() > 1 && words[words.size() - 2].ends_with("sh");
     }

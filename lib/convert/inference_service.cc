@@ -77,10 +77,11 @@ Result<> ReadLanguageModel(Workload& workload, const Options& options, Original&
   const std::optional<EngineFlags> engine =
       ReadEngineFlags(workload.container.empty() ? containers[0] : Named(containers, workload.container));
   if (!options.objective.CountsTokens()) {
-    if (engine)
+    if (engine) {
       original.Check(
           "its server is a language model's; if it writes text, give --first-token and --per-token in place "
           "of --objective");
+    }
     return {};
   }
   workload.protocol = "OpenAI";

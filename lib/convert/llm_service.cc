@@ -71,9 +71,10 @@ Result<Workload> ReadLlmService(Original& original, Sources& sources, const Opti
                     .model = model};
   workload.selector.requirements = {{.key = "app.kubernetes.io/name", .values = {name}},
                                     {.key = "app.kubernetes.io/part-of", .values = {"llminferenceservice"}}};
-  if (!options.manage)
+  if (!options.manage) {
     original.Check(
         "mode Recommend calls KServe's pods over plain HTTP; if they serve TLS, use --mode Manage");
+  }
   original.DropRest("/spec/model",
                     {{"lora", "load them with vLLM's --lora-modules, and list them in spec.adapters"},
                      {"criticality", "send what can wait with Spillway-Priority: bulk"}});

@@ -43,9 +43,10 @@ ServerLimits ReadServerLimits(std::string_view answer) {
     return {.cache_tokens = Within(slots * each, kMostCacheTokens), .slots = Within(slots, kMostSlots)};
   }
   const std::string lines = std::format("\n{}", answer);
-  if (const std::string_view vllm = SampleOf(lines, "vllm:cache_config_info"); !vllm.empty())
+  if (const std::string_view vllm = SampleOf(lines, "vllm:cache_config_info"); !vllm.empty()) {
     return {.cache_tokens =
                 Within(LabelOf(vllm, "block_size") * LabelOf(vllm, "num_gpu_blocks"), kMostCacheTokens)};
+  }
   const std::string_view sglang = SampleOf(lines, "sglang:max_total_num_tokens");
   return {.cache_tokens = Within(NumberIn(sglang.substr(sglang.rfind(' ') + 1)), kMostCacheTokens)};
 }

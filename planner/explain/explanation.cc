@@ -29,9 +29,10 @@ std::string Describe(const Group& group, const Objective& slo) {
 
 std::string Describe(const SearchInput& input, const Fleet& fleet) {
   std::string text;
-  for (const Group& group : input.config.GroupsOf(fleet, input.ratings))
+  for (const Group& group : input.config.GroupsOf(fleet, input.ratings)) {
     text += std::format("{}{} x {}", text.empty() ? "" : " + ", group.replicas,
                         Describe(group, input.config.service.slo));
+  }
   return text.empty() ? "no replicas" : text;
 }
 
@@ -69,9 +70,10 @@ std::string WhyItLost(const CostModel& model, const Fleet& rival, const Fleet& f
   if (theirs.shortfall > ours.shortfall)
     return std::format("It is {:.3g} rows/s short of what the objective needs.", theirs.shortfall);
   const auto misses = [&](const Fleet& each) { return model.risk.Judge(model.ServersOf(each)).cost; };
-  if (more < 0 && more + misses(rival) - misses(fleet) > 0)
+  if (more < 0 && more + misses(rival) - misses(fleet) > 0) {
     return std::format("It saves ${:.3g}/h, and its further misses are priced at ${:.3g}/h.", -more,
                        misses(rival) - misses(fleet));
+  }
   if (more > 1e-6) return std::format("It costs ${:.3g}/h more.", more);
   if (more > -1e-6) return "It saves nothing.";
   if (theirs.cost < ours.cost) return "Its saving has not yet been worth the start-up of a change.";

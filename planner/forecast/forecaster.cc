@@ -126,9 +126,10 @@ RateHistogram Forecaster::Distribution(double mean, const Surges::Threat& threat
     add({.rate = grounds_.level.calm + surge.rate, .share = surge.share}, tuning::kSurgeError);
     calm_share -= surge.share;
   }
-  for (const Spell& spell : level_.bursts().Divide(mean))
+  for (const Spell& spell : level_.bursts().Divide(mean)) {
     add({.rate = spell.rate, .share = std::max(calm_share, tuning::kLeastCalmShare) * spell.share},
         level_.ErrorAt(spell.rate));
+  }
   rates.Total();
   return rates;
 }

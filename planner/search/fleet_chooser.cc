@@ -50,8 +50,8 @@ bool FleetChooser::Follow(const Statistics& statistics, Demand& demand, double b
     }
     demand.Total();
     const bool is_young = demand.age() < tuning::kStartupsBeforeShrinking * demand.startup();
-    model.required_on_nodes = std::max(is_young ? model.Capacity(running) : 0,
-                                       tuning::kBoundHeadroom * bound_rate);
+    model.required_on_nodes =
+        std::max(is_young ? model.Capacity(running) : 0, tuning::kBoundHeadroom * bound_rate);
     if (!follows_forecast_) papers_.Step(model, demand, rates, TimePoint(Seconds(since_)));
   }
   if (follows_forecast_) {

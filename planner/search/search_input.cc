@@ -34,6 +34,7 @@ SearchInput::SearchInput(const ServiceConfig& given, const Evidence& evidence, c
   KeepWhatIsUnknown();
   KeepOneReplica();
   KeepAnnouncedReplicas();
+  AllowSlowReplicas();
 }
 
 void SearchInput::Quote(const Market& market) {
@@ -186,6 +187,22 @@ void SearchInput::KeepAnnouncedReplicas() {
       AnnouncedFor(config.service.schedule, now_, now_ + evidence_.LeadOf(config.catalog, running_));
   Limits& limits = model.limits;
   limits.min_replicas = std::clamp(announced.min_replicas, limits.min_replicas, limits.max_replicas);
+}
+
+// Where only endpoints are in time, replicas that are required still have to run, or the requests that may
+// not spill would get no answer at all. They get the quickest shape, and no more of it than those requests
+// need.
+void SearchInput::AllowSlowReplicas() {
+  Limits& limits = model.limits;
+  if (limits.min_replicas == 0 || model.candidates.empty() ||
+      std::ranges::max(model.candidates, {}, &Candidate::capacity).capacity > 0)
+    return;
+  const auto quickest = std::ranges::min_element(
+      ratings.options, {}, [&](const Rating& rating) { return rating.Needs(config.service.slo); });
+  model.candidates[quickest - ratings.options.begin()].capacity = quickest->capacity;
+  const double needed = tuning::kBoundHeadroom * evidence_.reports.bound_per_second() / quickest->capacity;
+  limits.max_replicas = static_cast<int>(std::clamp<double>(
+      std::ceil(needed), limits.min_replicas, std::max(limits.min_replicas, limits.max_replicas)));
 }
 
 void SearchInput::PriceMisses(const Fleet& running) {

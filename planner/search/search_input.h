@@ -35,6 +35,7 @@ class SearchInput {
   void KeepWhatIsUnknown();
   void KeepOneReplica();
   void KeepAnnouncedReplicas();
+  void AllowSlowReplicas();
   [[nodiscard]] double RowPrice() const;
 
   const Evidence& evidence_;

@@ -50,10 +50,11 @@ struct Summary {
 
 Result<TokenRun> RunOf(const Summary& summary) {
   if (summary.requests < 1 || summary.input < 1 || summary.output < 2 || summary.first_token <= 0s ||
-      summary.per_token <= 0s)
+      summary.per_token <= 0s) {
     return Fail(
         "a run lacks the mean tokens or times of its requests; it must be streamed, and write at least two "
         "tokens");
+  }
   if (summary.input > kMostTokens || summary.output > kMostOutput || summary.clients > kMostClients ||
       (summary.clients < 1 && summary.rate <= 0))
     return Fail("a run's tokens, concurrency or rate are out of range");

@@ -71,9 +71,10 @@ class ProfilingJob {
     });
 
     net::Timer deadline(loop_, [this] {
-      if (bench_)
+      if (bench_) {
         bench_->Abort(
             Fail("the time is spent; raise spec.profiling.budget.time, or see why no replica is Ready"));
+      }
     });
     deadline.FireAt(options_.deadline);
     const Result<std::vector<Shape>> shapes = options_.counts_tokens ? ProfileTokens() : Profile();

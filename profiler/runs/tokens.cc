@@ -106,13 +106,15 @@ Result<> ImportTokens(const ImportRequest& request, const Subject& subject, cons
     if (!more.ok()) return more.error();
     std::ranges::move(*more, std::back_inserter(runs));
   }
-  if (runs.size() < kFewestSummaries && std::ranges::all_of(runs, &profiler::TokenRun::has_only_means))
+  if (runs.size() < kFewestSummaries && std::ranges::all_of(runs, &profiler::TokenRun::has_only_means)) {
     return Fail("a fit needs the results of at least {} different loads, or one saved with --save-detailed",
                 kFewestSummaries);
-  if (!subject.options.cache_tokens)
+  }
+  if (!subject.options.cache_tokens) {
     return Fail(
         "the files do not say how many tokens the cache holds; give --cache-tokens, which vLLM logs as its "
         "KV cache size");
+  }
 
   const profiler::KnownLimits limits{.cache_tokens = *subject.options.cache_tokens,
                                      .slots = request.options.concurrency.value_or(setup.concurrency),

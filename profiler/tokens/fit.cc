@@ -116,11 +116,21 @@ FittedEngine FitEngine(const std::vector<TokenRun>& runs, const KnownLimits& lim
   if (limits.max_tokens) choices = {*limits.max_tokens};
   for (const int max_tokens : choices) {
     for (const double free_tokens : kFreeTokensTried) {
-      const std::vector<double> start = LogarithmsOf(kUnprofiledEngine, free_tokens);
-      const Minimum found = LeastSquares(start, [&](const std::vector<double>& logarithms) {
+      const auto errors_at = [&](const std::vector<double>& logarithms) {
         std::vector<double> errors;
         for (const TokenRun& run : runs)
           AddErrors(FromLogarithms(logarithms, limits, max_tokens), run, errors);
+        return errors;
+      };
+      // The fit starts from a usual engine at the right speed. From further off, it can drive one number to
+      // nothing on its way, and never find it again.
+      const auto usual = [&](const std::vector<double>& slowdown) {
+        return LogarithmsOf(kUnprofiledEngine.SlowedBy(kAsProfiled * std::exp(slowdown[0])), free_tokens);
+      };
+      const std::vector<double> start =
+          usual(LeastSquares({0}, [&](const std::vector<double>& at) { return errors_at(usual(at)); }).point);
+      const Minimum found = LeastSquares(start, [&](const std::vector<double>& logarithms) {
+        std::vector<double> errors = errors_at(logarithms);
         for (size_t i = 0; i < start.size(); ++i) errors.push_back(kPull * (logarithms[i] - start[i]));
         return errors;
       });

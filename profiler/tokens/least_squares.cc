@@ -1,6 +1,7 @@
 #include "profiler/tokens/least_squares.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -11,11 +12,12 @@ using Vector = std::vector<double>;
 
 constexpr int kMostSteps = 40;
 constexpr int kTriesForStep = 6;
-// Slopes are taken over this distance, which is long enough to step over the jumps.
-constexpr double kSlopeOver = 0.05;
+// Slopes are taken over each of these distances in turn. A long one steps over the jumps, and a short one
+// finds the bottom.
+constexpr std::array kSlopeDistances = {0.3, 0.1, 0.03, 0.01};
 // No coordinate moves further in one step, since the slopes say little of what is far away.
 constexpr double kLongestStep = 1.5;
-// The search ends at a step that gains less than this part.
+// The search with one distance ends at a step that gains less than this part.
 constexpr double kLeastGain = 1e-3;
 
 double Dot(const Vector& a, const Vector& b) {
@@ -49,9 +51,7 @@ Vector StepFrom(Vector point, const Vector& errors, const std::vector<Vector>& s
   return point;
 }
 
-}  // namespace
-
-Minimum LeastSquares(Vector start, const std::function<Vector(const Vector&)>& errors) {
+Minimum Descend(Vector start, const std::function<Vector(const Vector&)>& errors, double distance) {
   Vector here = errors(start);
   Minimum best{.point = std::move(start), .squares = Dot(here, here)};
   double damping = 0.01;
@@ -59,10 +59,10 @@ Minimum LeastSquares(Vector start, const std::function<Vector(const Vector&)>& e
     std::vector<Vector> slopes;
     for (size_t i = 0; i < best.point.size(); ++i) {
       Vector moved = best.point;
-      moved[i] += kSlopeOver;
+      moved[i] += distance;
       Vector& slope = slopes.emplace_back(errors(moved));
       for (size_t error = 0; error < here.size(); ++error)
-        slope[error] = (slope[error] - here[error]) / kSlopeOver;
+        slope[error] = (slope[error] - here[error]) / distance;
     }
     const double before = best.squares;
     for (int tries = 0; tries < kTriesForStep && best.squares == before; ++tries) {
@@ -76,6 +76,14 @@ Minimum LeastSquares(Vector start, const std::function<Vector(const Vector&)>& e
     }
     if (best.squares > (1 - kLeastGain) * before) break;
   }
+  return best;
+}
+
+}  // namespace
+
+Minimum LeastSquares(Vector start, const std::function<Vector(const Vector&)>& errors) {
+  Minimum best{.point = std::move(start)};
+  for (const double distance : kSlopeDistances) best = Descend(std::move(best.point), errors, distance);
   return best;
 }
 

@@ -18,9 +18,10 @@ Json ToJson(const Quality& quality) {
                  {"meanAccuracy", quality.mean_accuracy}});
   }
   if (quality.p99_per_token) json["p99PerTokenSeconds"] = quality.p99_per_token->count();
-  if (const Traffic& tokens = quality.tokens; tokens.output_tokens > 0)
+  if (const Traffic& tokens = quality.tokens; tokens.output_tokens > 0) {
     json["tokens"] = {
         {"input", tokens.input_tokens}, {"cached", tokens.cached_tokens}, {"output", tokens.output_tokens}};
+  }
   return json;
 }
 

@@ -12,7 +12,7 @@ from moto import mock_aws
 from tests.shared import shared
 from tools.sandbox.processes import ROOT
 
-EXAMPLES = [ROOT / "examples" / name for name in ("eks", "gke", "cluster-api")]
+EXAMPLES = [ROOT / "examples" / name for name in ("eks", "eks-vllm", "gke", "cluster-api")]
 OTHERS = {
     "karpenter.yaml": "karpenter.sh_nodepools.yaml",
     "machines.yaml": "cluster.x-k8s.io_machinedeployments.yaml",

@@ -113,3 +113,19 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical}
       exp_annotations: {summary: "No operator is planning, so nothing scales."}
+- interval: 1m
+  input_series:
+  - {series: 'spillway_objective_per_token_seconds{namespace="a", service="slow"}', values: 0.1+0x60}
+  - {series: 'spillway_per_token_seconds_bucket{namespace="a", service="slow", le="0.1"}', values: 0+30x60}
+  - {series: 'spillway_per_token_seconds_bucket{namespace="a", service="slow", le="0.2"}', values: 0+100x60}
+  - {series: 'spillway_per_token_seconds_bucket{namespace="a", service="slow", le="+Inf"}', values: 0+100x60}
+  - {series: 'spillway_objective_per_token_seconds{namespace="a", service="fine"}', values: 0.1+0x60}
+  - {series: 'spillway_per_token_seconds_bucket{namespace="a", service="fine", le="0.1"}', values: 0+90x60}
+  - {series: 'spillway_per_token_seconds_bucket{namespace="a", service="fine", le="0.2"}', values: 0+100x60}
+  - {series: 'spillway_per_token_seconds_bucket{namespace="a", service="fine", le="+Inf"}', values: 0+100x60}
+  alert_rule_test:
+  - eval_time: 30m
+    alertname: SpillwayTokensSlow
+    exp_alerts:
+    - exp_labels: {namespace: a, service: slow, severity: warning}
+      exp_annotations: {summary: "Most answers of a/slow are written too slowly."}

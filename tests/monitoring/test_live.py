@@ -1,7 +1,6 @@
 """The chart with every option, in one restricted namespace, under load and scraped by a real Prometheus."""
 
 import json
-import math
 import re
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import yaml
 
 from examples.minilm.model import SAMPLES
 from tests.cluster.conftest import CHART
+from tests.monitoring.panels import assert_every_panel_finds_data, has_data
 from tests.shared import shared
 from tools.sandbox.demo.command import Spillway
 from tools.sandbox.demo.prometheus import chart_monitors, run_prometheus
@@ -23,13 +23,6 @@ VALUES = [
     "--namespace=system",
     "--set=image.tag=dev,replicas=1,watchNamespace=team,dashboards.enabled=true,networkPolicy.enabled=true",
 ]
-VARIABLES = {
-    "namespace": "team",
-    "service": "minilm",
-    "__rate_interval": "10s",
-    "__range": "5m",
-    "__interval": "2s",
-}
 PROFILE = """
 apiVersion: spillway.dev/v1alpha1
 kind: ModelProfile
@@ -91,29 +84,10 @@ def prometheus(stage, monitors, url):
         yield server.ask
 
 
-def has_data(prometheus, query):
-    found = prometheus("query", query=re.sub(r"\$(\w+)", lambda name: VARIABLES[name[1]], query))
-    return any(math.isfinite(float(series["value"][1])) for series in found.get("result", []))
-
-
 def test_every_panel_finds_data(stage, prometheus):
-    boards = stage.get("-nsystem", "configmap", "spillway-dashboards")["data"].values()
-    empty = {
-        target["expr"]
-        for board in boards
-        for panel in json.loads(board)["panels"]
-        for target in panel["targets"]
-    }
-    assert len(empty) > 20
-
-    def all_found():
-        empty.difference_update([query for query in empty if has_data(prometheus, query)])
-        return not empty
-
-    try:
-        wait_for("data", all_found, interval=1)
-    finally:
-        assert not empty
+    boards = stage.get("-nsystem", "configmap", "spillway-dashboards")["data"]
+    del boards["spillway-tokens.json"]  # tests/llm has the traffic for it.
+    assert_every_panel_finds_data(prometheus, boards.values(), namespace="team", service="minilm")
 
 
 def test_the_rules_run_on_series_that_exist(prometheus):
@@ -121,8 +95,12 @@ def test_the_rules_run_on_series_that_exist(prometheus):
     rules = [rule for group in prometheus("rules")["groups"] for rule in group["rules"]]
     assert not [rule["lastError"] for rule in rules if rule["health"] == "err"]
     used = {name for rule in rules for name in re.findall(r"spillway_\w+", rule["query"])}
-    # This one appears only with the first refusal.
-    used.remove("spillway_refusals_total")
+    # These appear only with the first refusal, or for a language model.
+    used -= {
+        "spillway_refusals_total",
+        "spillway_per_token_seconds_bucket",
+        "spillway_objective_per_token_seconds",
+    }
     wait_for(f"all of {used}", lambda: used <= set(prometheus("label/__name__/values")))
 
 

@@ -9,9 +9,10 @@ from aiohttp import web
 from tools.sandbox.api import Json
 from tools.sandbox.autoscaler import Autoscaler
 from tools.sandbox.cloud import Cloud
-from tools.sandbox.demo.stage import NODE, REPLICAS, Size, Stage, server_spec, server_url
+from tools.sandbox.demo.stage import NODE, REPLICAS, Size, Stage, server_spec
 from tools.sandbox.external_metrics import serve_external_metric
 from tools.sandbox.functions import forward
+from tools.sandbox.workbench import server_url
 
 METRIC = "requests_per_second"
 RATE_WINDOW_SECONDS = 30

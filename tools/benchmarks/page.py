@@ -5,6 +5,7 @@ from pathlib import Path
 from tools.sandbox.processes import ROOT
 
 PAGE = ROOT / "docs/benchmarks.md"
+LLM_PAGE = ROOT / "docs/llm-benchmarks.md"
 
 
 def publish(name: str, text: str, page: Path = PAGE) -> None:

@@ -80,6 +80,13 @@ groups:
     for: 1h
     labels: {severity: warning}
     annotations: {summary: "{{ $labels.variant }} of {{ $labels.namespace }}/{{ $labels.service }} does not run as its profile says."}
+  - alert: SpillwayTokensSlow
+    expr: >-
+      histogram_quantile(0.5, sum by (namespace, service, le) (rate(spillway_per_token_seconds_bucket[15m])))
+      > max by (namespace, service) (spillway_objective_per_token_seconds)
+    for: 10m
+    labels: {severity: warning}
+    annotations: {summary: "Most answers of {{ $labels.namespace }}/{{ $labels.service }} are written too slowly."}
   - alert: SpillwayStatisticsMissing
     expr: max by (namespace, service) (spillway_service_condition{reason="NoStatistics"})
     for: 10m

@@ -103,9 +103,10 @@ Result<> ReadJobs(CsvFile& table, const TraceOptions& options,
       blocks += prefix->blocks.size();
       if (!prefix->blocks.empty()) job.prefix = std::make_shared<const Prefix>(*std::move(prefix));
     }
-    if (++rows > kMostRows || blocks > kMostBlocks)
+    if (++rows > kMostRows || blocks > kMostBlocks) {
       return table.file().Fault(
           "has over 20 million rows or 100 million blocks; give a sample of it with --lengths");
+    }
     return add(row, std::move(job));
   });
 }

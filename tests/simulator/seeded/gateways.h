@@ -47,7 +47,7 @@ class UnreliableGateways final : public Router {
     gateway.dispatcher.Submit(request, now_ = now);
   }
 
-  void Complete(CallId call, Outcome outcome, TimePoint now) override {
+  void Complete(CallId call, Outcome outcome, TimePoint now, const Usage& /*usage*/) override {
     const Sent sent = std::exchange(calls_[call], {});
     if (!sent.gateway->is_dead) {
       if (!sent.group.empty() && (outcome == Outcome::kAnswered || outcome == Outcome::kRejected)) {

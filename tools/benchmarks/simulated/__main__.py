@@ -5,8 +5,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from tools.benchmarks.page import publish
-from tools.benchmarks.simulated import nodes_only, planner
+from tools.benchmarks.page import LLM_PAGE, PAGE, publish
+from tools.benchmarks.simulated import language_models, nodes_only, planner
 from tools.benchmarks.simulated.levers import levers
 from tools.benchmarks.simulated.runs import ROOT, SCENARIOS, WORK, Run, read_runs
 
@@ -29,6 +29,8 @@ TABLES: dict[str, Callable[[dict[str, Run]], str]] = {
         nodes_only.kept_aside,
         nodes_only.windows,
         nodes_only.shapes,
+        language_models.tokens,
+        language_models.other_apis,
         levers,
         planning,
     )
@@ -45,7 +47,7 @@ def main() -> None:
     for name in names:
         text = TABLES[name](read_runs())
         print(f"{name}\n\n{text}\n", flush=True)
-        publish(name, text)
+        publish(name, text, LLM_PAGE if TABLES[name].__module__ == language_models.__name__ else PAGE)
 
 
 main()

@@ -1,6 +1,5 @@
 """A sandbox that has the example's machines, image and function."""
 
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,13 +11,14 @@ import yaml
 from examples.minilm.prepare import download
 from tools.sandbox.api import Json
 from tools.sandbox.bill import CallPrice, NodePrice
-from tools.sandbox.cloud import SYSTEM_NODE, Cloud
+from tools.sandbox.cloud import Cloud
 from tools.sandbox.control_plane import ControlPlane
 from tools.sandbox.demo.pace import calibrate
 from tools.sandbox.functions import FunctionType
 from tools.sandbox.install import SPILLWAY_IMAGE
 from tools.sandbox.machines import MachineType
 from tools.sandbox.processes import ROOT
+from tools.sandbox.workbench import Workbench
 
 EXAMPLE = ROOT / "examples" / "minilm"
 POOLS = EXAMPLE / "pools.yaml"
@@ -69,14 +69,9 @@ def server_spec(variant: Json, size: Size) -> Json:
     return {"containers": [container | {"env": env}]}
 
 
-def server_url(pod: Json) -> str:
-    return f"http://{pod['status']['podIP']}:{pod['spec']['containers'][0]['ports'][0]['containerPort']}"
-
-
-class Stage:
+class Stage(Workbench):
     def __init__(self, cloud: Cloud, node: MachineType) -> None:
-        self.cloud = cloud
-        self.plane = cloud.plane
+        super().__init__(cloud)
         self.machines = cloud.add_machines(node)
         # The example, with the address of each endpoint's function in place.
         self.service = example_service()
@@ -85,30 +80,6 @@ class Stage:
                 slots = FUNCTION.max_instances
                 self.start_server("function", server_spec(variant, Size(cores=slots, jobs=slots)))
                 endpoint["url"] = cloud.add_function(FUNCTION, self.wait_for_server("function"))
-
-    def apply(self, *manifests: Json) -> None:
-        listed = {"apiVersion": "v1", "kind": "List", "items": manifests}
-        self.plane.kubectl("apply", "-f", "-", stdin=json.dumps(listed))
-
-    def get(self, *what: str) -> Json:
-        found: Json = json.loads(self.plane.kubectl("get", *what, "-o", "json").stdout)
-        return found
-
-    def start_server(self, name: str, spec: Json) -> None:
-        """Starts a plain pod where nothing is billed."""
-        metadata = {"name": name, "labels": {"sandbox/server": name}}
-        placed = spec | {"nodeSelector": {"kubernetes.io/hostname": SYSTEM_NODE}}
-        self.apply({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": placed})
-
-    def wait_for_server(self, name: str) -> str:
-        (pod,) = self.cloud.wait_for(name, lambda: self.cloud.serving_pods({"sandbox/server": name}))
-        return server_url(pod)
-
-    def service_url(self, name: str) -> str:
-        """Waits for an InferenceService to be Ready, and returns its address, as the sandbox has no DNS."""
-        self.plane.kubectl("wait", f"sws/{name}", "--for=condition=Ready", "--timeout=2m")
-        spec = self.get("service", name)["spec"]
-        return f"http://{spec['clusterIP']}:{spec['ports'][0]['port']}"
 
 
 @contextmanager

@@ -50,9 +50,10 @@ class StandIn {
   void Serve(const net::Request& request, net::Responder responder) {
     if (request.method == "GET") return responder.Send(Describe(request.target));
     const Job job = JobOf(request.body);
-    if (job.input + job.output > engine_.cache_tokens)
+    if (job.input + job.output > engine_.cache_tokens) {
       return responder.Send(
           {.status = 400, .headers = kJson, .body = R"({"error":{"message":"too long","code":400}})"});
+    }
 
     const uint64_t id = ++last_id_;
     Answer& answer = answers_[id] = {
@@ -148,9 +149,10 @@ class StandIn {
     const std::string usage = std::format(
         R"({{"prompt_tokens":{},"completion_tokens":{},"total_tokens":{},"prompt_tokens_details":{{"cached_tokens":{}}}}})",
         job.input, job.output, job.input + job.output, cached);
-    if (!answer.streams)
+    if (!answer.streams) {
       return answer.responder.Send(
           {.headers = kJson, .body = Object(Choice(answer, job.output, kReason), usage)});
+    }
     Write(answer, job.output, kReason);
     if (answer.tells_usage)
       answer.responder.SendPiece(std::format("data: {}\n\n", Object("[]", usage)), [] {});

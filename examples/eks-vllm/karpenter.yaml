@@ -1,0 +1,13 @@
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: l40s}
+spec:
+  template:
+    spec:
+      nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: gpu}
+      requirements:
+      - {key: node.kubernetes.io/instance-type, operator: In, values: [g6e.xlarge]}
+      - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
+      taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
+  disruption: {consolidationPolicy: WhenEmpty, consolidateAfter: 1m}
+  limits: {nvidia.com/gpu: "8"}

@@ -1,0 +1,60 @@
+"""A sandbox that has llama-server as an image, and a second one that stands in for a hosted API."""
+
+import copy
+import secrets
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+
+from tools.sandbox.bill import NodePrice
+from tools.sandbox.cloud import Cloud
+from tools.sandbox.control_plane import ControlPlane
+from tools.sandbox.install import SPILLWAY_IMAGE
+from tools.sandbox.machines import MachineType
+from tools.sandbox.processes import ROOT
+from tools.sandbox.workbench import Workbench
+
+EXAMPLE = ROOT / "examples" / "llm"
+ENVIRONMENT = "build/environments/llm"
+MODEL = ROOT / "build" / "smollm2.gguf"
+NODE = MachineType("one-core", {"cpu": "1", "memory": "2Gi"}, NodePrice(per_hour=0.04), boot_seconds=5)
+SERVER = [str(ROOT / ENVIRONMENT / "bin/llama-server"), "--model", str(MODEL), "--threads", "1", "--offline"]
+
+
+def prepare_model() -> None:
+    subprocess.run([ROOT / "tools/install-env.sh", ENVIRONMENT, EXAMPLE / "environment.yml"], check=True)
+    if not MODEL.exists():
+        subprocess.run([ROOT / ENVIRONMENT / "bin/python", EXAMPLE / "prepare.py", MODEL], check=True)
+
+
+class Stage(Workbench):
+    def __init__(self, cloud: Cloud) -> None:
+        super().__init__(cloud)
+        cloud.add_machines(NODE)
+        *self.pools, self.service = yaml.safe_load_all((EXAMPLE / "service.yaml").read_text())
+        (variant,) = self.service["spec"]["variants"]
+        (endpoint,) = variant["endpoints"]
+
+        # The API has a name of its own for the model, and answers only to its key.
+        self.api_key = secrets.token_hex(16)
+        secret = {"metadata": {"name": "hosted-api"}, "stringData": {"token": self.api_key}}
+        self.apply({"apiVersion": "v1", "kind": "Secret"} | secret)
+        pod = copy.deepcopy(variant["template"]["spec"])
+        (server,) = pod["containers"]
+        server["args"] = ["--host", "$(POD_IP)", "--port", "8080", "--parallel", "8", "--ctx-size", "16384"]
+        server["args"] += ["--alias", endpoint["modelName"], "--api-key", self.api_key]
+        server["readinessProbe"] = {"httpGet": {"path": "/health", "port": 8080}, "periodSeconds": 1}
+        self.start_server("hosted-api", pod)
+        self.api_url = endpoint["url"] = self.wait_for_server("hosted-api") + "/v1"
+
+
+@contextmanager
+def open_stage(directory: Path) -> Iterator[Stage]:
+    """State and logs go in `directory`, which must be new."""
+    prepare_model()
+    images = {**SPILLWAY_IMAGE, "llama-server:dev": SERVER}
+    with ControlPlane(directory) as plane, Cloud(plane, images) as cloud:
+        yield Stage(cloud)
