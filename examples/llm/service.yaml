@@ -20,14 +20,14 @@ spec:
     provider: OpenAI
     pricePerMillionInputTokens: 0.50
     pricePerMillionOutputTokens: 1.50
-    maxConcurrency: 8
+    maxConcurrency: 4
 ---
 apiVersion: spillway.dev/v1alpha1
 kind: InferenceService
 metadata: {name: chat}
 spec:
   protocol: OpenAI
-  slo: {firstToken: 3s, perToken: 250ms, percentile: 99}
+  slo: {firstToken: 6s, perToken: 400ms, percentile: 99}
   limits: {maxCostPerHour: 2, minReplicas: 1}
   service: {port: 8000}
   variants:
@@ -41,6 +41,7 @@ spec:
           args: [--host, $(POD_IP), --port, "8080", --alias, chat, --parallel, "4", --ctx-size, "8192"]
           env:
           - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+          - {name: MKL_NUM_THREADS, value: "1"}
           ports: [{containerPort: 8080}]
           resources: {requests: {cpu: "1", memory: 1Gi}}
     endpoints:

@@ -93,7 +93,7 @@ class Generation final : public Query {
   Result<> Read(const Incoming& request, std::string_view model) {
     prompt_.needs_nodes = prompt_.form == AnswerForm::kOther;
     if (prompt_.needs_nodes && !Trim(body_).starts_with('{')) return {};  // Such as audio.
-    const Result<> read = ReadObject(body_, [&](std::string_view key, JsonValue& value) {
+    Result<> read = ReadObject(body_, [&](std::string_view key, JsonValue& value) {
       // A server would read a key in another spelling, and the gateway would not.
       const bool is_plain =
           std::ranges::none_of(key, [](char c) { return c == '\\' || (c >= 'A' && c <= 'Z'); });

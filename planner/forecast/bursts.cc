@@ -10,7 +10,7 @@ bool Bursts::Add(const Minute& minute) {
   // A burst that lasts may be the start of a shift, so the longer it is, the less of it is taken to be small.
   const bool is_small = size * std::sqrt(std::max(1.0, 60 * minute.peak_share)) <= tuning::kSmallBurst;
   const bool is_ordinary = is_small || size <= LargestRepeated();
-  std::shift_right(latest_.begin(), latest_.end(), 1);
+  std::ranges::rotate(latest_, latest_.end() - 1);
   latest_.front() = size;
   if (!is_ordinary) return false;
 

@@ -25,9 +25,9 @@ double LastSeconds::Mean() const {
 }
 
 double LastSeconds::Silence() const {
-  return static_cast<double>(
-      std::find_if(seconds_.rbegin(), seconds_.rend(), [](const Second& second) { return second.rows > 0; }) -
-      seconds_.rbegin());
+  return static_cast<double>(std::ranges::find_if(seconds_.rbegin(), seconds_.rend(),
+                                                  [](const Second& second) { return second.rows > 0; }) -
+                             seconds_.rbegin());
 }
 
 std::optional<double> LastSeconds::Sustained(size_t span) const {

@@ -7,7 +7,7 @@ namespace spillway::profiler {
 namespace {
 
 // A series of probes, each four times the last, ends at one that has taken this long.
-constexpr Seconds kLongProbe = 6s;
+constexpr Seconds kLongProbe = 12s;
 // Long contexts are probed with prompts that one request reads within this time.
 constexpr Seconds kLongPrompt = 1s;
 constexpr int kShortInput = 16;

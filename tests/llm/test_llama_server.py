@@ -28,10 +28,8 @@ def stage(tmp_path_factory):
             {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": {"web": KEY}}
         )
         # No machine is too slow for these.
-        stage.service["spec"] |= {
-            "slo": {"firstToken": "2m", "perToken": "10s"},
-            "gateway": {"apiKeys": {"secretName": "keys"}},
-        }
+        stage.service["spec"]["slo"] = {"firstToken": "2m", "perToken": "10s"}
+        stage.service["spec"]["gateway"]["apiKeys"] = {"secretName": "keys"}
         stage.apply(*stage.pools, stage.service)
         yield stage
 

@@ -123,6 +123,13 @@ TEST(TraceTest, ALogIsReplayedAsItIs) {
   }
 }
 
+TEST(TraceTest, ALogsOffsetsAreReadInTheirUnitAndNeverAsDates) {
+  const auto near = [](double time) { return testing::DoubleNear(time, 1e-6); };
+  EXPECT_THAT(Times(*OpenText("time,path\n25.1234,a\n26.6234,b\n")), ElementsAre(0, near(1.5)));
+  EXPECT_THAT(Times(*OpenText("arrival_ms,input_tokens,output_tokens\n0,9,9\n1500,9,9\n")),
+              ElementsAre(0, near(1.5)));
+}
+
 TEST(TraceTest, AScaledLogIsCountedByTheSecond) {
   const Result<Trace> trace = OpenText("time\n10.5\n10.75\n13\n", {.scale = 10});
   EXPECT_THAT(Counts(*trace, 1s), ElementsAre(20, 0, 10));

@@ -8,7 +8,9 @@ namespace spillway::trace_table {
 namespace {
 
 bool IsDate(std::string_view cell) {
-  return ParseDate(cell, DateOrder::kDayFirst) || ParseDate(cell, DateOrder::kMonthFirst);
+  // A date may lack its separators, so 25.1234 would pass for the 5th of February 1234.
+  return !ToNumber(cell) &&
+         (ParseDate(cell, DateOrder::kDayFirst) || ParseDate(cell, DateOrder::kMonthFirst));
 }
 
 }  // namespace
@@ -143,7 +145,8 @@ bool IsTimeName(std::string_view column) {
   return std::ranges::any_of(
       std::initializer_list<std::string_view>{"s", "sec", "seconds", "ms", "us", "ns", "min", "utc"},
       [&](std::string_view unit) {
-        return name.Is({std::format("time {}", unit), std::format("timestamp {}", unit)});
+        return name.Is({std::format("time {}", unit), std::format("timestamp {}", unit),
+                        std::format("arrival {}", unit)});
       });
 }
 

@@ -49,5 +49,7 @@ def start_peer(stage: Stage, workload: Workload, package: str, policy: str) -> s
     flags = [f"--host={address}", f"--port={PORT}", f"--prometheus-host={address}", f"--policy={policy}"]
     command = [str(python), "-m", f"{package}.launch_router", *flags, "--log-level=error"]
     url = f"http://{address}:{PORT}"
-    stage.run(f"{package}-{address}", [*command, "--worker-urls", *engines], f"{url}/readiness")
+    stage.run(
+        f"{package}-{address}", [*command, "--worker-urls", *engines], f"{url}/readiness", HF_HUB_OFFLINE="1"
+    )
     return url

@@ -45,7 +45,7 @@ class Workload:
         to_ms = 1000 * TRIAL_SECONDS / (last - first)
         with path.open("w") as file:
             writer = csv.writer(file)
-            writer.writerow(["arrival_ms", *headings[1:]])
+            writer.writerow(["time_ms", *headings[1:]])
             writer.writerows([round(to_ms * (time_of(time) - first)), *rest] for time, *rest in rows)
 
 

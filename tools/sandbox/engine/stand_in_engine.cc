@@ -13,6 +13,7 @@
 #include "lib/engine/scheduler.h"
 #include "lib/net/http_server.h"
 #include "lib/protocols/json_text.h"
+#include "lib/text/text_file.h"
 
 namespace spillway {
 namespace {
@@ -22,9 +23,25 @@ using protocols::FieldOf;
 constexpr int kBlockTokens = 64;
 constexpr int kUsualOutput = 16;
 
-Job JobOf(std::string_view body) {
+constexpr size_t kVocabulary = 100'000;
+
+std::string_view TextOf(std::string_view body) {
   const std::string_view messages = FieldOf(body, "messages");
-  const std::string_view text = messages.empty() ? FieldOf(body, "prompt") : messages;
+  return messages.empty() ? FieldOf(body, "prompt") : messages;
+}
+
+// The answer to /tokenize or /render, by which a router may learn a prompt's tokens.
+std::string TokensOf(std::string_view body, std::string_view key) {
+  const std::vector<std::string_view> words = SplitAt(TextOf(body), ' ');
+  std::string json = std::format(R"({{"count":{},"{}":[)", words.size(), key);
+  for (const std::string_view word : words)
+    json += std::to_string(std::hash<std::string_view>()(word) % kVocabulary) + ',';
+  if (json.ends_with(',')) json.pop_back();
+  return json + "]}";
+}
+
+Job JobOf(std::string_view body) {
+  const std::string_view text = TextOf(body);
   Job job{.input = 0, .output = kUsualOutput};
   Prefix prefix{.block_tokens = kBlockTokens};
   uint64_t hash = 0;
@@ -49,6 +66,10 @@ class StandIn {
 
   void Serve(const net::Request& request, net::Responder responder) {
     if (request.method == "GET") return responder.Send(Describe(request.target));
+    if (!request.target.ends_with("completions")) {
+      const std::string_view key = request.target.ends_with("/render") ? "token_ids" : "tokens";
+      return responder.Send({.headers = kJson, .body = TokensOf(request.body, key)});
+    }
     const Job job = JobOf(request.body);
     if (job.input + job.output > engine_.cache_tokens) {
       return responder.Send(
@@ -95,8 +116,7 @@ class StandIn {
     // Routers ask for these.
     if (target.ends_with("_load"))
       return {.headers = kJson, .body = std::format(R"({{"load":{}}})", answers_.size())};
-    if (target.ends_with("_info"))
-      return {.headers = kJson, .body = R"({"model_path":"stand-in","served_model_name":"stand-in"})"};
+    if (target.ends_with("_info")) return {.headers = kJson, .body = R"({"served_model_name":"stand-in"})"};
     return {.status = target.starts_with("/health") ? 200 : 404};
   }
 

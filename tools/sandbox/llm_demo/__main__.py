@@ -16,7 +16,7 @@ from tools.sandbox.llm_demo.stage import Stage, open_stage
 from tools.sandbox.processes import ROOT, SandboxError
 
 # Each phase's name, its seconds, and its rate as a multiple of what one replica can do.
-PHASES = (("Calm", 40, 0.3), ("Surge", 60, 1.2), ("Calm", 40, 0.3))
+PHASES = (("Calm", 40, 0.3), ("Surge", 60, 1.5), ("Calm", 40, 0.3))
 SLOTS = 4
 
 

@@ -39,16 +39,21 @@ class Stage(Workbench):
         (endpoint,) = variant["endpoints"]
 
         # The API has a name of its own for the model, and answers only to its key.
-        self.api_key = secrets.token_hex(16)
-        secret = {"metadata": {"name": "hosted-api"}, "stringData": {"token": self.api_key}}
-        self.apply({"apiVersion": "v1", "kind": "Secret"} | secret)
+        key = secrets.token_hex(16)
+        # The sandbox has no projected volumes, so the gateways are pointed at a folder that looks like one.
+        mounted = self.plane.directory / "secrets"
+        (mounted / "hosted-api").mkdir(parents=True)
+        (mounted / "hosted-api" / "token").write_text(key)
+        gateway = {"name": "gateway", "env": [{"name": "SPILLWAY_SECRETS_FOLDER", "value": str(mounted)}]}
+        self.service["spec"]["gateway"] = {"podTemplate": {"spec": {"containers": [gateway]}}}
+
         pod = copy.deepcopy(variant["template"]["spec"])
         (server,) = pod["containers"]
-        server["args"] = ["--host", "$(POD_IP)", "--port", "8080", "--parallel", "8", "--ctx-size", "16384"]
-        server["args"] += ["--alias", endpoint["modelName"], "--api-key", self.api_key]
+        server["args"] = ["--host", "$(POD_IP)", "--port", "8080", "--parallel", "4", "--ctx-size", "8192"]
+        server["args"] += ["--alias", endpoint["modelName"], "--api-key", key]
         server["readinessProbe"] = {"httpGet": {"path": "/health", "port": 8080}, "periodSeconds": 1}
         self.start_server("hosted-api", pod)
-        self.api_url = endpoint["url"] = self.wait_for_server("hosted-api") + "/v1"
+        endpoint["url"] = self.wait_for_server("hosted-api") + "/v1"
 
 
 @contextmanager
