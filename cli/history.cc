@@ -27,7 +27,7 @@ struct Flags {
 
 Result<InferenceService> FetchService(kube::Client& client, const std::string& ns, const std::string& name) {
   const Result<Json> object = client.Get(kube::kInferenceServices.Path(ns, name));
-  Result<InferenceService> service = object.ok() ? ParseInferenceService(*object) : object.error();
+  const Result<InferenceService> service = object.ok() ? ParseInferenceService(*object) : object.error();
   return service.ok() ? service : Fail("{} in namespace {}: {}", name, ns, service.error().message);
 }
 

@@ -142,8 +142,6 @@ inline constexpr double kChurn = 0.1;
 inline constexpr double kAllButFree = 1e-3;
 // The search pairs the best this many candidates of each kind. With three it is exact in 99% of random cases.
 inline constexpr size_t kShortlisted = 3;
-// A history of fewer start-ups than this is no grounds for giving up what takes one to get back.
-inline constexpr double kStartupsBeforeShrinking = 3;
 // Paper fleets' bills fade over this many start-ups: a day, where a start-up takes two minutes.
 inline constexpr double kBillMemory = 720;
 // A fleet whose price has risen by more than this factor has bought a node, and not only filled one.

@@ -49,9 +49,9 @@ bool FleetChooser::Follow(const Statistics& statistics, Demand& demand, double b
       warm_pool_.Add(rates.back());
     }
     demand.Total();
-    const bool is_young = demand.age() < tuning::kStartupsBeforeShrinking * demand.startup();
-    model.required_on_nodes =
-        std::max(is_young ? model.Capacity(running) : 0, tuning::kBoundHeadroom * bound_rate);
+    // A short history is no grounds for giving up what takes long to get back.
+    model.required_on_nodes = std::max(demand.age() < demand.startup() ? model.Capacity(running) : 0,
+                                       tuning::kBoundHeadroom * bound_rate);
     if (!follows_forecast_) papers_.Step(model, demand, rates, TimePoint(Seconds(since_)));
   }
   if (follows_forecast_) {

@@ -68,8 +68,8 @@ Result<TokenRun> RunOf(const Summary& summary) {
   TokenRun run{.requests = std::vector(static_cast<size_t>(count), usual),
                .clients = static_cast<int>(summary.clients),
                .has_only_means = true};
-  std::mt19937_64 random(
-      1);  // NOLINT(bugprone-random-generator-seed): a file must always give the same profile.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a file must always give the same profile.
+  std::mt19937_64 random(1);
   for (size_t i = 1; i < run.requests.size() && run.clients == 0; ++i) {
     const double gap = summary.is_random ? std::exponential_distribution(1.0)(random) : 1;
     run.requests[i].sent = run.requests[i - 1].sent + Seconds(gap / summary.rate);

@@ -61,8 +61,8 @@ Result<> CheckOutputs(const Subject& subject, const MeasureOptions& options) {
   return {};
 }
 
-// Fills in the defaults that depend on the manifests and on other options.
-Result<> FillIn(MeasureOptions& options, const Subject& subject) {
+// Fills in which server to call, and how.
+Result<> FillInServer(MeasureOptions& options, const Subject& subject) {
   ServerOptions& server = options.server;
   server.counts_tokens = subject.options.counts_tokens;
   if (server.samples.empty() && !server.counts_tokens)
@@ -77,10 +77,15 @@ Result<> FillIn(MeasureOptions& options, const Subject& subject) {
   if (server.model.empty() && subject.endpoint) server.model = subject.endpoint->model_name;
   if (server.model.empty() && subject.variant) server.model = subject.variant->model_name;
   if (server.model.empty() && server.counts_tokens) return Fail("give the model's name with --model");
-  if (subject.service) {
-    if (server.protocol.empty()) server.protocol = subject.service->protocol;
-    if (!options.objective) options.objective = subject.service->slo.Usable();
-  }
+  if (server.protocol.empty() && subject.service) server.protocol = subject.service->protocol;
+  return {};
+}
+
+// Fills in the defaults that depend on the manifests and on other options.
+Result<> FillIn(MeasureOptions& options, const Subject& subject) {
+  if (Result<> found = FillInServer(options, subject); !found.ok()) return found;
+  const ServerOptions& server = options.server;
+  if (!options.objective && subject.service) options.objective = subject.service->slo.Usable();
   if (!options.likeness) {
     options.likeness =
         server.protocol == "OpenAI" ? profiler::Answer::Likeness::kCosine : profiler::Answer::Likeness::kTop1;

@@ -128,7 +128,7 @@ Result<> ImportTokens(const ImportRequest& request, const Subject& subject, cons
   if (runs.size() > kFewestSummaries) {
     // The error is that of a second fit, to all loads but the one that it is judged on.
     const auto middle = runs.begin() + (std::ssize(runs) / 2);
-    const profiler::TokenRun kept_aside = *middle;
+    const profiler::TokenRun kept_aside = std::move(*middle);
     runs.erase(middle);
     findings.error =
         ErrorOf(FitEngine(runs, profiler::KnownLimits{limits.cache_tokens, limits.slots, engine.max_tokens}),

@@ -61,8 +61,8 @@ void PutInServersOrder(TokenRun& crowd) {
 }
 
 std::vector<TimedRequest> CheckLoadFor(const FittedEngine& fitted, int longest) {
-  std::mt19937_64 random(
-      1);  // NOLINT(bugprone-random-generator-seed): setups are to be judged on the same load.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): setups are to be judged on the same load.
+  std::mt19937_64 random(1);
   const auto draw = [&] {
     return TimedRequest{.input = std::uniform_int_distribution(kShortInput, longest)(random),
                         .output = std::uniform_int_distribution(kOutputAlone, kOutputInCrowd)(random)};

@@ -51,6 +51,8 @@ def test_simulate_says_what_is_wrong_with_lengths():
     assert "--lengths" in refusal("simulate", "-f", SERVICE, "--trace=rates.csv")
     Path("lengths.csv").write_text("input_tokens,output_tokens\n10,5\n-3,5\n")
     assert "lengths.csv:3" in refusal("simulate", "-f", SERVICE, "--trace=rates.csv", "--lengths=lengths.csv")
+    Path("lengths.csv").write_text("input_tokens,output_tokens\n10,\n3,\n")
+    assert "is empty" in refusal("simulate", "-f", SERVICE, "--trace=rates.csv", "--lengths=lengths.csv")
 
 
 def test_load_makes_up_prompts_of_the_logs_lengths_and_judges_both_times(engine):

@@ -32,6 +32,12 @@ def delete_until_made_again(service, path):
     )
 
 
+def start_with_short_grace(service):
+    """New replicas need the room of the old ones, and requests must not wait their longest for that."""
+    service.spec["variants"][0]["template"]["spec"]["terminationGracePeriodSeconds"] = 6
+    service.start()
+
+
 def edit_until_undone(service, path, changes):
     def editable():
         found = service.cluster.get(path)
@@ -50,7 +56,7 @@ def delete_until_gone(service, pool):
 
 
 def test_edits_of_children_are_undone(service):
-    service.start()
+    start_with_short_grace(service)
     replicas = replica_deployment(service)
     broken = {"template": {"spec": {"containers": [service.server | {"image": "missing"}]}}}
 
@@ -89,7 +95,7 @@ def test_a_plan_that_is_overwritten_is_put_back(service):
 
 
 def test_deleted_replicas_come_back_on_the_same_nodes(service):
-    service.start()
+    start_with_short_grace(service)
     old = service.pods("replica").keys()
 
     delete_until_made_again(service, replica_deployment(service))

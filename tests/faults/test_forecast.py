@@ -23,7 +23,8 @@ def import_surges(service, due):
     """Two hours in which a surge has come every PERIOD, in step with `due`."""
     now = int(time.time()) // 60 * 60
     rows = [
-        f"{datetime.fromtimestamp(start, UTC).isoformat()},{60 * (LIGHT if (due - start) % PERIOD else SURGE)}\n"
+        f"{datetime.fromtimestamp(start, UTC).isoformat()},"
+        f"{60 * (LIGHT if (due - start) % PERIOD else SURGE)}\n"
         for start in range(now - 7200, now, 60)
     ]
     trace = service.cluster.plane.directory / "history.csv"

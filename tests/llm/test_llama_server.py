@@ -1,9 +1,10 @@
 """The operator, a real llama-server, a second one as the API, the `openai` client and Prometheus.
 
-The service has no profile. The tests assert counts, never times.
+The service has no profile at first. The tests assert counts, never times.
 """
 
 import json
+import time
 
 import openai
 import pytest
@@ -18,6 +19,22 @@ from tools.sandbox.processes import wait_for
 
 HELLO = [{"role": "user", "content": "Tell me a long story."}]
 KEY = "a-key-of-the-web-team"
+PROFILE = """
+apiVersion: spillway.dev/v1alpha1
+kind: ModelProfile
+metadata: {name: guess}
+spec:
+  service: chat
+  variant: q8
+  pool: one-core
+  unit: Tokens
+  shapes:
+  - resources: {cpu: "1", memory: 1Gi}
+    concurrency: 256
+    startup: 5s
+    cacheTokens: 8192
+    iteration: {maxTokens: 2048, baseMs: 40, tokenMs: 5}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -79,9 +96,13 @@ def test_a_wrong_key_is_refused(on_replica):
 
 
 def test_status_and_every_panel_speak_of_tokens(stage, on_replica):
+    stage.plane.kubectl("apply", "-f-", stdin=PROFILE)
+    chats = [0.0]
+
     def ask_under_load(path, **query):
-        if "spillway_per_token" in query["query"] or "tokens_total" in query["query"]:
+        if time.monotonic() - chats[-1] > 3:
             list(on_replica.chat.completions.create(model="chat", messages=HELLO, max_tokens=10, stream=True))
+            chats.append(time.monotonic())
         return prometheus.ask(path, **query)
 
     with run_prometheus(

@@ -26,4 +26,4 @@ def assert_every_panel_finds_data(prometheus, boards, **variables):
     try:
         wait_for("data", all_found, interval=1)
     finally:
-        assert not empty
+        assert not empty, empty

@@ -23,7 +23,7 @@ class NodesOnlyTest : public testing::Test, protected Fixture {
  protected:
   void SetUp() override { RemoveEndpoint(); }
 
-  Scenario With(const Trace& trace) const { return {.manifests = *this, .traces = {trace}}; }
+  [[nodiscard]] Scenario With(const Trace& trace) const { return {.manifests = *this, .traces = {trace}}; }
   Summary Run(const Scenario& scenario) {
     orders_.times.clear();
     return Simulate(scenario, {.observers = {&orders_}});

@@ -85,6 +85,11 @@ Result<> ReadJobs(CsvFile& table, const TraceOptions& options,
   const size_t input_column = *FindColumn(table, IsInput);
   const size_t output_column = *FindColumn(table, IsOutput);
   const std::optional<size_t> prefix_column = FindColumn(table, IsPrefix);
+  for (const size_t column : {input_column, output_column}) {
+    const auto is_empty = [&](const CsvRow& row) { return row.cells[column].empty(); };
+    if (!table.sample().empty() && std::ranges::all_of(table.sample(), is_empty))
+      return table.file().Fault(std::format("column {} is empty", trace_table::ListNames(table, {column})));
+  }
   size_t rows = 0;
   size_t blocks = 0;
   return table.ForEachRow([&](const CsvRow& row) -> Result<> {

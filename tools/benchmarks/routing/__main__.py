@@ -16,7 +16,7 @@ from tools.sandbox.control_plane import ControlPlane
 from tools.sandbox.gateways import Stage
 from tools.sandbox.processes import SPILLWAY
 
-HALVINGS = 5
+HALVINGS = 4
 IN_TIME = 0.99
 
 

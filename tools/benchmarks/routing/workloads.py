@@ -58,7 +58,7 @@ WORKLOADS = {
             gpu="L40S",
             replicas=4,
             slo={"firstToken": "2s", "perToken": "100ms"},
-            rates=(8, 32),
+            rates=(11, 28),
         ),
         # The longest of these prompts takes an idle H100 nearly 10 s to read.
         Workload(
@@ -66,8 +66,8 @@ WORKLOADS = {
             SHARED / "data/llm/mooncake_conversation.csv",
             gpu="H100",
             replicas=8,
-            slo={"firstToken": "10s", "perToken": "100ms"},
-            rates=(1, 16),
+            slo={"firstToken": "15s", "perToken": "100ms"},
+            rates=(4, 16),
         ),
     )
 }

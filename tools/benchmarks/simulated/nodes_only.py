@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from tools.benchmarks.simulated.runs import SCENARIOS, WORK, Fleet, Result, Run,
 
 FOLDER = SCENARIOS / "nodes-only"
 DAY = 1440
-# The scenarios' README gives these for HPA tuned in hindsight: with a first-come queue, and with a deadline queue.
+# The README's columns for HPA tuned in hindsight: with a first-come queue, and with a deadline queue.
 RIVAL_COLUMNS = (5, 6)
 # The traffic that was kept aside is scaled by this as well, so that its fleets have other sizes.
 KEPT_ASIDE_SCALE = 0.7
@@ -30,7 +31,7 @@ def read_runs() -> list[tuple[Run, Path]]:
         ]
 
 
-def write_trace(name: str, counts: list[float]) -> Path:
+def write_trace(name: str, counts: Sequence[float]) -> Path:
     path = WORK / f"{name}.csv"
     path.write_text("seconds,requests\n" + "".join(f"{60 * i},{count}\n" for i, count in enumerate(counts)))
     return path
@@ -108,7 +109,7 @@ def windows(_: dict[str, Run]) -> str:
     return table(["Run", "Cost", "Over a window of 72 h", "In time", "Hours kept"], rows)
 
 
-SHAPES: dict[str, list[float]] = {  # Requests a second, by the minute.
+SHAPES: dict[str, Sequence[float]] = {  # Requests a second, by the minute.
     "Flat": [100] * 360,
     "Office hours": [150 if 540 <= minute % DAY < 1020 else 5 for minute in range(3 * DAY)],
     "A ramp": [10 + 2.5 * min(max(minute - 30, 0), 120) for minute in range(180)],

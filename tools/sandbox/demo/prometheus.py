@@ -75,7 +75,8 @@ def _scrape_config(monitor: Json, kubeconfig: Path) -> Json:
         {"source_labels": own["sourceLabels"], "target_label": own["targetLabel"]}
         for own in endpoint.get("relabelings", [])
     ]
-    namespaces = spec.get("namespaceSelector", {}).get("matchNames", [monitor["metadata"]["namespace"]])
+    selector = spec.get("namespaceSelector", {})
+    namespaces = [] if selector.get("any") else selector.get("matchNames", [monitor["metadata"]["namespace"]])
     return {
         "job_name": monitor["metadata"]["name"],
         "honor_labels": endpoint.get("honorLabels", False),

@@ -47,7 +47,8 @@ Job JobOf(std::string_view body) {
   uint64_t hash = 0;
   for (size_t start = 0, space = text.find(' '); space != std::string_view::npos;
        space = text.find(' ', space + 1)) {
-    if (job.input++ % kBlockTokens != 0 || job.input == 1) continue;
+    const int before = job.input++;
+    if (before == 0 || before % kBlockTokens != 0) continue;
     hash = (31 * hash) + std::hash<std::string_view>()(text.substr(start, space - start));
     prefix.blocks.push_back(hash);
     start = space;
@@ -197,12 +198,12 @@ Result<> Run(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) return Fail("usage: stand_in_engine ADDRESS SHAPE [TOKENS_PER_EVENT]");
   std::optional<Engine> engine;
   int slots = kUnprofiledSlots;
-  const Result<> read = Fields::Parse(Json::parse(arguments[1], nullptr, false), "shape",
-                                      Fields::Unknown::kIgnore, [&](Fields& fields) {
-                                        fields.Expect("iteration");
-                                        engine = ReadEngine(fields);
-                                        fields.Read("concurrency", slots, kCount);
-                                      });
+  Result<> read = Fields::Parse(Json::parse(arguments[1], nullptr, false), "shape", Fields::Unknown::kIgnore,
+                                [&](Fields& fields) {
+                                  fields.Expect("iteration");
+                                  engine = ReadEngine(fields);
+                                  fields.Read("concurrency", slots, kCount);
+                                });
   if (!read.ok()) return read;
 
   net::EventLoop loop;

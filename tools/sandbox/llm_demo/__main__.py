@@ -41,8 +41,9 @@ def describe(name: str, chats: list[Chat], slo: dict[str, str]) -> str:
     first, later = (durationpy.from_str(slo[key]).total_seconds() for key in ("firstToken", "perToken"))
     answered = [chat for chat in chats if not chat.failure]
     in_time = sum(chat.first_token <= first and chat.per_token <= later for chat in answered)
+    spilled = sum(chat.spilled for chat in chats)
     return (
-        f"{name:6} {len(chats)} chats: {in_time} in time, {sum(chat.spilled for chat in chats)} from the API, "
+        f"{name:6} {len(chats)} chats: {in_time} in time, {spilled} from the API, "
         f"{len(chats) - len(answered)} failed; {sum(chat.tokens for chat in chats):,} tokens written"
     )
 
