@@ -15,8 +15,9 @@ from tools.sandbox.llm_demo.chats import Chat, send
 from tools.sandbox.llm_demo.stage import Stage, open_stage
 from tools.sandbox.processes import ROOT, SandboxError
 
-# Each phase's name, its seconds, and its rate as a multiple of what one replica can do.
-PHASES = (("Calm", 40, 0.3), ("Surge", 60, 1.5), ("Calm", 40, 0.3))
+# Each phase's name, its seconds, and its rate as a multiple of what a replica does in whole batches. Chats
+# that come at random get about two thirds of that, so the surge needs the API too.
+PHASES = (("Calm", 40, 0.25), ("Surge", 60, 0.9), ("Calm", 40, 0.25))
 SLOTS = 4
 
 
