@@ -1,34 +1,28 @@
 """A language model on GPUs beside a hosted API, against the reference's figures."""
 
-import csv
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from tools.benchmarks.page import table
-from tools.benchmarks.simulated.runs import SCENARIOS, Fleet, Result, Run, simulate
+from tools.benchmarks.simulated.runs import (
+    SCENARIOS,
+    Fleet,
+    Result,
+    Run,
+    read_reference,
+    read_runs_with,
+    simulate,
+)
 
 FOLDER = SCENARIOS / "llm"
 # The columns of the scenarios' README.
 HINDSIGHT, API_ONLY, HPA = 1, 2, 4
 
 
-def read_runs() -> list[tuple[Run, Path]]:
-    """Each run, with the file of its lengths."""
-    with (FOLDER / "scenarios.csv").open() as file:
-        return [
-            (
-                Run(row["name"], FOLDER / row["trace"], row["scale"], FOLDER / "service.yaml"),
-                FOLDER / row["lengths"],
-            )
-            for row in csv.DictReader(file)
-        ]
-
-
 def reference(name: str, column: int) -> float:
-    lines = [line.strip("|").split("|") for line in (FOLDER / "README.md").read_text().splitlines()]
-    return next(float(cells[column]) for cells in lines if cells[0].strip() == name)
+    return float(read_reference(FOLDER)[name][column])
 
 
 def simulate_all(edit: Callable[[Fleet], None] = lambda _: None) -> dict[str, Result]:
@@ -40,7 +34,7 @@ def simulate_all(edit: Callable[[Fleet], None] = lambda _: None) -> dict[str, Re
         return run.name, simulate(replace(run, fleet=path), "--lengths", lengths)
 
     with ThreadPoolExecutor(2) as pool:
-        return dict(pool.map(lambda each: one(*each), read_runs()))
+        return dict(pool.map(lambda each: one(*each), read_runs_with(FOLDER, "lengths")))
 
 
 def with_api(**terms: float) -> Callable[[Fleet], None]:

@@ -1,6 +1,5 @@
 """GPU fleets with no endpoint, against HPA."""
 
-import csv
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,16 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from tools.benchmarks.page import table
-from tools.benchmarks.simulated.runs import SCENARIOS, WORK, Fleet, Result, Run, simulate
+from tools.benchmarks.simulated.runs import (
+    SCENARIOS,
+    WORK,
+    Fleet,
+    Result,
+    Run,
+    read_reference,
+    read_runs_with,
+    simulate,
+)
 
 FOLDER = SCENARIOS / "nodes-only"
 DAY = 1440
@@ -17,18 +25,6 @@ DAY = 1440
 RIVAL_COLUMNS = (5, 6)
 # The traffic that was kept aside is scaled by this as well, so that its fleets have other sizes.
 KEPT_ASIDE_SCALE = 0.7
-
-
-def read_runs() -> list[tuple[Run, Path]]:
-    """Each run, with its history."""
-    with (FOLDER / "scenarios.csv").open() as file:
-        return [
-            (
-                Run(row["name"], FOLDER / row["trace"], row["scale"], FOLDER / "service.yaml"),
-                FOLDER / row["history"],
-            )
-            for row in csv.DictReader(file)
-        ]
 
 
 def write_trace(name: str, counts: Sequence[float]) -> Path:
@@ -67,11 +63,13 @@ def against(results: dict[str, Result], rivals: dict[str, tuple[float, float]]) 
 
 
 def nodes_only(_: dict[str, Run]) -> str:
-    lines = [line.strip("|").split("|") for line in (FOLDER / "README.md").read_text().splitlines()]
-    reference = {cells[0].strip(): cells for cells in lines}
+    reference = read_reference(FOLDER)
     with ThreadPoolExecutor(2) as pool:
         results = dict(
-            pool.map(lambda each: (each[0].name, simulate(each[0], "--history", each[1])), read_runs())
+            pool.map(
+                lambda each: (each[0].name, simulate(each[0], "--history", each[1])),
+                read_runs_with(FOLDER, "history"),
+            )
         )
     first, second = RIVAL_COLUMNS
     return against(
@@ -91,7 +89,7 @@ def kept_aside(_: dict[str, Run]) -> str:
         return run.name, ours, (hpa, queued)
 
     with ThreadPoolExecutor(2) as pool:
-        measured = list(pool.map(lambda each: measure(*each), read_runs()))
+        measured = list(pool.map(lambda each: measure(*each), read_runs_with(FOLDER, "history")))
     return against({name: ours for name, ours, _ in measured}, {name: rivals for name, _, rivals in measured})
 
 
@@ -105,7 +103,7 @@ def windows(_: dict[str, Run]) -> str:
         return [run.name, f"{hourly.cost:.1f}", f"{hourly.cost / lenient.cost:.2f}", hourly.in_time, kept]
 
     with ThreadPoolExecutor(2) as pool:
-        rows = list(pool.map(lambda each: row(*each), read_runs()))
+        rows = list(pool.map(lambda each: row(*each), read_runs_with(FOLDER, "history")))
     return table(["Run", "Cost", "Over a window of 72 h", "In time", "Hours kept"], rows)
 
 

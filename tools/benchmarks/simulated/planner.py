@@ -10,7 +10,17 @@ from datetime import datetime
 from statistics import mean
 
 from tools.benchmarks.page import table
-from tools.benchmarks.simulated.runs import ROOT, SCENARIOS, SHARED, WORK, Fleet, Result, Run, simulate
+from tools.benchmarks.simulated.runs import (
+    ROOT,
+    SCENARIOS,
+    SHARED,
+    WORK,
+    Fleet,
+    Result,
+    Run,
+    read_reference,
+    simulate,
+)
 
 BASELINES = ["fixed-spill", "peak-spill", "serverless", "kpa", "hpa", "static"]
 ROTATIONS = 6
@@ -64,8 +74,7 @@ def gateways(runs: dict[str, Run]) -> str:
 
 def baselines(runs: dict[str, Run]) -> str:
     policies = ["hindsight", *BASELINES]
-    lines = [line.strip("|").split("|") for line in (SCENARIOS / "README.md").read_text().splitlines()]
-    reference = {cells[0].strip(): cells[1:] for cells in lines}
+    reference = {name: cells[1:] for name, cells in read_reference(SCENARIOS).items()}
     rows = []
     for run in runs.values():
         results = compare(run)

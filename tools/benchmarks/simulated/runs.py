@@ -66,6 +66,24 @@ def read_runs() -> dict[str, Run]:
         }
 
 
+def read_runs_with(folder: Path, column: str) -> list[tuple[Run, Path]]:
+    """Each run of a folder that has one service.yaml, with the file that `column` names for it."""
+    with (folder / "scenarios.csv").open() as file:
+        return [
+            (
+                Run(row["name"], folder / row["trace"], row["scale"], folder / "service.yaml"),
+                folder / row[column],
+            )
+            for row in csv.DictReader(file)
+        ]
+
+
+def read_reference(folder: Path) -> dict[str, list[str]]:
+    """The rows of the tables in a folder's README, by their first cell."""
+    lines = [line.strip("|").split("|") for line in (folder / "README.md").read_text().splitlines()]
+    return {cells[0].strip(): cells for cells in lines}
+
+
 @cache
 def simulate(run: Run, *flags: str | Path) -> Result:
     command: list[str | Path] = [ROOT / "build/spillway", "simulate", "-o", "json"]
