@@ -87,7 +87,7 @@ Result<> Import(const Flags& flags, kube::Client& client, const InferenceService
   const TimePoint now = std::chrono::system_clock::now();
   const Result<TimePoint> start = StartOf(flags, *trace, now);
   if (!start.ok()) return start.error();
-  const TrafficHistory imported = HistoryOf(*trace, *start, service.slo);
+  const TrafficHistory imported = HistoryOf(*trace, *start, {.slo = service.slo});
 
   for (int tries = 1;; ++tries) {
     Result<StoredHistory> stored = ReadHistory(client, SubjectOf(service));

@@ -30,6 +30,9 @@ inline constexpr Seconds kMostClockSkew = 1min;
 inline constexpr Seconds kShortestWindow = 10s;
 // The demand is learnt afresh if the start-up time changes by more than this many doublings.
 inline constexpr double kStartupChangeHeeded = 0.5;
+// A fleet does not shrink until demand has been seen for this many start-ups. By then the nodes that were
+// ordered first have served for one.
+inline constexpr double kStartupsUntilTrusted = 2;
 // A new operator works through the gateways' hour in at most this many steps, which bounds its first pass.
 inline constexpr size_t kMostCatchUpSteps = 60;
 

@@ -28,7 +28,9 @@ class SpillwayPolicy final : public Policy {
     planner_ = MakePlanner(plan);
     if (!scenario_.histories.empty()) {
       const Trace& past = scenario_.histories[service_];
-      planner_.Recall(HistoryOf(past, now - past.duration(), planner_.config().service.slo));
+      planner_.Recall(HistoryOf(
+          past, now - past.duration(),
+          {.slo = planner_.config().service.slo, .tokens = planner_.plan().tokens.value_or(TokenMix())}));
     }
     return plan;
   }

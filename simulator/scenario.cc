@@ -48,8 +48,9 @@ std::vector<float> Scenario::CountBySecond(size_t service) const {
   }
   const Objective& slo = manifests.services[service].slo;
   if (!slo.CountsTokens()) return counts;
+  const int span = Grain{.slo = slo, .tokens = MixOf(service).value_or(TokenMix())}.EvenedOver();
   for (auto from = counts.begin(); from < counts.end();) {
-    const auto end = from + std::min<std::ptrdiff_t>(EvenedOver(slo), counts.end() - from);
+    const auto end = from + std::min<std::ptrdiff_t>(span, counts.end() - from);
     std::fill(from, end, std::reduce(from, end) / static_cast<float>(end - from));
     from = end;
   }

@@ -76,11 +76,7 @@ void Dispatcher::CountTokens(const Flight& flight, const Usage& usage) {
 
 bool Dispatcher::Cancel(RequestId request, TimePoint now) {
   std::optional<Ticket> ticket = flights_.Cancel(request);
-  // People stop a language model's answer once they have read enough, and one that is not streamed may be
-  // long.
-  if (ticket && ticket->work &&
-      (!ticket->work->streams || ticket->first_token <= ticket->arrived + routes_.slo.latency))
-    return false;
+  if (ticket && ticket->MayBeLeft(routes_.slo.latency)) return false;
   if (!ticket) ticket = placement_.DropFromLanes(request);
   if (!ticket) ticket = sequences_.Drop(request);
   const bool had_a_chance = ticket.has_value();

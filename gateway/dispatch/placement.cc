@@ -65,8 +65,10 @@ void Placement::Update(TimePoint now) {
 
 void Placement::Place(Ticket ticket, TimePoint now) {
   ticket.price_elsewhere = kUnlimited;
-  for (const std::shared_ptr<Lane>& lane : lanes)
-    ticket.price_elsewhere = std::min(ticket.price_elsewhere, lane->Quote(ticket, now));
+  if (ticket.work) {
+    for (const std::shared_ptr<Lane>& lane : lanes)
+      ticket.price_elsewhere = std::min(ticket.price_elsewhere, lane->Quote(ticket, now));
+  }
   Lane* lane = ticket.bulk ? nullptr : FirstInTime(ticket, now);
   if (lane == nullptr) return Defer(std::move(ticket));
   Join(*lane, std::move(ticket), now);

@@ -48,6 +48,12 @@ struct Request {
 struct Ticket : Request {
   Ticket(Request request, TimePoint due) : Request(std::move(request)), deadline(due) {}
 
+  // Whether its client may leave during its call without the objective having been missed. People stop a
+  // language model's answer once they have read enough, and one that is not streamed may be long.
+  [[nodiscard]] bool MayBeLeft(Seconds objective) const {
+    return work && (!work->streams || first_token <= arrived + objective);
+  }
+
   TimePoint deadline;
   TimePoint review_at;  // When to look again at whether it will be in time where it waits.
   double load = 0;      // Its part of a full batch, in the lane where it waits.

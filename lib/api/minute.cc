@@ -7,9 +7,9 @@ namespace {
 
 // A request can queue for about this part of the objective. It needs the rest to run.
 constexpr double kQueueingShare = 0.6;
-// A language model evens out more than that. Its requests' later tokens are spread over many objectives, and
-// those of a burst share their iterations.
-constexpr double kEvenedObjectivesOfTokens = 1;
+// A language model has all of `firstToken` for a burst's prompts. Their answers then share iterations, and
+// spread the rest of the work over about this part of the time that an answer may take.
+constexpr double kAnsweringShare = 0.25;
 constexpr double kMostSlices = 50;  // Finer slices would only measure a gateway's own scheduling.
 // A variance is more than chance if it is this many of its own standard errors above that of random arrivals.
 constexpr double kErrorsBeyondChance = 3;
@@ -52,9 +52,10 @@ bool AreUnevenWithin(const std::vector<Traffic>& seconds, const Objective& slo, 
 
 }  // namespace
 
-int EvenedOver(const Objective& slo) {
-  const double objectives = slo.CountsTokens() ? kEvenedObjectivesOfTokens : kQueueingShare;
-  return static_cast<int>(std::clamp(objectives * slo.latency.count(), 1.0, 60.0));
+int Grain::EvenedOver() const {
+  const Seconds span = slo.CountsTokens() ? slo.latency + (kAnsweringShare * tokens.output * slo.per_token)
+                                          : kQueueingShare * slo.latency;
+  return static_cast<int>(std::clamp(span.count(), 1.0, 60.0));
 }
 
 int SlicesPerSecond(const Objective& slo) {
@@ -68,17 +69,17 @@ BurstRate BusiestPart(const Traffic& second, const Objective& slo) {
 }
 
 // The two rates have the minute's mean and its peak, and as many rows above halfway between those as it had.
-Minute Summarize(const std::vector<Traffic>& seconds, const Objective& slo, double rows_per_request) {
+Minute Summarize(const std::vector<Traffic>& seconds, const Grain& grain) {
   const auto count = static_cast<double>(seconds.size());
   double mean = 0;
   for (const Traffic& second : seconds) mean += second.rows;
   mean /= count;
 
   std::vector<BurstRate> bursts;
-  if (AreUnevenWithin(seconds, slo, mean, rows_per_request)) {
-    for (const Traffic& second : seconds) bursts.push_back(BusiestPart(second, slo));
+  if (AreUnevenWithin(seconds, grain.slo, mean, grain.rows_per_request)) {
+    for (const Traffic& second : seconds) bursts.push_back(BusiestPart(second, grain.slo));
   } else {
-    AddUnevenSpans(seconds, EvenedOver(slo), mean, rows_per_request, bursts);
+    AddUnevenSpans(seconds, grain.EvenedOver(), mean, grain.rows_per_request, bursts);
   }
   double peak = mean;
   for (const BurstRate& burst : bursts) peak = std::max(peak, burst.rows_per_second);

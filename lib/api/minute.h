@@ -24,8 +24,16 @@ struct Minute {
   bool operator==(const Minute&) const = default;
 };
 
-// The seconds over which arrivals are evened out, since a request can queue for about that long.
-int EvenedOver(const Objective& slo);
+// What decides whether a bunch of requests is a burst.
+struct Grain {
+  Objective slo;
+  double rows_per_request = 1;
+  TokenMix tokens;  // Of a language model's requests.
+
+  // The seconds over which arrivals are evened out, since servers can spread their work over about that long.
+  [[nodiscard]] int EvenedOver() const;
+};
+
 // The parts into which gateways cut a second to find Traffic::burst. One is about as long as the objective.
 int SlicesPerSecond(const Objective& slo);
 
@@ -37,7 +45,7 @@ struct BurstRate {
 // The highest rate at which the rows of `second` had to be served to be in time.
 BurstRate BusiestPart(const Traffic& second, const Objective& slo);
 
-// Summarizes seconds of traffic, which must be at least one. A request has `rows_per_request` rows.
-Minute Summarize(const std::vector<Traffic>& seconds, const Objective& slo, double rows_per_request);
+// Summarizes seconds of traffic, which must be at least one.
+Minute Summarize(const std::vector<Traffic>& seconds, const Grain& grain);
 
 }  // namespace spillway

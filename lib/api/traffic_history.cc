@@ -121,17 +121,17 @@ void TrafficHistory::FillFrom(const TrafficHistory& other) {
   }
 }
 
-void MinuteRecorder::Add(int64_t second, const Traffic& traffic, const Objective& slo,
-                         double rows_per_request, TrafficHistory& history) {
-  if (MinuteOf(second) != minute_) Close(slo, rows_per_request, history);
+void MinuteRecorder::Add(int64_t second, const Traffic& traffic, const Grain& grain,
+                         TrafficHistory& history) {
+  if (MinuteOf(second) != minute_) Close(grain, history);
   minute_ = MinuteOf(second);
   seconds_.reserve(60);
   seconds_.push_back(traffic);
-  if (MinuteOf(second + 1) != minute_) Close(slo, rows_per_request, history);
+  if (MinuteOf(second + 1) != minute_) Close(grain, history);
 }
 
-void MinuteRecorder::Close(const Objective& slo, double rows_per_request, TrafficHistory& history) {
-  if (seconds_.size() >= kLeastSecondsSeen) history.Set(minute_, Summarize(seconds_, slo, rows_per_request));
+void MinuteRecorder::Close(const Grain& grain, TrafficHistory& history) {
+  if (seconds_.size() >= kLeastSecondsSeen) history.Set(minute_, Summarize(seconds_, grain));
   seconds_.clear();
 }
 

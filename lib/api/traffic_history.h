@@ -77,10 +77,9 @@ class TrafficHistory {
 class MinuteRecorder {
  public:
   // Adds a second, which must be later than the last. Stores each minute that is over in `history`.
-  void Add(int64_t second, const Traffic& traffic, const Objective& slo, double rows_per_request,
-           TrafficHistory& history);
+  void Add(int64_t second, const Traffic& traffic, const Grain& grain, TrafficHistory& history);
   // Stores the last minute, though it is not over.
-  void Close(const Objective& slo, double rows_per_request, TrafficHistory& history);
+  void Close(const Grain& grain, TrafficHistory& history);
 
  private:
   int64_t minute_ = 0;

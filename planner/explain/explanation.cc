@@ -136,11 +136,11 @@ std::vector<Explanation::Choice> RuledOut(const SearchInput& input) {
 std::vector<std::pair<std::string, InferenceService>> Looser(const InferenceService& service) {
   std::vector<std::pair<std::string, InferenceService>> looser;
   for (const double times : {1.5, 2.0}) {
-    const Seconds latency = std::chrono::ceil<std::chrono::milliseconds>(times * service.slo.latency);
+    const Seconds latency = std::chrono::round<std::chrono::milliseconds>(times * service.slo.latency);
     const std::string field = service.slo.CountsTokens() ? "slo.firstToken: " : "slo.latency: ";
     looser.emplace_back(field + FormatDuration(latency), service).second.slo.latency = latency;
     if (!service.slo.CountsTokens()) continue;
-    const Seconds per_token = std::chrono::ceil<std::chrono::milliseconds>(times * service.slo.per_token);
+    const Seconds per_token = std::chrono::round<std::chrono::milliseconds>(times * service.slo.per_token);
     looser.emplace_back("slo.perToken: " + FormatDuration(per_token), service).second.slo.per_token =
         per_token;
   }

@@ -16,8 +16,11 @@ class Demand {
   static constexpr size_t kWindows = 8;
   static constexpr size_t kOneStartup = 2;  // The index of the window that is one start-up long.
 
-  // `startup` is how long new capacity takes to be Ready. Rates are evened out over `span` seconds.
-  Demand(Seconds startup, size_t span);
+  // `startup` is how long new capacity takes to be Ready.
+  explicit Demand(Seconds startup);
+
+  // From now on, evens rates out over `span` seconds.
+  void EvenOver(size_t span) { span_ = span; }
 
   // Adds the next second's rows. Returns the rate as it is counted, which is averaged over the span.
   double Add(double rows);
@@ -39,7 +42,7 @@ class Demand {
  private:
   Seconds startup_;
   Seconds age_{};
-  size_t span_;
+  size_t span_ = 1;
   std::deque<double> recent_;
   std::array<RateHistogram, kWindows> histograms_;
 };

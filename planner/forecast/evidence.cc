@@ -14,8 +14,10 @@ void Evidence::Note(const Observation& observation, const InferenceService& serv
   deliveries.Watch(catalog, running.groups, observation.ready, now);
   stalls.Watch(catalog, deliveries, running.groups, observation.ready, now);
   if (!observation.statistics) return;
-  const Forecaster::Terms terms{
-      .slo = service.slo, .lead = LeadOf(catalog, running), .rows_per_request = reports.rows_per_request()};
+  const Grain grain{
+      .slo = service.slo, .rows_per_request = reports.rows_per_request(), .tokens = reports.tokens()};
+  demand.EvenOver(grain.EvenedOver());
+  const Forecaster::Terms terms{grain, LeadOf(catalog, running)};
   outlook.Update(*observation.statistics, {terms, service.schedule, running.node_cost_per_hour}, now);
 }
 

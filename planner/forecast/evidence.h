@@ -27,7 +27,7 @@ struct Evidence {
 
   GatewayReports reports;
   Outlook outlook;
-  Demand demand{1s, 1};
+  Demand demand{1s};
   Deliveries deliveries;
   Stalls stalls;
   // While this backoff is waiting, the service plans as if no other service shared its nodes.

@@ -49,9 +49,9 @@ void Forecaster::Learn(const TrafficHistory& history, const Terms& terms) {
   learnt_until_ = history.end();
 }
 
-void Forecaster::Add(int64_t second, const Traffic& traffic, const Objective& slo) {
+void Forecaster::Add(int64_t second, const Traffic& traffic, const Grain& grain) {
   if (second != std::exchange(next_second_, second + 1)) last_seconds_.Clear();
-  last_seconds_.Add(traffic, slo);
+  last_seconds_.Add(traffic, grain);
 }
 
 void Forecaster::Unlearn() {
@@ -82,9 +82,9 @@ void Forecaster::Update(const TrafficHistory& history, const Terms& terms, const
   // Nothing is ordered for traffic that has stopped, though it takes longer to be sure that it has.
   const double calm_rows = level_.bursts().Divide(level.ahead).back().rate * last_seconds_.Silence();
   if (calm_rows > tuning::kSilenceNoticed * terms.rows_per_request) level.ahead = 0;
-  const double usual_burst = level_.HighestUsual(
-      level.meanwhile, std::min<double>(terms.slo.Usable().count(), EvenedOver(terms.slo)),
-      terms.rows_per_request);
+  const double usual_burst =
+      level_.HighestUsual(level.meanwhile, std::min<double>(terms.slo.Usable().count(), terms.EvenedOver()),
+                          terms.rows_per_request);
   const Spell repeated = last_seconds_.Repeated(usual_burst).value_or(Spell());
   forecast_.lead = terms.lead;
   forecast_.is_announced = announced.meanwhile > level.meanwhile;

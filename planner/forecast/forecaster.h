@@ -19,16 +19,14 @@ namespace spillway {
 class Forecaster {
  public:
   // What a forecast is for.
-  struct Terms {
-    Objective slo;
+  struct Terms : Grain {
     Seconds lead{};  // From a decision to a Ready replica.
-    double rows_per_request = 1;
   };
 
   // Learns from the minutes of `history` that are new to it.
   void Learn(const TrafficHistory& history, const Terms& terms);
   // Notes the next second of live traffic.
-  void Add(int64_t second, const Traffic& traffic, const Objective& slo);
+  void Add(int64_t second, const Traffic& traffic, const Grain& grain);
   // Forgets all that was learnt, for a history whose past has changed.
   void Unlearn();
 

@@ -4,10 +4,10 @@
 
 namespace spillway {
 
-void LastSeconds::Add(const Traffic& second, const Objective& slo) {
-  seconds_.push_back({.rows = second.rows, .busiest = BusiestPart(second, slo)});
+void LastSeconds::Add(const Traffic& second, const Grain& grain) {
+  seconds_.push_back({.rows = second.rows, .busiest = BusiestPart(second, grain.slo)});
   if (seconds_.size() > tuning::kSecondsKept) seconds_.pop_front();
-  if (const size_t span = EvenedOver(slo); span > 1) {
+  if (const size_t span = grain.EvenedOver(); span > 1) {
     const size_t seen = std::min(span, seconds_.size());
     seconds_.back().busiest.rows_per_second =
         MeanOf(seen, 0) * static_cast<double>(seen) / static_cast<double>(span);

@@ -9,7 +9,7 @@ namespace spillway {
 // The latest seconds, for noticing a change before the minutes' summaries can.
 class LastSeconds {
  public:
-  void Add(const Traffic& second, const Objective& slo);
+  void Add(const Traffic& second, const Grain& grain);
   void Clear() { seconds_.clear(); }
 
   // The mean rate of the last minute.

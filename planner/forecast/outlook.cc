@@ -27,8 +27,8 @@ void Outlook::Update(const Statistics& statistics, const Terms& terms, TimePoint
        next_second_ = ++second) {
     const Traffic& traffic = statistics.seconds[second - statistics.first_second];
     history_.Count(second, traffic, terms.node_cost_per_hour / kSecondsPerHour);
-    recorder_.Add(second, traffic, terms.slo, terms.rows_per_request, history_);
-    forecaster_.Add(second, traffic, terms.slo);
+    recorder_.Add(second, traffic, terms, history_);
+    forecaster_.Add(second, traffic, terms);
     allowance_.Add(second, traffic, terms.slo);
   }
   allowance_.Total(history_, terms.slo);

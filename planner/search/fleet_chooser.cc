@@ -25,7 +25,7 @@ void FleetChooser::Configure(const ServiceConfig& before, const ServiceConfig& a
       tuning::kLeastStartup);
   if (after.service.slo.latency != before.service.slo.latency ||
       std::abs(std::log2(startup / demand.startup())) > tuning::kStartupChangeHeeded) {
-    demand = Demand(startup, EvenedOver(after.service.slo));
+    demand = Demand(startup);
     since_ = 0;  // Read the gateways' last hour again.
   }
 }
@@ -50,8 +50,9 @@ bool FleetChooser::Follow(const Statistics& statistics, Demand& demand, double b
     }
     demand.Total();
     // A short history is no grounds for giving up what takes long to get back.
-    model.required_on_nodes = std::max(demand.age() < demand.startup() ? model.Capacity(running) : 0,
-                                       tuning::kBoundHeadroom * bound_rate);
+    const bool is_young = demand.age() < tuning::kStartupsUntilTrusted * demand.startup();
+    model.required_on_nodes =
+        std::max(is_young ? model.Capacity(running) : 0, tuning::kBoundHeadroom * bound_rate);
     if (!follows_forecast_) papers_.Step(model, demand, rates, TimePoint(Seconds(since_)));
   }
   if (follows_forecast_) {

@@ -22,7 +22,7 @@ Minute MinuteWith(std::vector<double> times, const Objective& slo = kSlo) {
     ++second.rows;
     gauge.Add(TimePoint(Seconds(time)), 1, second);
   }
-  return Summarize(seconds, slo, 1);
+  return Summarize(seconds, {.slo = slo});
 }
 
 TEST(MinuteTest, RandomArrivalsAreSeldomTakenForABurst) {
@@ -78,7 +78,7 @@ TEST(TrafficHistoryTest, AMinuteThatWasMostlyUnseenIsAbsentAndNotQuiet) {
   TrafficHistory history;
   MinuteRecorder recorder;
   for (int64_t second = 0; second < 300; ++second) {
-    if (second < 100 || second >= 225) recorder.Add(second, {.rows = 5}, kSlo, 1, history);
+    if (second < 100 || second >= 225) recorder.Add(second, {.rows = 5}, {.slo = kSlo}, history);
   }
   EXPECT_NEAR(history.At(1).value().mean, 5, 0.01);
   EXPECT_FALSE(history.At(2));

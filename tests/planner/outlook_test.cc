@@ -39,7 +39,7 @@ class OutlookTest : public testing::Test {
   }
   static std::optional<double> Flat(int64_t /*minute*/) { return 20; }
 
-  Forecaster::Terms terms_{.slo = {.latency = 1s}, .lead = 5min};
+  Forecaster::Terms terms_{{.slo = {.latency = 1s}}, 5min};
   Schedule schedule_;
   Outlook outlook_;
   int64_t second_ = 0;

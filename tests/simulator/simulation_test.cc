@@ -96,7 +96,7 @@ TEST_F(SimulationTest, NodesTakeWhatAThrottledEndpointCannot) {
     for (size_t second = 0; second < counts.size(); ++second) counts[second] = second % 60 < 5 ? 200 : 0;
     return counts;
   }());
-  EXPECT_LT(Run(bursts).cost.nodes, 0.02);
+  EXPECT_LT(Run(bursts).cost.nodes, 0.05);  // Only the first fleet, until its history is trusted.
   const Summary throttled = Run(bursts, {.throttle = 4});
   EXPECT_GT(throttled.cost.nodes, 0.4);
   EXPECT_GE(throttled.all.WindowShare(), 0.9);

@@ -32,6 +32,7 @@ class TokensTest : public testing::Test {
  protected:
   Summary Run(const Trace& trace, const Lengths& lengths = Chats()) {
     answers_ = {};
+    recorder_ = {};
     scenario_.traces = {trace};
     scenario_.lengths = {{0, lengths}};
     return Simulate(scenario_, {.observers = {&answers_, &recorder_}});
@@ -126,11 +127,79 @@ TEST_F(TokensTest, ReplicasDivideTheDocumentsThatNoOneCacheCouldHold) {
   EXPECT_GT(Answers::Mean(answers_.on_nodes, &TokenCounts::cached), 0.9 * 4000);
 }
 
+TEST_F(TokensTest, TheGpuAndTheVariantAreChosenByWhatTheirTokensCost) {
+  Manifests& manifests = scenario_.manifests;
+  // The large GPU is three times as quick, with three times the cache.
+  (manifests.pools["large"] = manifests.pools.at("gpu")).name = "large";
+  double& price = manifests.pools.at("large").nodes.value().price_per_hour;
+  service().variants[0].pools.emplace_back("large");
+  const auto add_profile = [&](const std::string& variant, const std::string& pool, int times) {
+    ModelProfile profile = manifests.profiles[0];
+    std::tie(profile.variant, profile.pool) = std::pair(variant, pool);
+    Engine& engine = profile.shapes[0].engine.value();
+    engine = engine.SlowedBy(kAsProfiled * (1.0 / times));
+    engine.cache_tokens *= times;
+    manifests.profiles.push_back(profile);
+  };
+  add_profile("full", "large", 3);
+  const auto chosen = [&] {
+    EXPECT_TRUE(Run(Steps({{5min, 100}})).keeps_objectives);
+    return std::ranges::max(recorder_.plans.back().second.groups, {}, &Group::share);
+  };
+  price = 4;
+  EXPECT_EQ(chosen().pool, "large");
+  price = 9;
+  EXPECT_EQ(chosen().pool, "gpu");
+
+  service().variants[0].accuracy = 70;
+  service().variants.push_back(
+      {.name = "fp8", .accuracy = 69, .pools = {"gpu"}, .port = service().variants[0].port});
+  add_profile("fp8", "gpu", 2);
+  EXPECT_EQ(chosen().variant, "full");
+  service().accuracy.floor = 69;
+  EXPECT_EQ(chosen().variant, "fp8");
+}
+
+TEST_F(TokensTest, BulkRequestsUseIdleRoomAndMakeNobodyLate) {
+  // Three requests in four are bulk, which is more than there is room for.
+  struct Mixer final : Interference, Observer {
+    void OnArrival(size_t /*service*/, spillway::Request& request, TimePoint /*now*/) override {
+      is_bulk[request.id] = request.bulk = ++arrivals % 4 != 0;
+    }
+    void OnRequest(const Observer::Request& request) override {
+      if (is_bulk[request.id]) {
+        (request.spilled ? bulk_spilled : bulk_answered) += request.batch >= 0 ? 1 : 0;
+      } else {
+        late += request.in_time ? 0 : 1;
+        spilled += request.spilled ? 1 : 0;
+      }
+    }
+
+    std::map<RequestId, bool> is_bulk;
+    int arrivals = 0;
+    int bulk_answered = 0;
+    int bulk_spilled = 0;
+    int late = 0;
+    int spilled = 0;
+  } mixer;
+  FixReplicas(2);
+  scenario_.traces = {Steps({{5min, 32}})};
+  scenario_.lengths = {{0, Chats()}};
+  Policies policies;
+  policies.push_back(MakeSpillwayPolicy(scenario_, 0));
+  Simulation(scenario_, std::move(policies), mixer, mixer).RunUntil(kStart + 5min);
+  const int ordinary = mixer.arrivals / 4;
+  EXPECT_GT(mixer.bulk_answered, ordinary / 2);
+  EXPECT_EQ(mixer.bulk_spilled, 0);
+  EXPECT_LE(mixer.late, ordinary / 200);
+  EXPECT_LE(mixer.spilled, ordinary / 100);
+}
+
 TEST(TokenScenariosTest, AnHourOfRealTrafficCostsLessThanATunedHpa) {
   SHARED_OR_SKIP(service, "scenarios/llm/service.yaml");
   SHARED_OR_SKIP(traces, "data/traces");
   // The HPA's costs are those of an independent model.
-  for (const auto& [name, hpa, most] : {std::tuple("conv", 12.67, 0.93), {"code", 55.06, 0.32}}) {
+  for (const auto& [name, hpa, most] : {std::tuple("conv", 12.67, 0.9), {"code", 55.06, 0.32}}) {
     const std::filesystem::path log = traces / std::format("azure_llm_2023_{}.csv", name);
     const Summary summary = Simulate({.manifests = *ReadManifests({service}),
                                       .traces = {*Trace::Open(log, {.scale = 5})},

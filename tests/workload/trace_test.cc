@@ -53,7 +53,8 @@ TEST(TraceTest, ItsHistoryHasTheBurstsOfALogAndOfShortBins) {
   }
   for (int bin = 0; bin < 12'000; ++bin) bins += std::format("{},{}\n", bin / 100.0, bin % 500 == 0 ? 40 : 0);
   for (const std::string& text : {log, bins}) {
-    const Minute minute = HistoryOf(*OpenText(text), TimePoint(1h), {.latency = 300ms}).At(61).value();
+    const Minute minute =
+        HistoryOf(*OpenText(text), TimePoint(1h), {.slo = {.latency = 300ms}}).At(61).value();
     EXPECT_NEAR(minute.mean, 8, 0.01);
     EXPECT_NEAR(minute.peak, 140, 4);
   }

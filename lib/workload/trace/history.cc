@@ -8,15 +8,15 @@ namespace {
 // Adds up a trace's bursts by the second, and records the seconds.
 class Recording {
  public:
-  Recording(int64_t first_second, const Objective& slo) : slo_(slo), second_(first_second) {
-    gauge_.SetObjective(slo);
+  Recording(int64_t first_second, const Grain& grain) : grain_(grain), second_(first_second) {
+    gauge_.SetObjective(grain.slo);
   }
 
   // Spreads `count` requests evenly from `start` for `length`.
   void Add(TimePoint start, Seconds length, double count) {
     const TimePoint end = start + length;
     if (SecondOf(end) < second_) return;
-    if (length * SlicesPerSecond(slo_) <= 1s && length < 1s) {
+    if (length * SlicesPerSecond(grain_.slo) <= 1s && length < 1s) {
       AdvanceTo(SecondOf(start));
       traffic_.rows += count;
       return gauge_.Add(start, count, traffic_);
@@ -27,7 +27,7 @@ class Recording {
       const double rows = count * ((to - from) / length);
       traffic_.rows += rows;
       traffic_.burst =
-          std::max(traffic_.burst, std::min(rows, count / length.count() / SlicesPerSecond(slo_)));
+          std::max(traffic_.burst, std::min(rows, count / length.count() / SlicesPerSecond(grain_.slo)));
       from = to;
     }
   }
@@ -41,17 +41,16 @@ class Recording {
 
   // Records every second before `second`.
   void AdvanceTo(int64_t second) {
-    for (; second_ < second; ++second_)
-      recorder_.Add(second_, std::exchange(traffic_, {}), slo_, 1, history_);
+    for (; second_ < second; ++second_) recorder_.Add(second_, std::exchange(traffic_, {}), grain_, history_);
   }
 
   TrafficHistory Take() && {
-    recorder_.Close(slo_, 1, history_);
+    recorder_.Close(grain_, history_);
     return std::move(history_);
   }
 
  private:
-  const Objective& slo_;
+  const Grain& grain_;
   int64_t second_;
   Traffic traffic_;  // Of `second_`.
   BurstGauge gauge_;
@@ -61,9 +60,10 @@ class Recording {
 
 }  // namespace
 
-TrafficHistory HistoryOf(const Trace& trace, TimePoint start, const Objective& slo) {
+TrafficHistory HistoryOf(const Trace& trace, TimePoint start, const Grain& grain) {
   const TimePoint end = start + trace.duration();
-  Recording recording(SecondOf(std::max<TimePoint>(start, end - (1min * TrafficHistory::kMinutesKept))), slo);
+  Recording recording(SecondOf(std::max<TimePoint>(start, end - (1min * TrafficHistory::kMinutesKept))),
+                      grain);
   Spool<Burst>::Cursor bursts = trace.Bursts();
   while (const std::optional<Burst> burst = bursts.Next()) {
     const TimePoint from = start + burst->start;
