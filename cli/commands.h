@@ -14,6 +14,7 @@ using Run = std::function<Result<>()>;
 // the function that runs it.
 Run DefineCompletion(CLI::App& command);
 Run DefineConvert(CLI::App& command);
+Run DefineCost(CLI::App& command);
 Run DefineExplain(CLI::App& command);
 Run DefineGateway(CLI::App& command);
 Run DefineHistory(CLI::App& command);

@@ -50,13 +50,12 @@ std::string Overview(const Json& service) {
                                  Dollars(seen, "/costPerHour"))});
   }
   if (const Json& mix = At(status, "/plan/tokens"); !mix.is_null()) {
-    table.Add(
-        {"Tokens",
-         std::format("{}/s in and {}/s out. A row is a request of {} in, {:.0f}% of them cached, and {} out.",
-                     ShowCount(NumberAt(status, "/observed/inputTokensPerSecond")),
-                     ShowCount(NumberAt(status, "/observed/outputTokensPerSecond")),
-                     ShowCount(NumberAt(mix, "/input")), 100 * NumberAt(mix, "/cached"),
-                     ShowCount(NumberAt(mix, "/output")))});
+    table.Add({"Tokens", std::format("{}/s in and {}/s out. A row is a request, planned at {} in, {:.0f}% of "
+                                     "them cached, and {} out.",
+                                     ShowCount(NumberAt(status, "/observed/inputTokensPerSecond")),
+                                     ShowCount(NumberAt(status, "/observed/outputTokensPerSecond")),
+                                     ShowCount(NumberAt(mix, "/input")), 100 * NumberAt(mix, "/cached"),
+                                     ShowCount(NumberAt(mix, "/output")))});
   }
   for (const Json& condition : At(status, "/conditions")) {
     if (TextAt(condition, "/status") == "True") continue;
@@ -126,7 +125,7 @@ std::string WhatIfs(const Json& explanation) {
 std::string Unused(const Json& explanation) {
   std::string text;
   for (const Json& message : At(explanation, "/unused")) text += Words(message, "") + "\n";
-  return text.empty() ? "" : "\nNot used\n" + text;
+  return text.empty() ? "" : "\nNot used, or not profiled\n" + text;
 }
 
 struct Flags {

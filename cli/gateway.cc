@@ -5,16 +5,21 @@ namespace spillway {
 
 Run DefineGateway(CLI::App& command) {
   const auto options = std::make_shared<gateway::RunOptions>();
-  command.description("Serve one InferenceService's requests. The operator runs this in each gateway pod");
+  command.description("Serve InferenceServices' requests. The operator runs this in each gateway pod");
   command.footer(R"(Example:
   spillway gateway --address "$POD_IP" --namespace search --service embed --pod "$POD_NAME")");
   command.add_option("--address", options->address, "The IP address to listen on")->required();
   command.add_option("--namespace", options->ns, "The service's namespace")->required();
-  command.add_option("--service", options->service, "The InferenceService's name")->required();
+  CLI::Option* service = command.add_option("--service", options->service, "The InferenceService's name");
+  command.add_option("--shared", options->set, "A shared set of gateways, whose services' statuses name it")
+      ->excludes(service);
   command.add_option("--pod", options->pod, "The name of this gateway's own pod")->required();
   command.add_option("--api-keys", options->api_keys,
                      "The folder where the Secret of gateway.apiKeys is mounted");
-  return [options] { return gateway::Run(*options); };
+  return [options]() -> Result<> {
+    if (options->service.empty() && options->set.empty()) return Fail("give --service or --shared");
+    return gateway::Run(*options);
+  };
 }
 
 }  // namespace spillway

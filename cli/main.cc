@@ -53,10 +53,18 @@ int Main(int argc, char** argv) {
   app.formatter(std::make_shared<Help>());
 
   const std::map<std::string, Run (*)(CLI::App&)> commands = {
-      {"completion", DefineCompletion}, {"convert", DefineConvert},   {"explain", DefineExplain},
-      {"gateway", DefineGateway},       {"history", DefineHistory},   {"load", DefineLoad},
-      {"operator", DefineOperator},     {"pools", DefinePools},       {"profile", DefineProfile},
-      {"report", DefineReport},         {"simulate", DefineSimulate},
+      {"completion", DefineCompletion},
+      {"convert", DefineConvert},
+      {"cost", DefineCost},
+      {"explain", DefineExplain},
+      {"gateway", DefineGateway},
+      {"history", DefineHistory},
+      {"load", DefineLoad},
+      {"operator", DefineOperator},
+      {"pools", DefinePools},
+      {"profile", DefineProfile},
+      {"report", DefineReport},
+      {"simulate", DefineSimulate},
   };
   std::map<std::string, Run> runs;
   for (const auto& [name, define] : commands) runs[name] = define(*app.add_subcommand(name));

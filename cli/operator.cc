@@ -26,6 +26,9 @@ Run DefineOperator(CLI::App& command) {
       ->required();
   command.add_option("--gateway-pull-secret", options->gateway.pull_secrets,
                      "An image pull secret for gateways; may be repeated");
+  command.add_option(
+      "--cost-label", options->cost_labels,
+      "A label of services to put on their pods and on the metrics of their cost; may be repeated");
   command
       .add_option_function<std::string>("--lease", set_lease,
                                         "The Lease that elects the leader, as NAMESPACE/NAME")

@@ -27,6 +27,10 @@ void AddSubject(CLI::App& command, SubjectOptions& flags) {
                "What the server runs on; repeat to try several"),
        AddList(command, "--parameter", flags.parameters, "NAME=A,B",
                "An environment variable of the server, and its values"),
+       command
+           .add_option("--neighbours", flags.neighbours,
+                       "How many other servers are kept busy on its GPU meanwhile")
+           ->check(Between(0, 1000)),
        AddDuration(command, "--startup", flags.startup,
                    "How long a replica or a cold function takes to be ready")});
   InGroup("For a language model",

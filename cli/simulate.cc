@@ -19,6 +19,7 @@ struct SimulateFlags {
   std::vector<std::pair<std::string, std::string>> own_histories;
   std::optional<TimePoint> start;
   double request_bytes = 0;
+  int rows = 1;
   uint64_t seed = 1;
   Hardships hardships;
   std::vector<std::pair<std::string, std::string>> availability;
@@ -85,7 +86,8 @@ Result<Scenario> ReadScenario(const SimulateFlags& flags) {
   Scenario scenario{.manifests = *std::move(manifests),
                     .request_bytes = flags.request_bytes,
                     .hardships = flags.hardships,
-                    .seed = flags.seed};
+                    .seed = flags.seed,
+                    .rows_per_request = flags.rows};
   for (const auto& [pool, path] : flags.availability) {
     Result<Availability> availability = ReadAvailability(path);
     if (!availability.ok()) return availability.error();
@@ -224,6 +226,10 @@ Run DefineSimulate(CLI::App& command) {
   AddParsed(command, "--request-size", flags->request_bytes, ParseQuantity,
             "The bytes of a request and its answer, such as 600Ki")
       ->type_name("QUANTITY");
+  command
+      .add_option("--rows", flags->rows,
+                  "The rows in each request, such as the documents that a reranker scores")
+      ->check(Between(1, 65'536));
   command.add_option("--seed", flags->seed, "Fixes the randomness")->capture_default_str();
   AddWord(command, "--policy", flags->policy, simulator::kPolicies, "What runs the fleet; default: spillway");
   command.add_flag("--compare", flags->compare,

@@ -33,16 +33,8 @@ bool WasEdited(const auto* before, const auto* after) {
 Cluster::Cluster(kube::Client& client, std::string_view ns)
     : services(client, {.collection = kube::kInferenceServices.Collection(ns),
                         .trim = TrimService,
-                        .on_change =
-                            [this](const ServiceObject* before, const ServiceObject* after) {
-                              const kube::Subject& subject = (after == nullptr ? before : after)->subject;
-                              if (WasEdited(before, after))
-                                service_queue.Add(kube::Key(subject.ns, subject.name));
-                              if (after == nullptr ||
-                                  (before != nullptr && before->plan.groups == after->plan.groups))
-                                return;
-                              for (const Group& group : after->plan.groups) pool_queue.Add(group.pool);
-                            }}),
+                        .index = [](const ServiceObject& service) { return service.subject.ns; },
+                        .on_change = std::bind_front(&Cluster::OnServiceChanged, this)}),
       pools(client, {.collection = kube::kCapacityPools.Collection(),
                      .trim = TrimPool,
                      .on_change =
@@ -179,9 +171,29 @@ int Cluster::PriorityOf(const InferenceService& service) const {
   return lowest.value_or(0);
 }
 
+void Cluster::OnServiceChanged(const ServiceObject* before, const ServiceObject* after) {
+  const bool was_edited = WasEdited(before, after);
+  if (was_edited || before->gateways != after->gateways || before->approved != after->approved)
+    OnEither([this](const ServiceObject& service) { Queue(service); })(before, after);
+  if (after == nullptr || (before != nullptr && before->plan.groups == after->plan.groups)) return;
+  for (const Group& group : after->plan.groups) pool_queue.Add(group.pool);
+}
+
+void Cluster::Queue(const ServiceObject& service) {
+  const kube::Subject& subject = service.subject;
+  service_queue.Add(kube::Key(subject.ns, subject.name));
+  for (const std::string& set : service.gateways.shared)
+    service_queue.Add(kube::Key(subject.ns, LabelOfSet(set)), kSettle);
+}
+
+Pods Cluster::GatewaysOf(const std::string& ns, const std::string& label) const {
+  Pods pods = own_pods.Indexed(kube::Key(ns, label));
+  std::erase_if(pods, [](const auto& pod) { return !pod->is_gateway; });
+  return pods;
+}
+
 void Cluster::QueueAll() {
-  for (const auto& service : services.All())
-    service_queue.Add(kube::Key(service->subject.ns, service->subject.name));
+  for (const auto& service : services.All()) Queue(*service);
   for (const auto& pool : pools.All()) pool_queue.Add(pool->subject.name);
 }
 

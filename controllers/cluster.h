@@ -35,13 +35,15 @@ class Cluster {
   // The service's priority: the lowest among its variants' priority classes. Admission checks only the pods
   // that run, so a higher class could be one that the namespace may not use.
   [[nodiscard]] int PriorityOf(const InferenceService& service) const;
+  // The gateway pods whose kServiceLabel is `label`.
+  [[nodiscard]] Pods GatewaysOf(const std::string& ns, const std::string& label) const;
   // Queues every service and pool to be reconciled.
   void QueueAll();
 
-  kube::WorkQueue service_queue;
+  kube::WorkQueue service_queue;  // Also has shared sets of gateways, by their labels.
   kube::WorkQueue pool_queue;
 
-  kube::Cache<ServiceObject> services;
+  kube::Cache<ServiceObject> services;  // Indexed by namespace.
   kube::Cache<PoolObject> pools;
   // Indexed by service key, as are `own_pods` and the child caches.
   kube::Cache<ModelProfile> profiles;
@@ -55,6 +57,8 @@ class Cluster {
   kube::Cache<PriorityClassObject> priority_classes;
 
  private:
+  void OnServiceChanged(const ServiceObject* before, const ServiceObject* after);
+  void Queue(const ServiceObject& service);
   void QueuePoolsOf(const NodeObject* node);
 
   std::map<std::string_view, kube::Cache<ChildObject>> children_;  // Keyed by the kind's plural.

@@ -76,6 +76,9 @@ std::optional<ServiceObject> TrimService(const Json& object) {
   ServiceObject service{Declare(object, "InferenceService", ParseInferenceService(object))};
   if (Result<Plan> plan = ParsePlan(At(object, "/status/plan")); plan.ok()) service.plan = *std::move(plan);
   service.conditions = At(object, "/status/conditions");
+  service.gateways = PlacementIn(object);
+  service.labels = LabelsOf(object);
+  service.approved = AnnotationOf(object, kApproveAnnotation);
   service.status_text = Dump(At(object, "/status"));
   if (service.spec.ok() && service.spec->profiling) {
     service.source = {{"metadata", {{"name", service.subject.name}}}, {"spec", At(object, "/spec")}};
@@ -132,6 +135,12 @@ std::optional<PodObject> TrimPod(const Json& object) {
                 .goes_with_node = controller == "DaemonSet" || controller == "Node",
                 .ready = kube::IsTrue(At(object, "/status/conditions"), "Ready"),
                 .terminating = !At(object, "/metadata/deletionTimestamp").is_null()};
+  if (!pod.service.empty()) {
+    pod.labels = LabelsOf(object);
+    std::erase_if(pod.labels, [](const auto& label) {
+      return label.first.starts_with("spillway.dev/") || label.first == "pod-template-hash";
+    });
+  }
   if (pod.is_gateway) pod.account = TextAt(object, "/spec/serviceAccountName");
   pod.has_own_stop_hook = std::ranges::any_of(At(object, "/spec/containers"), [](const Json& container) {
     const Json& hook = At(container, "/lifecycle/preStop");
@@ -163,13 +172,14 @@ NamespaceObject TrimNamespace(const Json& object) { return {.labels = LabelsOf(o
 
 ChildObject TrimChild(const Json& object) {
   const std::string group = LabelOf(object, kGroupLabel);
+  const std::string service = LabelOf(object, kServiceLabel);
   Json spec = At(object, "/spec");
   if (!group.empty() && spec.is_object()) spec.erase("replicas");  // The pool controller owns the count.
   return {.ns = TextAt(object, "/metadata/namespace"),
           .name = TextAt(object, "/metadata/name"),
-          .service = LabelOf(object, kServiceLabel),
+          .service = service,
           .uid = TextAt(object, "/metadata/uid"),
-          .owner = TextAt(ControllerOf(object), "/uid"),
+          .owner = service.starts_with(kSharedLabelPrefix) ? service : TextAt(ControllerOf(object), "/uid"),
           .fingerprint = Fingerprint(
               {spec, At(object, "/subjects"), At(object, "/metadata/labels"), At(object, "/metadata/uid")}),
           .group = group,

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "lib/api/capacity_pool.h"
+#include "lib/api/gateway_sharing.h"
 #include "lib/api/inference_service.h"
 #include "lib/api/model_profile.h"
 #include "lib/api/plan.h"
@@ -34,6 +35,9 @@ struct Declared : Stored {
 struct ServiceObject : Declared<InferenceService> {
   Plan plan;
   Json conditions;
+  GatewayPlacement gateways;
+  Labels labels;
+  std::string approved;     // The value of kApproveAnnotation.
   std::string status_text;  // The whole status, kept as text because it is large as a Json and seldom read.
   Json source;  // The name and the spec as the user wrote them. Null unless the service has `spec.profiling`.
 };
@@ -62,6 +66,7 @@ struct PodObject {
   // The containers whose last termination was an out-of-memory kill.
   std::vector<std::string> killed_for_memory;
   Resources requests;
+  Labels labels;  // For one of Spillway's pods, those that are not Spillway's own.
   bool is_gateway = false;
   bool goes_with_node = false;     // A DaemonSet's pod or a static one, which does not keep a node in use.
   bool has_own_stop_hook = false;  // A preStop hook that does more than sleep.
@@ -101,7 +106,7 @@ struct ChildObject {
   std::string name;
   std::string service;
   std::string uid;
-  std::string owner;        // The uid of the object's controlling owner.
+  std::string owner;        // The uid of the object's controlling owner, or the label of its shared set.
   std::string fingerprint;  // A hash of the fields that the operator applies.
 
   // The remaining fields are set only for the Deployment of a replica group.

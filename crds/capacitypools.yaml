@@ -159,6 +159,13 @@ spec:
                       losing them all at once can be absorbed. Default false.
                     type: boolean
                     default: false
+                  timeSlices:
+                    description: >-
+                      How many of the GPUs in `allocatable` take turns on one device. A replica is planned for its
+                      share of the device's time. Leave it out for whole devices and MIG slices. Default 1.
+                    type: integer
+                    minimum: 1
+                    maximum: 1000
                   min:
                     description: The fewest nodes to keep. Default 0.
                     type: integer

@@ -269,6 +269,17 @@ spec:
                     minimum: 1
                     maximum: 10000
                     default: 10000
+                  idleTimeout:
+                    description: >-
+                      With `minReplicas: 0` and no endpoint, how long the last replica is kept without a request. The
+                      next request then waits for one to start. From 1s to 24h. Default 15m.
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations:
+                    - rule: >-
+                        self.matches('^([0-9.]+(ns|us|ms|s|m|h))+$') &&
+                        duration(self) >= duration('1s') && duration(self) <= duration('24h')
+                      message: must be a duration from 1s to 24h, with a unit, such as 15m
               profiling:
                 description: >-
                   Has the operator measure each variant on each of its pools and endpoints that has no profile. A
@@ -276,7 +287,7 @@ spec:
                 type: object
                 properties:
                   samples:
-                    description: Real request bodies of one row each, one a line. Required, unless the service is a language model.
+                    description: Real request bodies, one a line. Required, unless the service is a language model.
                     type: object
                     x-kubernetes-validations:
                     - rule: has(self.configMap) != has(self.persistentVolumeClaim)
@@ -368,6 +379,11 @@ spec:
                     minimum: 1
                     maximum: 32
                     default: 2
+                  shared:
+                    description: >-
+                      Whether to use gateways that the namespace's services share. Defaults to true if the namespace
+                      has the label `spillway.dev/gateways: shared`, and else to false.
+                    type: boolean
                   serviceAccountName:
                     description: An existing ServiceAccount for the gateway. By default Spillway makes one.
                     type: string
@@ -441,6 +457,37 @@ spec:
                     minimum: 0
                     maximum: 10000
                     default: 0
+                  steps:
+                    description: >-
+                      The shares of traffic on which a new revision is tried before it takes all of it. The default
+                      is 10% and then 50%, for 30s each, and is skipped if there is no traffic. An empty list tries
+                      nothing.
+                    type: array
+                    maxItems: 20
+                    items:
+                      type: object
+                      required: [weight]
+                      properties:
+                        weight:
+                          description: The percentage of requests that it is offered. At 0 it gets only those that ask for it.
+                          type: integer
+                          minimum: 0
+                          maximum: 100
+                        pause:
+                          description: How long the step lasts, up to 24h, or `Manual` to wait for a person. Default 30s.
+                          type: string
+                          maxLength: 32
+                          x-kubernetes-validations:
+                          - rule: >-
+                              self == 'Manual' ||
+                              self.matches('^([0-9.]+(ns|us|ms|s|m|h))+$') && duration(self) <= duration('24h')
+                            message: must be Manual, or a duration up to 24h with a unit, such as 5m
+                  maxSlowdown:
+                    description: A new revision whose calls take more than this many times as long is rolled back. Default 1.5.
+                    type: number
+                    minimum: 1.1
+                    maximum: 1000
+                    x-kubernetes-validations: [{rule: self > 1.0, message: must be at least 1.1}]
               service:
                 description: The Kubernetes Service that clients call. Spillway makes it, and never adopts an existing one.
                 type: object
@@ -697,6 +744,18 @@ spec:
               observedGeneration: {description: The generation of the spec that this status describes., type: integer}
               url: {description: Where clients in the cluster call the service., type: string}
               childrenHash: {description: "Of the objects made for it, so that a new leader need not apply them again.", type: string}
+              gateway:
+                description: Which gateways serve it. Absent if it has its own, and does not ask to share.
+                type: object
+                properties:
+                  serving:
+                    description: >-
+                      The shared set that its Service selects, which is also the name of the Service that routes by
+                      model. Empty for its own gateways.
+                    type: string
+                  shared: {description: "That set, and any that it is moving to or from.", type: array, items: {type: string}}
+                  port: {description: Its port on shared gateways., type: integer}
+                  message: {description: Why it cannot share., type: string}
               conditions:
                 description: >-
                   Ready: requests can be answered. RolledOut: the replicas match the plan. MeetingSLO: the
@@ -852,8 +911,24 @@ spec:
                   summary: {description: The plan in a few words., type: string}
                   reason: {description: "Why this is the plan, in one word.", type: string}
                   message: {description: The reason as a sentence., type: string}
-                  nodeCostPerHour: {description: Dollars an hour for this service's part of its nodes., type: number}
+                  nodeCostPerHour: {description: "Dollars an hour for nodes that count toward its cost limit, those that it has just given up included.", type: number}
                   revision: {description: A hash of the variants' revisions and pod templates., type: string}
+                  canary:
+                    description: The new revision that is being tried, or that was rolled back. `revision` is then the old one's.
+                    type: object
+                    properties:
+                      id: {description: Differs for each try., type: string}
+                      edit: {description: A hash of the revisions and the rollout settings that are being tried., type: string}
+                      state: {description: "Testing, Paused or RolledBack.", type: string}
+                      step: {description: "Its position in `rollout.steps`, from 0.", type: integer}
+                      weight: {description: The percentage of requests that it is offered., type: integer}
+                      maxSlowdown: {description: As in the spec., type: number}
+                      since: {description: The Unix second at which it began to serve in this step., type: integer}
+                      approval:
+                        description: The value of the annotation `spillway.dev/approve` that ends the pause, or tries it again.
+                        type: string
+                      verdict: {description: Why it was rolled back., type: string}
+                  wakeTime: {description: "For a service that scales to zero, how long a request may wait for a replica to start.", type: string}
                   accuracy:
                     description: The bounds in force. After an edit they are the earlier ones, until something meets the new.
                     type: object
@@ -893,6 +968,8 @@ spec:
                         name: &backend {description: Unique in the plan., type: string}
                         variant: &variant {description: The variant that answers., type: string}
                         revision: &revision {description: "The variant's, or a hash of its pod template if it names none.", type: string}
+                        build: &build {description: "A hash that changes with the model or its server, but not with its shape.", type: string}
+                        side: &side {description: "While there is a canary, Old or New. Absent if it serves both.", type: string}
                         unchecked: &unchecked {description: Whether gateways must compare answers before they merge., type: boolean}
                         pool: &pool {description: The CapacityPool that it runs in., type: string}
                         modelName: &modelName {description: What its server calls the model., type: string}
@@ -925,6 +1002,8 @@ spec:
                         name: *backend
                         variant: *variant
                         revision: *revision
+                        build: *build
+                        side: *side
                         unchecked: *unchecked
                         pool: *pool
                         modelName: *modelName

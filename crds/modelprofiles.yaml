@@ -85,6 +85,11 @@ spec:
                         maximum: 1000000000000000
                         # Each suffix takes only as many digits as keep it below 1Ei.
                         pattern: ^\+?([0-9]{1,18}(\.[0-9]*)?[num]?|[0-9]{1,12}(\.[0-9]*)?([kM]|[KM]i)|([0-9]{1,6}(\.[0-9]*)?|\.[0-9]+)([numkMGT]|[KMGT]i|[eE](-1?[0-9]|\+?(1[0-2]|[0-9])))?)$
+                    neighbours:
+                      description: How many other servers were busy on its GPU while it was measured. Default 0.
+                      type: integer
+                      minimum: 0
+                      maximum: 1000
                     answersChecked:
                       description: >-
                         Whether merged answers have been compared with single ones, as `spillway profile` does.

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "gateway/header_rules.h"
+#include "lib/api/names.h"
 #include "lib/net/compression.h"
 #include "lib/protocols/json_text.h"
 #include "lib/protocols/model_path.h"
@@ -17,6 +18,7 @@ using net::EqualsIgnoringCase;
 // The headers that the gateway acts on in place of the back end.
 struct Directions {
   std::string priority;
+  std::optional<std::string> revision;
   std::string content_encoding;
   std::optional<std::string> json_length;
   bool accepts_gzip = false;
@@ -27,6 +29,7 @@ Directions TakeDirections(net::Headers& headers, bool reads_bodies) {
   Directions directions;
   headers.RemoveIf([&](const net::Headers::Field& field) {
     if (EqualsIgnoringCase(field.name, kPriorityHeader)) directions.priority = field.value;
+    if (EqualsIgnoringCase(field.name, kRevisionHeader)) directions.revision = field.value;
     if (IsOurs(field.name)) return true;
     if (!reads_bodies) return false;
     if (EqualsIgnoringCase(field.name, "Content-Encoding")) {
@@ -56,7 +59,29 @@ Result<> Decompress(Exchange& exchange, std::string_view encoding, const Gateway
   return {};
 }
 
-Result<> Follow(const Directions& directions, Exchange& exchange, const GatewaySettings& settings) {
+// The side that a request picks by the name of a revision, or as "canary" or "stable".
+Result<Side> SideNamed(std::string_view name, const Plan& plan) {
+  std::set<Side> sides;
+  const auto consider = [&](const Backend& backend) {
+    const Side side = backend.side == Side::kNew ? Side::kNew : Side::kOld;
+    if (name == backend.revision || name == (side == Side::kNew ? "canary" : "stable")) sides.insert(side);
+  };
+  std::ranges::for_each(plan.groups, consider);
+  std::ranges::for_each(plan.endpoints, consider);
+  if (name == "stable") return Side::kOld;
+  if (sides.size() == 1) return *sides.begin();
+  if (sides.empty())
+    return Error{.message = std::format("there is no revision '{}' here", name.substr(0, 200)), .code = 404};
+  return Error{.message = "both sides of the rollout have that revision; ask for canary or stable",
+               .code = 400};
+}
+
+Result<> Follow(const Directions& directions, Exchange& exchange, const Routing& routing) {
+  if (directions.revision) {
+    const Result<Side> side = SideNamed(*directions.revision, routing.routes.plan);
+    if (!side.ok()) return side.error();
+    exchange.side = *side;
+  }
   exchange.bulk = EqualsIgnoringCase(directions.priority, "bulk");
   if (!exchange.bulk && !directions.priority.empty()) {
     return Error{.message = "Spillway-Priority must be bulk, or absent", .code = 400};
@@ -69,7 +94,7 @@ Result<> Follow(const Directions& directions, Exchange& exchange, const GatewayS
   // Most libraries accept gzip unasked, and inside a cluster it only adds delay. A client that compresses its
   // own request shows that the link is worth it.
   exchange.wants_gzip = directions.accepts_gzip && !directions.content_encoding.empty();
-  return Decompress(exchange, directions.content_encoding, settings);
+  return Decompress(exchange, directions.content_encoding, routing.settings);
 }
 
 // A server pads a batch's texts to the longest, so those that merge are within four times each other's
@@ -126,7 +151,7 @@ Result<> Admit(Exchange& exchange, const Routing& routing) {
     return Error{.message = "the path must start with a slash and have no '..' in it", .code = 400};
   }
   const Directions directions = TakeDirections(request.headers, exchange.protocol != &protocols::PlainHttp());
-  if (Result<> followed = Follow(directions, exchange, routing.settings); !followed.ok()) return followed;
+  if (Result<> followed = Follow(directions, exchange, routing); !followed.ok()) return followed;
 
   Result<std::unique_ptr<protocols::Query>> query =
       exchange.protocol->Read({.method = request.method,
@@ -187,6 +212,8 @@ Request Describe(const Exchange& exchange, const Routing& routing) {
           .ends_sequence = query.sequence && query.sequence->is_last,
           .sequence = SequenceOf(exchange),
           .caller = exchange.identity.caller,
+          .side = exchange.side.value_or(Side::kOld),
+          .keeps_side = exchange.side.has_value(),
           .work = exchange.work};
 }
 

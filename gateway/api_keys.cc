@@ -7,10 +7,10 @@
 
 namespace spillway::gateway {
 
-void ApiKeys::Reload() {
+void ApiKeys::Reload(const std::string& subfolder) {
   keys_.clear();
   std::error_code error;
-  for (std::filesystem::directory_iterator file(folder_, error), end; !error && file != end;
+  for (std::filesystem::directory_iterator file(folder_ / subfolder, error), end; !error && file != end;
        file.increment(error)) {
     // The kubelet's own entries are folders, and an empty key must open nothing.
     std::error_code gone;

@@ -15,7 +15,7 @@ class ApiKeys {
   explicit ApiKeys(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
   // Reads the files again. The kubelet replaces them when the Secret changes.
-  void Reload();
+  void Reload(const std::string& subfolder);
   // Returns the name of the request's key. Fails with 401 unless it has one of the keys, and with 503 if
   // there are none to compare with.
   [[nodiscard]] Result<std::string> Check(const net::Headers& headers) const;

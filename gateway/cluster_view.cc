@@ -33,6 +33,7 @@ Pod ReadPod(const Json& pod) {
           .uid = TextAt(pod, "/metadata/uid"),
           .created = TextAt(pod, "/metadata/creationTimestamp"),
           .ip = ip,
+          .service = labels.contains(kServiceLabel) ? labels.at(kServiceLabel) : "",
           .group = labels.contains(kGroupLabel) ? labels.at(kGroupLabel) : "",
           .is_gateway = Matches({{kRoleLabel, "gateway"}}, labels),
           .deleting = deleting,
@@ -55,7 +56,8 @@ Result<> ServiceView::Update(const Json& service, TimePoint now) {
   return spec.ok() ? Result<>() : spec.error();
 }
 
-std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std::string_view self) const {
+std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std::string_view self,
+                                               int port) const {
   if (!spec_ || !plan_) return std::nullopt;
   Routing routing{.protocol = spec_->slo.CountsTokens() ? &protocols::LanguageModels()
                                                         : &protocols::ProtocolNamed(spec_->protocol),
@@ -72,12 +74,12 @@ std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std
     if (pod.name == self || pod.ip.empty()) continue;
     if (pod.is_gateway) {
       routes.gateways[pod.name] = pod.serving;
-      routing.peers[pod.name] = {.address = AddressOf(pod, kGatewayPort), .pass = pod.uid};
-    } else if (const auto port = ports_.find(pod.group); port != ports_.end()) {
+      routing.peers[pod.name] = {.address = AddressOf(pod, port), .pass = pod.uid};
+    } else if (const auto theirs = ports_.find(pod.group); theirs != ports_.end()) {
       if (pod.serving && routes.plan.FindGroup(pod.group) != nullptr) {
-        routes.replicas[pod.group].push_back(AddressOf(pod, port->second));
+        routes.replicas[pod.group].push_back(AddressOf(pod, theirs->second));
       } else if (pod.serving || pod.deleting) {
-        routes.stopping.insert(AddressOf(pod, port->second));
+        routes.stopping.insert(AddressOf(pod, theirs->second));
       }
     }
   }

@@ -14,7 +14,8 @@ struct Pod {
   std::string uid;
   std::string created;  // In RFC 3339 at UTC, which sorts by time.
   std::string ip;
-  std::string group;  // The name of the pod's group, if the pod is a replica.
+  std::string service;  // Its kServiceLabel.
+  std::string group;    // The name of the pod's group, if the pod is a replica.
   bool is_gateway = false;
   bool deleting = false;
   bool serving = false;  // Ready, and not being deleted.
@@ -37,9 +38,10 @@ class ServiceView {
     return plan_ ? plan_->user_deployment : std::nullopt;
   }
 
-  // Returns the routing for the gateway whose pod is named `self`, or nothing until there are a spec
-  // and a plan.
-  [[nodiscard]] std::optional<Routing> RoutingFor(const std::vector<Pod>& pods, std::string_view self) const;
+  // Returns the routing for the gateway whose pod is named `self`, or nothing until there are a spec and a
+  // plan. Gateways serve the service on `port`.
+  [[nodiscard]] std::optional<Routing> RoutingFor(const std::vector<Pod>& pods, std::string_view self,
+                                                  int port) const;
 
  private:
   std::optional<InferenceService> spec_;

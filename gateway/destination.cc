@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/api/names.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::gateway {
 namespace {
@@ -83,13 +84,15 @@ void Destinations::Add(const Routing& routing) {
 
 Destination& Destinations::Update(const Backend& backend, const net::Access& access) {
   std::shared_ptr<Destination>& destination = by_name_[backend.name];
-  if (!destination || destination->access != access || destination->backend.variant != backend.variant) {
+  if (!destination || destination->access != access || destination->backend.variant != backend.variant ||
+      destination->backend.revision != backend.revision) {
     const char* tier = access.url.empty() ? "vm" : "serverless";
     destination = std::make_shared<Destination>(
         Destination{.access = access,
                     .sees_credentials = access.url.empty() || access.auth.forward_credentials,
                     .label = {{kVariantHeader, backend.variant}, {kTierHeader, tier}},
-                    .metrics = metrics_.ForBackend(backend.variant, tier)});
+                    .metrics = metrics_.ForBackend(backend.variant, Printable(backend.revision), tier)});
+    if (!backend.revision.empty()) destination->label.Add(kRevisionHeader, Printable(backend.revision));
     if (!access.url.empty()) destination->function = Open(loop_, backend.name, access);
   }
   destination->backend = backend;

@@ -20,7 +20,7 @@ struct Destination {
   Tariff tariff;
   Labels adapters;               // See Endpoint::adapters.
   bool sees_credentials = true;  // Whether clients' credentials are passed on to the back end.
-  net::Headers label;            // Names the variant and the tier on each answer.
+  net::Headers label;            // Names the variant, the revision and the tier on each answer.
   std::shared_ptr<BackendMetrics> metrics;
   // Whether the server accepts binary tensors. Servers do not reliably say, so this is unset until a binary
   // request finds out.

@@ -31,6 +31,7 @@ struct Exchange {
   bool repeatable = false;
   bool bulk = false;
   bool wants_gzip = false;
+  std::optional<Side> side;          // Set if the client has picked a revision.
   std::shared_ptr<const Work> work;  // Set if `query` has a prompt.
 
   // Set by the latest call.

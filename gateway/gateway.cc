@@ -115,11 +115,16 @@ void Gateway::SetRouting(Routing routing) {
                       std::ranges::any_of(routing_.routes.plan.groups,
                                           [](const Group& group) { return group.price_per_gb > 0; });
   accounts_.SetPeers(spends ? routing_.peers : std::map<std::string, Peer>());
-  if (!routing_.settings.api_keys.empty()) api_keys_.Reload();
+  ReloadKeys();
   destinations_.Add(routing_);
   Route();
   destinations_.KeepOnly(routing_.routes);
   limit_probe_.AskDue(routing_.routes, destinations_, loop_.Now());
+}
+
+void Gateway::ReloadKeys() {
+  const std::string& secret = routing_.settings.api_keys;
+  if (!secret.empty()) api_keys_.Reload(routing_.is_shared ? secret : "");
 }
 
 void Gateway::RouteSoon() {
@@ -212,6 +217,8 @@ void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
     AnswerHealth(*exchange);
   } else if (exchange->query->purpose == Purpose::kInference) {
     Submit(*exchange);
+  } else if (exchange->side == Side::kNew) {
+    Submit(*exchange);
   } else if (!AsksAReplica(exchange)) {
     AnswerWithoutReplica(*exchange);
   }
@@ -269,7 +276,7 @@ bool Gateway::HasBackEnd() const {
 
 void Gateway::AnswerHealth(Exchange& exchange) {
   const Purpose purpose = exchange.query->purpose;
-  const bool healthy = purpose == Purpose::kLiveness || HasBackEnd();
+  const bool healthy = purpose == Purpose::kLiveness || HasBackEnd() || routing_.routes.plan.wake_time > 0s;
   exchange.responder.Send({.status = healthy ? 200 : 503,
                            .headers = {{"Content-Type", "application/json"}},
                            .body = exchange.protocol->HealthBody(purpose, healthy, routing_.model_name)});
@@ -415,7 +422,7 @@ void Gateway::Wake() { wake_.FireAt(dispatcher_.NextWake()); }
 void Gateway::DoChores() {
   calls_.Sweep();
   accounts_.Ask();
-  if (!routing_.settings.api_keys.empty()) api_keys_.Reload();
+  ReloadKeys();
   const Statistics recent = dispatcher_.Report(cost_counted_until_, loop_.Now());
   Wake();
   for (const Traffic& second : recent.seconds) metrics_->CountCost(second.cost);

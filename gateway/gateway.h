@@ -18,7 +18,9 @@ namespace spillway::gateway {
 // Kubernetes. It belongs to its loop's thread, and that loop must not run again once it is destroyed.
 class Gateway final : private Dispatcher::Sink {
  public:
-  // `api_keys` is the folder where that Secret is mounted, if the service has one.
+  // `api_keys` is the folder where that Secret is mounted, if the service has one. A shared gateway has a
+  // folder
+  // in it for each Secret.
   Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path api_keys);
   ~Gateway() override;
 
@@ -56,6 +58,7 @@ class Gateway final : private Dispatcher::Sink {
   std::shared_ptr<BackendCall> MakeCall(BackendCall::Order order, BackendCall::Done done);
   void Route();
   void RouteSoon();
+  void ReloadKeys();
   [[nodiscard]] std::string_view WhyAlone(const Exchange& exchange, const Backend& backend) const;
 
   void PassOnReply(Exchange& exchange);

@@ -27,7 +27,9 @@ void LimitProbe::Ask(const std::shared_ptr<Destination>& destination, const std:
   const auto answered = [this, destination, address, path](const Result<net::Response>& response) {
     if (!response.ok()) return;
     const ServerLimits limits =
-        response->status == 200 ? protocols::ReadServerLimits(response->body) : ServerLimits();
+        response->status == 200
+            ? protocols::ReadServerLimits(response->body, /*takes_a_guess=*/!destination->backend.engine)
+            : ServerLimits();
     if (limits == ServerLimits()) {
       if (path + 1 < protocols::kLimitPaths.size()) Ask(destination, address, path + 1);
     } else if (std::exchange(destination->limits, limits) != limits) {

@@ -90,13 +90,17 @@ class PrometheusMetrics final : public Metrics {
     return registry_;
   }
 
-  std::shared_ptr<BackendMetrics> ForBackend(const std::string& variant, const std::string& tier) override {
+  std::shared_ptr<BackendMetrics> ForBackend(const std::string& variant, const std::string& revision,
+                                             const std::string& tier) override {
     const prometheus::Labels labels{{"variant", variant}, {"tier", tier}};
+    // Series last as long as the process, so only those that tell revisions apart have that label.
+    prometheus::Labels of_revision = labels;
+    of_revision["revision"] = revision;
     return std::make_shared<Series>(
-        CountersBy(answers_, "code", labels), CountersBy(calls_, "outcome", labels),
+        CountersBy(answers_, "code", of_revision), CountersBy(calls_, "outcome", of_revision),
         batch_rows_.Add(labels, Bounds{1, 2, 4, 8, 16, 32, 64, 128, 256}),
         call_duration_.Add(
-            labels, Bounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30}),
+            of_revision, Bounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30}),
         predicted_.Add(labels), tokens_, labels);
   }
 

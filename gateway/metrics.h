@@ -14,7 +14,7 @@ class Collectable;
 
 namespace spillway::gateway {
 
-// The metrics of one variant on one tier.
+// The metrics of one revision of a variant on one tier.
 class BackendMetrics {
  public:
   virtual ~BackendMetrics() = default;
@@ -42,7 +42,8 @@ class Metrics {
 
   // Safe to collect from any thread.
   [[nodiscard]] virtual std::shared_ptr<const prometheus::Collectable> collectable() const = 0;
-  virtual std::shared_ptr<BackendMetrics> ForBackend(const std::string& variant, const std::string& tier) = 0;
+  virtual std::shared_ptr<BackendMetrics> ForBackend(const std::string& variant, const std::string& revision,
+                                                     const std::string& tier) = 0;
 
   // Restarts the latency histogram if the objective has changed, as one of its bounds is the objective.
   virtual void SetObjective(const Objective& objective) = 0;

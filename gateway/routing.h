@@ -28,6 +28,8 @@ struct Routing {
 
   bool is_recommending = false;  // Requests go to the user's own Deployment, as they would without Spillway.
 
+  bool is_shared = false;  // Whether the process serves other services too.
+
   std::map<std::string, Peer> peers;  // All the other gateways, by pod.
   std::optional<Peer> leader;         // The gateway that dispatches, unless that is this one.
   // This gateway's own Peer::pass. While it is empty, no request counts as a gateway's.

@@ -1,5 +1,6 @@
 #include "operator/cluster_metrics.h"
 
+#include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 
 #include "planner/catalog.h"
@@ -71,12 +72,11 @@ void AddProspect(const Prospect& prospect, Gauges& gauges) {
 }
 
 void AddService(const Cluster& cluster, const ServiceObject& object, const CapacityPools& pools,
-                const Prospects& prospects, prometheus::Registry& registry) {
+                const Prospects& prospects, double node_share, prometheus::Registry& registry) {
   const kube::Subject& subject = object.subject;
   Gauges gauges(registry, "spillway_service_", {{"namespace", subject.ns}, {"service", subject.name}});
   gauges.AddConditions(object.conditions);
-  gauges.Add("node_cost_dollars_per_hour", "The service's part of its nodes' price.",
-             object.plan.node_cost_per_hour);
+  gauges.Add("node_cost_dollars_per_hour", "The service's part of its nodes' price.", node_share);
   for (const Group& group : object.plan.groups) {
     gauges.Add("replicas", "Replicas in the plan.", group.replicas,
                {{"variant", group.variant}, {"pool", group.pool}});
@@ -111,14 +111,47 @@ void AddPool(const PoolObject& object, prometheus::Registry& registry) {
              NumberAt(object.status, "/costPerHour"));
 }
 
+// A Kubernetes label's name as kube-state-metrics writes it, such as label_example_com_team.
+std::string AsMetricLabel(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return "label_" + name;
+}
+
+void AddCosts(const CostRecord& totals, const std::vector<std::string>& cost_labels,
+              prometheus::Registry& registry) {
+  const auto counters = [&](const std::string& name, const std::string& help) -> auto& {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+  };
+  auto& by_service =
+      counters("spillway_service_cost_dollars_total", "What the service has cost under this leader.");
+  for (const auto& [service, line] : totals.services) {
+    prometheus::Labels labels{{"namespace", service.ns}, {"service", service.name}};
+    for (const std::string& name : cost_labels) {
+      if (line.labels.contains(name)) labels[AsMetricLabel(name)] = line.labels.at(name);
+    }
+    for (const auto& [kind, amount] : Charges::kKinds) {
+      labels["kind"] = kind;
+      by_service.Add(labels).Increment(line.charges.*amount);
+    }
+  }
+  auto& by_pool =
+      counters("spillway_pool_idle_cost_dollars_total", "What room that no service requested has cost.");
+  for (const auto& [pool, dollars] : totals.idle) by_pool.Add({{"pool", pool}}).Increment(dollars);
+}
+
 }  // namespace
 
 std::vector<prometheus::MetricFamily> ClusterMetrics::Collect() const {
   prometheus::Registry registry;
   if (cluster_.synced()) {
     const CapacityPools pools = cluster_.Pools();
-    for (const auto& service : cluster_.services.All())
-      AddService(cluster_, *service, pools, prospects_, registry);
+    Rates rates = RatesOf(cluster_);
+    for (const auto& service : cluster_.services.All()) {
+      const double node_share = rates.node_shares[{.ns = service->subject.ns, .name = service->subject.name}];
+      AddService(cluster_, *service, pools, prospects_, node_share, registry);
+    }
+    if (const auto accountant = accountant_.load().lock())
+      AddCosts(accountant->totals(), cost_labels_, registry);
     for (const auto& pool : cluster_.pools.All()) AddPool(*pool, registry);
   }
   std::vector<prometheus::MetricFamily> families = registry.Collect();

@@ -35,6 +35,17 @@ kube::WorkQueue::Work WorkOf(const std::string& kind, auto& controller, const ku
   };
 }
 
+// Keeps the books until `stop` is requested, and then stores them if this operator still leads.
+void KeepBooks(Accountant& accountant, const std::stop_token& stop) {
+  constexpr Seconds kAfterFailure = 10s;
+  const auto pass = [&] { return accountant.Pass(std::chrono::system_clock::now()); };
+  for (Result<> outcome = pass(); kube::Sleep(outcome.ok() ? 1s : kAfterFailure, stop); outcome = pass()) {
+    if (!outcome.ok()) spdlog::warn("the bill is not being stored: {}", outcome.error().message);
+  }
+  if (pass().ok())
+    std::ignore = accountant.Save();  // If it fails, the next leader bills the time since the last.
+}
+
 }  // namespace
 
 Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop) {
@@ -46,7 +57,7 @@ Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop
   Cluster cluster(client, options.ns);
 
   Prospects prospects;
-  const auto metrics = std::make_shared<ClusterMetrics>(cluster, prospects);
+  const auto metrics = std::make_shared<ClusterMetrics>(cluster, prospects, options.cost_labels);
   Passes& passes = prometheus::BuildCounter()
                        .Name("spillway_operator_reconciles_total")
                        .Help("Passes over one object.")
@@ -65,7 +76,12 @@ Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop
     if (!election.leading() || !cluster.synced()) continue;
     // Each term starts afresh from the cluster, since another leader may have changed anything.
     spdlog::info("leading");
-    ServiceController services(writer, cluster, events, prospects, options.gateway);
+    const auto accountant =
+        std::make_shared<Accountant>(cluster, CostStore(writer, options.lease_ns, options.lease_name));
+    metrics->SetAccountant(accountant);
+    const std::jthread books([&](const std::stop_token& done) { KeepBooks(*accountant, done); });
+    ServiceController services(writer, cluster, events, prospects, *accountant, options.gateway,
+                               options.cost_labels);
     PoolController pools(writer, cluster, events);
     cluster.QueueAll();
     cluster.service_queue.Start(kServiceWorkers, WorkOf("service", services, election, passes));

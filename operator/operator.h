@@ -16,6 +16,8 @@ struct OperatorOptions {
   std::string identity;
   std::string ns;  // The namespace whose services are run; empty for all.
   GatewayTemplate gateway;
+  std::vector<std::string>
+      cost_labels;  // The labels of services that their pods and their cost's metrics get.
 };
 
 // Watches the cluster, and runs the controllers whenever this process holds the Lease. Returns when

@@ -16,6 +16,22 @@ using Cause = Rejection::Cause;
 // Spillway's, which waits for room and money, and not by their Deployment's own.
 constexpr int kPodVersion = 2;
 
+// A time slice is not a whole device: its replica waits while each busy neighbour has its turn. So a shape is
+// planned for its share, as far as it was not measured with neighbours. Traffic then shows how busy they
+// really are.
+Shape OnItsSlice(Shape shape, const NodePool& nodes) {
+  const double slowdown = nodes.time_slices / (shape.neighbours + 1.0);
+  const auto is_gpu = [](const auto& resource) { return resource.first.find("gpu") != std::string::npos; };
+  if (slowdown <= 1 || std::ranges::none_of(shape.resources, is_gpu)) return shape;
+  // Times are rounded as the plan stores them.
+  for (BatchLatency& batch : shape.batches) {
+    for (Seconds* time : {&batch.p50, &batch.p99})
+      *time = std::chrono::ceil<std::chrono::microseconds>(*time * slowdown);
+  }
+  if (shape.engine) shape.engine = shape.engine->SlowedBy(kAsProfiled * slowdown);
+  return shape;
+}
+
 class Builder {
  public:
   Builder(const InferenceService& service, const CapacityPools& pools,
@@ -153,7 +169,8 @@ class Builder {
 
   bool AddOption(const Variant& variant, const CapacityPool& pool, const Shape& shape) {
     const NodePool& nodes = pool.nodes.value();
-    Group group{Describe(variant, pool.name, shape)};
+    Group group{Describe(variant, pool.name, OnItsSlice(shape, nodes))};
+    group.build = variant.Build();
     FitBatches(group, shape);
     group.resources = shape.resources;
     group.parameters = shape.parameters;
@@ -163,21 +180,14 @@ class Builder {
                               variant.port, variant.model_name, pool.name, nodes.selector, nodes.tolerations,
                               ToJson(shape.resources), shape.concurrency, shape.parameters, group.batch_size,
                               kPodVersion});
-    const int per_node = CountThatFit(PodRequests(service_, group), nodes.allocatable);
-    if (per_node == 0) {
+    // Two profiles may have one shape.
+    if (!names_.contains(group.name) && !catalog_.Add(service_, group, nodes)) {
       Reject(Cause::kDoesNotFit,
              "Variant {} with {} does not fit a node of pool {}; profile a smaller shape.", variant.name,
              Dump(ToJson(shape.resources)), pool.name);
       return false;
     }
-    if (!names_.insert(group.name).second) return true;  // Two profiles of one shape.
-    const auto known = std::ranges::find(catalog_.node_pools, pool.name);
-    const size_t index = known - catalog_.node_pools.begin();
-    if (known == catalog_.node_pools.end()) catalog_.node_pools.push_back(pool.name);
-    catalog_.options.push_back({.group = std::move(group),
-                                .pool = index,
-                                .per_node = per_node,
-                                .lead = nodes.startup + shape.startup});
+    names_.insert(group.name);
     return true;
   }
 
@@ -202,6 +212,7 @@ class Builder {
     planned.name = variant.name + "/" + endpoint.name;
     planned.concurrency = terms.api ? 1 : endpoint.concurrency;
     planned.url = endpoint.url;
+    planned.build = variant.BuildOf(endpoint);
     planned.provider = terms.provider;
     planned.auth = endpoint.auth;
     planned.max_payload_bytes = terms.max_payload_bytes;
@@ -221,6 +232,16 @@ class Builder {
 };
 
 }  // namespace
+
+bool Catalog::Add(const InferenceService& service, const Group& group, const NodePool& nodes) {
+  const int per_node = CountThatFit(PodRequests(service, group), nodes.allocatable);
+  if (per_node == 0) return false;
+  const size_t pool = std::ranges::find(node_pools, group.pool) - node_pools.begin();
+  if (pool == node_pools.size()) node_pools.push_back(group.pool);
+  options.push_back(
+      {.group = group, .pool = pool, .per_node = per_node, .lead = nodes.startup + group.startup});
+  return true;
+}
 
 const Option* Catalog::Find(std::string_view group) const {
   const auto found =

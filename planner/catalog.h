@@ -50,6 +50,8 @@ struct Catalog {
   std::vector<Rejection> rejections;
   std::vector<Gap> gaps;
 
+  // Adds `group` as an option. Returns false, and does not, if it fits no node of its pool.
+  bool Add(const InferenceService& service, const Group& group, const NodePool& nodes);
   // The option whose group has this name, or null.
   [[nodiscard]] const Option* Find(std::string_view group) const;
   // The messages of all rejections, or of those for `cause`, joined.

@@ -22,7 +22,9 @@ struct ObservedDeployment {
 struct Observation {
   std::optional<Statistics> statistics;  // Absent if any gateway could not be asked.
   ReadyReplicas ready;
-  int priority = 0;  // Of the service's pods.
+  std::string approved;                      // The value of kApproveAnnotation.
+  std::optional<double> node_cost_per_hour;  // Its part of what the real nodes cost, if known.
+  int priority = 0;                          // Of the service's pods.
   // By pool: the nodes that the replicas of all services need, where that is known.
   std::map<std::string, int> packed_nodes;
   // By group, for groups whose new pods the cluster refuses: the number of pods that the group has.

@@ -4,27 +4,24 @@
 #include <cmath>
 
 namespace spillway {
-namespace {
-
-bool SameShape(const Group& a, const Group& b) {
-  return a.variant == b.variant && a.pool == b.pool && a.resources == b.resources &&
-         a.concurrency == b.concurrency && a.parameters == b.parameters;
-}
-
-}  // namespace
 
 Fleet ServiceConfig::FleetOf(const std::vector<Group>& groups) const {
   Fleet fleet;
   size_t used = 0;
   for (const Group& group : groups) {
     const auto option = std::ranges::max_element(catalog.options, {}, [&](const Option& each) {
-      return std::pair(each.group.name == group.name, SameShape(each.group, group));
+      return std::pair(each.group.name == group.name, each.group.HasShapeOf(group));
     });
-    if (group.retiring || option == catalog.options.end() || !SameShape(option->group, group) ||
-        used == fleet.parts.size())
+    if (group.IsExtra() || group.replicas == 0 || option == catalog.options.end() ||
+        !option->group.HasShapeOf(group))
       continue;
-    fleet.parts[used++] = {.candidate = static_cast<size_t>(option - catalog.options.begin()),
-                           .replicas = group.replicas};
+    // Two revisions of one shape come to the same candidate.
+    const auto candidate = static_cast<size_t>(option - catalog.options.begin());
+    size_t part = 0;
+    while (part < used && fleet.parts[part].candidate != candidate) ++part;
+    if (part == fleet.parts.size()) continue;
+    fleet.parts[part] = {.candidate = candidate, .replicas = fleet.parts[part].replicas + group.replicas};
+    used = std::max(used, part + 1);
   }
   return fleet;
 }

@@ -6,6 +6,7 @@
 
 #include "planner/market/claims.h"
 #include "planner/rollout/access.h"
+#include "planner/rollout/canary_review.h"
 #include "planner/tuning.h"
 
 namespace spillway {
@@ -27,23 +28,53 @@ void CheckInvariants(const Plan& plan) {
 // answer.
 std::optional<AccuracyBounds> BoundsInForce(const AccuracyBounds& declared, const Plan& next,
                                             const Plan& running, const ReadyReplicas& ready) {
-  const auto meets = [&](const Backend& backend) { return declared.AreMetBy(backend.accuracy); };
+  const auto meets = [&](const Backend& backend) {
+    return backend.side != Side::kNew && declared.AreMetBy(backend.accuracy);
+  };
   const auto serves = [&](const Group& group) { return meets(group) && ReadyIn(ready, group) > 0; };
   const bool are_met =
       std::ranges::any_of(next.ServingGroups(), serves) || std::ranges::any_of(next.endpoints, meets);
   return are_met || running.reason.empty() ? declared : running.accuracy;
 }
 
+// Requests wait for a first replica until its start would be taken to have failed.
+Seconds WakeTimeOf(const Catalog& catalog) {
+  const Seconds lead =
+      std::max(std::ranges::max(catalog.options, {}, &Option::lead).lead, tuning::kLeastLead);
+  return std::chrono::ceil<std::chrono::seconds>(std::min<Seconds>(tuning::kLeadsUntilFailed * lead, 1h));
+}
+
 }  // namespace
 
 void ServicePlanner::Configure(const InferenceService& service, const CapacityPools& pools,
                                const std::vector<ModelProfile>& profiles) {
-  const ServiceConfig before =
-      std::exchange(config_, {service, pools, BuildCatalog(service, pools, profiles)});
-  edited_ = !before.service.variants.empty();
-  if (edited_ && service.limits.max_cost_per_hour < before.service.limits.max_cost_per_hour)
+  edited_ = !config_.service.variants.empty();
+  if (edited_ && service.limits.max_cost_per_hour < config_.service.limits.max_cost_per_hour)
     ledger_.NoteLoweredLimit();
+  Adopt({service, pools, BuildCatalog(service, pools, profiles)});
+}
+
+// Plans with `config` from now on, or with the old revision's catalog in place of its own after a rollback.
+void ServicePlanner::Adopt(ServiceConfig config) {
+  set_aside_.reset();
+  if (plan_.canary && plan_.canary->is_rolled_back()) {
+    set_aside_ = std::move(config.catalog);
+    config.catalog = OldCatalog(config.service, config.pools, *set_aside_, plan_);
+  }
+  const ServiceConfig before = std::exchange(config_, std::move(config));
   chooser_.Configure(before, config_, plan_, evidence_.demand);
+}
+
+void ServicePlanner::ReviewCanary(const Observation& observation, TimePoint now) {
+  const Catalog& declared = set_aside_ ? *set_aside_ : config_.catalog;
+  CanaryReview{.service = config_.service,
+               .declared = declared,
+               .observation = observation,
+               .is_quiet = evidence_.IsIdleFor(tuning::kQuietTime, now).value_or(true),
+               .now = now}
+      .Apply(plan_);
+  if (set_aside_.has_value() != (plan_.canary && plan_.canary->is_rolled_back()))
+    Adopt({config_.service, config_.pools, declared});
 }
 
 Decision ServicePlanner::Decide(const Observation& observation, Market& market, TimePoint now) {
@@ -53,6 +84,16 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
   evidence_.Note(observation, config_.service, catalog(), plan_, now);
   if (ledger_.Review(plan_, config_, spending(), now)) evidence_.paced_until = now + 1h;
 
+  // A new service has nothing to hold.
+  const Mode mode =
+      config_.service.mode == Mode::kHold && plan_.reason.empty() ? Mode::kManage : config_.service.mode;
+  // The review of a canary changes the running plan, which the explanation needs as it was.
+  std::optional<Plan> unreviewed;
+  if (mode != Mode::kHold && (plan_.canary || plan_.revision != catalog().revision)) {
+    unreviewed = plan_;
+    ReviewCanary(observation, now);
+  }
+
   // Search. Services do this side by side, and then take turns at the market.
   SearchInput input(config_, evidence_, plan_, observation, market, now);
   const Fleet before = chooser_.fleet();
@@ -60,9 +101,7 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
   Market::Turn turn = market.TakeTurn();
   chooser_.Confirm(input, market, before, evidence_.demand);
 
-  // Rollout. A new service has nothing to hold.
-  const Mode mode =
-      config_.service.mode == Mode::kHold && plan_.reason.empty() ? Mode::kManage : config_.service.mode;
+  // Rollout.
   const NextStep next{.running = plan_,
                       .input = input,
                       .evidence = evidence_,
@@ -79,8 +118,10 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
   const double cost_per_hour = ledger_.Book(decision.plan, plan_, input, observation, market, now);
   turn.unlock();
   if (mode == Mode::kHold) chooser_.Override(config_.FleetOf(decision.plan.groups));
-  decision.plan.revision =
-      mode == Mode::kHold && observation.lost.empty() ? plan_.revision : catalog().revision;
+  decision.plan.revision = decision.plan.canary || (mode == Mode::kHold && observation.lost.empty())
+                               ? plan_.revision
+                               : catalog().revision;
+  decision.plan.wake_time = input.may_sleep && mode == Mode::kManage ? WakeTimeOf(catalog()) : 0s;
   decision.plan.accuracy = BoundsInForce(config_.service.accuracy, decision.plan, plan_, observation.ready);
   decision.plan.tokens =
       config_.service.slo.CountsTokens() ? std::optional(evidence_.reports.tokens()) : std::nullopt;
@@ -91,7 +132,7 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
     decision.recommendation =
         adviser_.Advise(input, chooser_.fleet(), next.OnPaper(chooser_.fleet()), traffic(), observation, now);
   }
-  Describe(decision, input, observation, cost_per_hour, now);
+  Describe(decision, unreviewed ? *unreviewed : plan_, input, observation, cost_per_hour, now);
 
   CheckInvariants(decision.plan);
   plan_ = decision.plan;
@@ -123,22 +164,25 @@ bool ServicePlanner::Search(SearchInput& input, const Observation& observation, 
   return is_informed;
 }
 
-void ServicePlanner::Describe(Decision& decision, const SearchInput& input, const Observation& observation,
-                              double cost_per_hour, TimePoint now) {
+void ServicePlanner::Describe(Decision& decision, const Plan& before, const SearchInput& input,
+                              const Observation& observation, double cost_per_hour, TimePoint now) {
   const Objective& slo = config_.service.slo;
-  Narrate(decision.plan, plan_,
+  Narrate(decision.plan, before,
           {.edited = std::exchange(edited_, false),
            .stalled = decision.stalled,
            .cost_per_hour = cost_per_hour,
-           .capacity_before = evidence_.CapacityOf(plan_, slo),
+           .capacity_before = evidence_.CapacityOf(before, slo),
            .capacity_after = evidence_.CapacityOf(decision.plan, slo),
            .traffic = evidence_.demand.age() > 0s ? &traffic() : nullptr,
            .window = window(),
            .forecast = chooser_.follows_forecast() ? &input.forecast : nullptr});
   decision.observed = evidence_.reports.Summarize(now);
+  decision.observed.node_cost_per_hour =
+      observation.node_cost_per_hour.value_or(decision.plan.node_cost_per_hour);
   if (observation.statistics) decision.prospect = evidence_.outlook.Describe();
   const Symptoms symptoms = Examine(input.model, observation, decision);
   decision.slo_finding = Assess(config_.service, catalog(), input.ratings, symptoms);
+  decision.is_asleep = input.model.limits.max_replicas == 0;
   decision.unreadable_secret = symptoms.unreadable_secret;
 }
 

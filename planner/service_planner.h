@@ -16,6 +16,7 @@ namespace spillway {
 struct Decision : Step {
   SloFinding slo_finding;
   Observed observed;
+  bool is_asleep = false;         // Whether it runs nothing because it is idle.
   std::string unreadable_secret;  // See Symptoms::unreadable_secret.
   std::optional<Recommendation> recommendation;
   std::optional<Prospect> prospect;  // Absent without statistics.
@@ -66,15 +67,20 @@ class ServicePlanner {
   [[nodiscard]] const Spending& spending() const { return evidence_.reports.spending(); }
 
  private:
+  void Adopt(ServiceConfig config);
+  void ReviewCanary(const Observation& observation, TimePoint now);
   bool Search(SearchInput& input, const Observation& observation, TimePoint now);
-  void Describe(Decision& decision, const SearchInput& input, const Observation& observation,
-                double cost_per_hour, TimePoint now);
+  void Describe(Decision& decision, const Plan& before, const SearchInput& input,
+                const Observation& observation, double cost_per_hour, TimePoint now);
   [[nodiscard]] Symptoms Examine(const CostModel& model, const Observation& observation,
                                  const Decision& decision) const;
   [[nodiscard]] const RateHistogram& traffic() const;
   [[nodiscard]] Seconds window() const;
 
   ServiceConfig config_;
+  // The spec's own catalog, while `config_` has that of the old revision, to which the service was rolled
+  // back.
+  std::optional<Catalog> set_aside_;
   Plan plan_;
   Evidence evidence_;
   FleetChooser chooser_;

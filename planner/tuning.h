@@ -44,6 +44,8 @@ inline constexpr double kSlowdownTolerance = 0.05;
 inline constexpr double kMergeableTolerance = 0.05;
 inline constexpr double kRowSizeTolerance = 0.1;
 inline constexpr double kSpreadTolerance = 0.2;
+// The rows in a request are held as a whole number, which follows a move of this many.
+inline constexpr double kRowsTolerance = 0.7;
 // How long a shape that was dropped for being slow is left out. Each further try costs a node.
 inline constexpr Backoff::Schedule kSlowShapeRetry{.first = 15min, .longest = 8h};
 
@@ -90,6 +92,15 @@ inline constexpr double kTokenMixTolerance = 0.05;
 // The mix in a plan that is taken over counts as this many answers, and the default as this many.
 inline constexpr double kPlannedMixWeight = 300;
 inline constexpr double kDefaultMixWeight = 1;
+
+// Canaries.
+
+// A canary is not promoted on fewer requests. A revision that fails half of them is in doubt long before.
+inline constexpr double kRequestsToJudge = 20;
+// A step waits this much longer at most, for those requests or for a doubt to be settled.
+inline constexpr Seconds kLongestOvertime = 5min;
+// A service that has had no request for this long has no traffic to try a canary on.
+inline constexpr Seconds kQuietTime = 1min;
 
 // The price of misses.
 

@@ -253,6 +253,7 @@ Result<> Subject::CheckOutput() const {
 Result<> Subject::Save(std::vector<Shape> shapes, const std::vector<profiler::Setup>& superseded) const {
   ModelProfile profile = EmptyProfile();
   profile.shapes = std::move(shapes);
+  for (Shape& shape : profile.shapes) shape.neighbours = options.neighbours;
   Result<profiler::ProfileFile> file =
       options.output == "-" ? profiler::ProfileFile() : profiler::ProfileFile::Read(options.output);
   if (!file.ok()) return file.error();

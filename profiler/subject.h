@@ -19,6 +19,7 @@ struct SubjectOptions {
   std::vector<std::string> resources;   // Each "cpu=1,memory=512Mi".
   std::vector<std::string> parameters;  // Each "NAME=a,b".
   std::optional<Seconds> startup;
+  int neighbours = 0;  // See Shape::neighbours.
   // For a language model.
   bool counts_tokens = false;  // Also true if the service's objective says so.
   std::optional<int> cache_tokens;

@@ -17,11 +17,10 @@ Seconds TimeFor(const Effort& effort, const Reading& reading, int concurrency) {
 
 }  // namespace
 
-std::vector<int> SizesFromOne(std::vector<int> sizes) {
-  std::set<int> distinct(sizes.begin(), sizes.end());
-  distinct.insert(1);
-  sizes.assign(distinct.begin(), distinct.end());
-  return sizes;
+std::vector<int> SizesInRequests(const std::vector<int>& sizes, int rows) {
+  std::set<int> distinct = {rows};
+  for (const int size : sizes) distinct.insert(std::max(rows, size - (size % rows)));
+  return {distinct.begin(), distinct.end()};
 }
 
 std::optional<Step> Sweep::Next() const {

@@ -19,7 +19,7 @@ enum class Coverage : uint8_t {
 
 // What a sweep tries, how thoroughly, and what the winner must achieve.
 struct SweepSettings {
-  std::vector<int> sizes;  // Ascending, from 1.
+  std::vector<int> sizes;  // Ascending, from the rows of one request.
   Coverage coverage = Coverage::kContenders;
   Effort ranging{.warm_up_calls = 2, .calls = 8, .checked_samples = 16};
   Effort testing{.warm_up_calls = 5, .calls = 400, .checked_samples = 64, .tries_longest = true};
@@ -34,8 +34,8 @@ struct SweepSettings {
   std::function<double(const Setup& setup, int size, Seconds time)> cost;
 };
 
-// `sizes` and 1, in order and once each.
-std::vector<int> SizesFromOne(std::vector<int> sizes);
+// `sizes` in order, each cut to whole requests of `rows`, and beginning with one request.
+std::vector<int> SizesInRequests(const std::vector<int>& sizes, int rows);
 
 // Whether a trial's repeated measurements agree with each other.
 enum class Stability : uint8_t { kStable, kDoubted, kUnstable };

@@ -35,6 +35,8 @@ std::string IfKnown(std::optional<double> value, Show show) {
   return value ? show(*value) : "";
 }
 
+double RowsPerRequest(const profiler::Sweep& sweep) { return sweep.settings().sizes.front(); }
+
 std::string Percent(double share) { return ShowCount(100 * share) + '%'; }
 std::string Mebibytes(double bytes) { return ShowCount(bytes / (1 << 20)) + "Mi"; }
 
@@ -78,8 +80,9 @@ SweepReport::SweepReport(const profiler::Sweep& sweep, Context context)
                                       .verdict = Verdict(place)});
     if (!sweep.Works(place)) continue;
     row.reading = &sweep.Latest(place);
-    row.requests_per_second = row.trial->size * row.point->setup.concurrency / row.reading->mean.count();
-    row.cost = 1e6 * sweep.Cost(place);
+    row.requests_per_second =
+        row.trial->size / RowsPerRequest(sweep) * row.point->setup.concurrency / row.reading->mean.count();
+    row.cost = 1e6 * RowsPerRequest(sweep) * sweep.Cost(place);
     if (baseline && row.cost > 0) row.vs_baseline = sweep.Cost(*baseline) / sweep.Cost(place);
     if (winner_ && row.cost > 0) row.vs_best = sweep.Cost(*winner_) / sweep.Cost(place);
     if (row.reading->usage.watts) row.joules = *row.reading->usage.watts / row.requests_per_second;
@@ -136,7 +139,7 @@ Table SweepReport::ToTable() const {
       cells.insert(
           cells.end(),
           {ShowNumber(row.requests_per_second),
-           ShowCount(row.requests_per_second * row.reading->input_bytes_per_row),
+           ShowCount(row.requests_per_second * RowsPerRequest(sweep_) * row.reading->input_bytes_per_row),
            ShowNumber(row.reading->p50 / 1ms), tail ? ShowNumber(tail->p99 / 1ms) : "",
            tail ? Interval(*tail) : "", IfKnown(usage.cpu, Percent), IfKnown(usage.gpu, Percent),
            IfKnown(usage.peak_memory_bytes, Mebibytes), IfKnown(usage.peak_gpu_memory_bytes, Mebibytes),
@@ -255,7 +258,8 @@ Json SweepReport::ToJson() const {
     if (row.trial->failure) json["detail"] = row.trial->failure->detail;
     if (row.reading != nullptr) {
       json["requestsPerSecond"] = row.requests_per_second;
-      json["inputBytesPerSecond"] = row.requests_per_second * row.reading->input_bytes_per_row;
+      json["inputBytesPerSecond"] =
+          row.requests_per_second * RowsPerRequest(sweep_) * row.reading->input_bytes_per_row;
       if (context_.has_prices) json["costPerMillion"] = row.cost;
     }
     SetIfKnown(json, "quality", row.point->quality);

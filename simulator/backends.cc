@@ -102,7 +102,7 @@ void SimulatedBackends::StepEngine() {
 double SimulatedBackends::TransferCost(const Backend& backend, int rows) const {
   if (scenario_.request_bytes == 0) return 0;
   return scenario_.manifests.pools.at(backend.pool).price_per_gb_transferred * rows *
-         scenario_.request_bytes / kBytesPerGB;
+         scenario_.request_bytes / scenario_.rows_per_request / kBytesPerGB;
 }
 
 void SimulatedBackends::TurnAway(size_t service, const Call& call, Outcome outcome, TimePoint now) {

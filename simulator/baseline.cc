@@ -56,16 +56,24 @@ class BaselinePolicy final : public Policy {
   double peak_ = 0;
 };
 
+GatewayReports RequestsOf(const Scenario& scenario, size_t service) {
+  const double rows = scenario.RowsOf(service);
+  GatewayReports reports(Spending(), scenario.MixOf(service));
+  reports.Note({.bytes_per_row = scenario.request_bytes / rows,
+                .rows_per_request = rows,
+                .mergeable = scenario.manifests.services[service].protocol == "Http" ? 0.0 : 1.0},
+               {});
+  return reports;
+}
+
 }  // namespace
 
-Stock::Stock(const Scenario& scenario, size_t service) {
-  const Manifests& manifests = scenario.manifests;
-  const InferenceService& spec = manifests.services[service];
+Stock::Stock(const Scenario& scenario, size_t service)
+    : Stock(scenario.manifests.services[service], scenario.manifests, RequestsOf(scenario, service)) {}
+
+Stock::Stock(const InferenceService& spec, const Manifests& manifests, const GatewayReports& requests) {
   const Catalog catalog = BuildCatalog(spec, manifests.pools, manifests.profiles);
-  GatewayReports reports(Spending(), scenario.MixOf(service));
-  reports.Note({.bytes_per_row = scenario.request_bytes, .mergeable = spec.protocol == "Http" ? 0.0 : 1.0},
-               {});
-  const Ratings ratings(spec, catalog, reports);
+  const Ratings ratings(spec, catalog, requests);
   const double enough = spec.accuracy.mean.value_or(-kUnlimited);
 
   for (size_t i = 0; i < catalog.options.size(); ++i) {

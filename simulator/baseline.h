@@ -11,11 +11,13 @@ namespace spillway::simulator {
 class Stock {
  public:
   Stock(const Scenario& scenario, size_t service);
+  // `requests` gives the size of the service's requests.
+  Stock(const InferenceService& spec, const Manifests& manifests, const GatewayReports& requests);
 
   // One option, with its capacity, its price and the most replicas that it may have.
   struct Item {
     Option option;
-    double capacity = 0;  // The requests a second that one replica can take.
+    double capacity = 0;  // The rows a second that one replica can take.
     Seconds patience{};   // How long a request can wait for a replica and still be in time.
     double node_price_per_hour = 0;
     int most = 0;

@@ -41,14 +41,15 @@ Path CheapestSchedule(const Stock::Item& item, double per_row, const std::vector
 }  // namespace
 
 Result<Summary> Hindsight(const Scenario& scenario) {
-  Summary summary{.cost = {.gateway = scenario.GatewayCost()}, .keeps_objectives = true};
+  Summary summary{.keeps_objectives = true};
+  const std::vector<double> gateways = scenario.GatewayCosts();
   for (size_t service = 0; service < scenario.traces.size(); ++service) {
     const Stock stock(scenario, service);
     const std::vector<float> counts = scenario.CountBySecond(service);
     const int64_t requests = scenario.traces[service].requests();
     const double per_row = stock.endpoint ? stock.endpoint->price_per_row : kUnlimited;
-    Path best{.cost = requests == 0 ? 0 : per_row * static_cast<double>(requests),
-              .spilled = static_cast<double>(requests)};
+    const auto rows = static_cast<double>(requests * scenario.RowsOf(service));
+    Path best{.cost = requests == 0 ? 0 : per_row * rows, .spilled = rows};
     for (const Stock::Item& item : stock.items) {
       best = std::ranges::min(best, CheapestSchedule(item, per_row, counts), {}, &Path::cost);
     }
@@ -58,10 +59,13 @@ Result<Summary> Hindsight(const Scenario& scenario) {
     }
 
     const double calls = best.spilled > 0 ? best.spilled * per_row : 0;
-    summary.cost.serverless += calls;
-    summary.cost.nodes += best.cost - calls;
     summary.services.push_back(
-        {.requests = requests, .in_time = requests, .spilled = std::llround(best.spilled)});
+        {.requests = requests,
+         .in_time = requests,
+         .spilled = std::llround(best.spilled / scenario.RowsOf(service)),
+         .cost = {.nodes = best.cost - calls, .serverless = calls, .gateway = gateways[service]},
+         .keeps_objective = true});
+    summary.cost += summary.services.back().cost;
     summary.all.requests = summary.all.in_time += requests;
     summary.all.spilled += summary.services.back().spilled;
   }

@@ -17,20 +17,22 @@ class SpillwayPolicy final : public Policy {
     const std::optional<TokenMix> mix = scenario_.MixOf(service_);
     Traffic second = mix ? Traffic::OfAnswers(rate, *mix) : Traffic();
     second.rows = rate;
-    const Statistics steady{.first_second = SecondOf(now - 1h),
-                            .seconds = std::vector<Traffic>(3600, second),
-                            .bytes_per_row = scenario_.request_bytes};
+    const Grain grain{.slo = planner_.config().service.slo,
+                      .rows_per_request = 1.0 * scenario_.RowsOf(service_),
+                      .tokens = mix.value_or(TokenMix())};
+    Statistics steady{.first_second = SecondOf(now - 1h),
+                      .seconds = std::vector<Traffic>(3600, second),
+                      .bytes_per_row = scenario_.request_bytes / grain.rows_per_request,
+                      .rows_per_request = grain.rows_per_request};
     planner_.Decide({.statistics = steady}, market, now);
     planner_.Recall({});
-    const Statistics next{
-        .first_second = SecondOf(now), .seconds = {{.rows = rate}}, .bytes_per_row = scenario_.request_bytes};
-    const Plan plan = planner_.Decide({.statistics = next}, market, now).plan;
+    steady.first_second = SecondOf(now);
+    steady.seconds = {{.rows = rate}};
+    const Plan plan = planner_.Decide({.statistics = steady}, market, now).plan;
     planner_ = MakePlanner(plan);
     if (!scenario_.histories.empty()) {
       const Trace& past = scenario_.histories[service_];
-      planner_.Recall(HistoryOf(
-          past, now - past.duration(),
-          {.slo = planner_.config().service.slo, .tokens = planner_.plan().tokens.value_or(TokenMix())}));
+      planner_.Recall(HistoryOf(past, now - past.duration(), grain));
     }
     return plan;
   }

@@ -37,7 +37,7 @@ class FirstComeRouter final : public Router {
 
   void Submit(const Request& request, TimePoint now) override {
     meter_.Advance(now);
-    meter_.Arrived(request);
+    meter_.Arrived(request, request.rows);
     queue_.emplace_back(request, kNever);
     Pump();
   }
@@ -66,14 +66,17 @@ class FirstComeRouter final : public Router {
       }
       const CallId call = unused_.back();
       unused_.pop_back();
-      const auto rows = std::min<std::ptrdiff_t>(group_.batch_size, std::ssize(queue_));
-      calls_[call].assign(queue_.begin(), queue_.begin() + rows);
-      queue_.erase(queue_.begin(), queue_.begin() + rows);
+      // A scenario's requests all have the same rows.
+      const int each = queue_.front().rows;
+      const auto members =
+          std::min<std::ptrdiff_t>(std::max(1, group_.batch_size / each), std::ssize(queue_));
+      calls_[call].assign(queue_.begin(), queue_.begin() + members);
+      queue_.erase(queue_.begin(), queue_.begin() + members);
       sink_.Send({.id = call,
                   .backend = &group_,
                   .address = EngineFor(call),
                   .members = calls_[call],
-                  .rows = static_cast<int>(rows)});
+                  .rows = static_cast<int>(members) * each});
     }
   }
 

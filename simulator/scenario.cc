@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/api/gateway_sharing.h"
 #include "lib/api/minute.h"
 #include "lib/text/json_file.h"
 #include "planner/catalog.h"
@@ -44,7 +45,8 @@ std::vector<float> Scenario::CountBySecond(size_t service) const {
   std::vector<float> counts(static_cast<size_t>(std::ceil(duration().count())));
   Arrivals arrivals = Replay(service);
   for (TimePoint time = arrivals.Next(); time != kNever; time = arrivals.Next()) {
-    ++counts[std::min(static_cast<size_t>(SecondOf(time)), counts.size() - 1)];
+    counts[std::min(static_cast<size_t>(SecondOf(time)), counts.size() - 1)] +=
+        static_cast<float>(RowsOf(service));
   }
   const Objective& slo = manifests.services[service].slo;
   if (!slo.CountsTokens()) return counts;
@@ -61,11 +63,19 @@ std::optional<TokenMix> Scenario::MixOf(size_t service) const {
   return lengths.contains(service) ? std::optional(lengths.at(service).Mix()) : std::nullopt;
 }
 
-double Scenario::GatewayCost() const {
-  double per_hour = 0;
-  for (const InferenceService& service : manifests.services)
-    per_hour += GatewayCostPerHour(service, manifests.pools);
-  return per_hour * (duration() / 1h);
+std::vector<double> Scenario::GatewayCosts() const {
+  const auto set_of = [&](const InferenceService& service) {
+    const bool shares = service.gateway.shared == true && WhyNotShared(service, manifests.pools).empty();
+    return service.ns + "/" + (shares ? LabelOfSet(SharedSetFor(service)) : service.name);
+  };
+  std::map<std::string, int> sharers;
+  for (const InferenceService& service : manifests.services) ++sharers[set_of(service)];
+  std::vector<double> costs;
+  for (const InferenceService& service : manifests.services) {
+    costs.push_back(GatewayCostPerHour(service, manifests.pools) * (duration() / 1h) /
+                    sharers[set_of(service)]);
+  }
+  return costs;
 }
 
 Result<> Check(const Scenario& scenario) {

@@ -45,6 +45,9 @@ struct Scenario {
   uint64_t seed = 1;
   std::map<size_t, Lengths> lengths;  // For each service that is a language model, by its index.
 
+  int rows_per_request = 1;  // For every service that is not a language model.
+
+  [[nodiscard]] int RowsOf(size_t service) const { return lengths.contains(service) ? 1 : rows_per_request; }
   // The service's name, prefixed by its namespace unless that is the default one.
   [[nodiscard]] std::string NameOf(size_t service) const;
   // The duration of the longest trace.
@@ -52,12 +55,13 @@ struct Scenario {
   // A scenario with only this service, which has the pools to itself.
   [[nodiscard]] Scenario Alone(size_t service) const;
   [[nodiscard]] Arrivals Replay(size_t service) const { return traces[service].Replay(seed + service); }
-  // The requests that arrive in each second. A language model's are evened out as far as its engines do that.
+  // The rows that arrive in each second. A language model's are evened out as far as its engines do that.
   [[nodiscard]] std::vector<float> CountBySecond(size_t service) const;
   // The size of the service's requests, if it is a language model.
   [[nodiscard]] std::optional<TokenMix> MixOf(size_t service) const;
-  // What all the services' gateways cost for the run, at the lowest price per core of any node pool.
-  [[nodiscard]] double GatewayCost() const;
+  // What each service's gateways cost for the run, at the lowest price per core of any node pool. Services
+  // that share a set pay equal parts of it.
+  [[nodiscard]] std::vector<double> GatewayCosts() const;
 };
 
 // Refuses a scenario with a service that has nothing measured to run on, and says why.

@@ -29,7 +29,8 @@ Seconds SimulatedService::Prepare() {
   const Seconds span = std::min<Seconds>(1min, world_.scenario.traces[index_].duration());
   double requests = 0;
   for (Arrivals preview = world_.scenario.Replay(index_); preview.Next() < kStart + span;) ++requests;
-  Adopt(policy_->Start(requests / span.count(), world_.market, kStart + epoch_));
+  Adopt(policy_->Start(requests * world_.scenario.RowsOf(index_) / span.count(), world_.market,
+                       kStart + epoch_));
   Seconds warming{};
   for (const PlannedEndpoint& endpoint : plan_.endpoints)
     warming = std::max(warming, endpoint.startup + endpoint.network_delay + 2 * spec_.slo.latency);
@@ -104,6 +105,7 @@ void SimulatedService::Arrive() {
   }
   Request request{.id = unused_ids_.back(),
                   .arrived = Clock(),
+                  .rows = world_.scenario.RowsOf(index_),
                   .bytes = world_.scenario.request_bytes,
                   .merge_key = spec_.protocol == "Http" || jobs_ ? 0U : 1U};
   unused_ids_.pop_back();

@@ -1,5 +1,7 @@
 #include "simulator/tally.h"
 
+#include "planner/market/claims.h"
+
 namespace spillway::simulator {
 namespace {
 
@@ -19,9 +21,48 @@ void SetPercentiles(Quality& quality, const Histogram& latency, const Histogram&
 
 }  // namespace
 
+Cost& Cost::operator+=(const Cost& other) {
+  for (const auto part : {&Cost::nodes, &Cost::serverless, &Cost::transfer, &Cost::gateway})
+    this->*part += other.*part;
+  return *this;
+}
+
 void Tally::OnBatch(const Batch& batch) {
-  cost_.serverless += batch.cost;
-  cost_.transfer += batch.transfer_cost;
+  Cost& cost = services_[batch.service].quality.cost;
+  cost.serverless += batch.cost;
+  cost.transfer += batch.transfer_cost;
+}
+
+void Tally::OnPlan(size_t service, const Plan& plan, TimePoint now) {
+  Service& own = services_[service];
+  own.room = own.RoomUntil(now);
+  own.planned_at = now;
+  own.claims = ClaimsOf(scenario_.manifests.services[service], plan, scenario_.manifests.pools);
+}
+
+std::map<std::string, double> Tally::Service::RoomUntil(TimePoint end) const {
+  std::map<std::string, double> until_end = room;
+  for (const auto& [pool, claim] : claims) until_end[pool] += claim.nodes * (end - planned_at).count();
+  return until_end;
+}
+
+// The nodes of a pool that no service used are in the total alone.
+void Tally::DivideCosts(Summary& summary) const {
+  const std::vector<double> gateways = scenario_.GatewayCosts();
+  std::vector<std::map<std::string, double>> rooms;
+  std::map<std::string, double> all_room;
+  for (const Service& service : services_) {
+    for (const auto& [pool, room] : rooms.emplace_back(service.RoomUntil(TimePoint(scenario_.duration()))))
+      all_room[pool] += room;
+  }
+  for (size_t i = 0; i < services_.size(); ++i) {
+    Cost& cost = summary.services[i].cost;
+    cost.gateway = gateways[i];
+    summary.cost += cost;
+    for (const auto& [pool, room] : rooms[i])
+      cost.nodes += room > 0 && pool_costs_.contains(pool) ? pool_costs_.at(pool) * room / all_room[pool] : 0;
+  }
+  for (const auto& [pool, dollars] : pool_costs_) summary.cost.nodes += dollars;
 }
 
 void Tally::OnRequest(const Request& request) {
@@ -74,8 +115,7 @@ std::pair<int, int> Tally::CountKept(const std::vector<Window>& windows, size_t 
 }
 
 Summary Tally::Summarize() const {
-  Summary summary{.cost = cost_, .keeps_objectives = true};
-  summary.cost.gateway = scenario_.GatewayCost();
+  Summary summary{.keeps_objectives = true};
   Histogram latency;
   Histogram per_token;
   double accuracy = 0;
@@ -88,8 +128,8 @@ Summary Tally::Summarize() const {
     const auto length = static_cast<size_t>(std::ceil(slo.window.count() / kWindowSeconds));
     std::tie(quality.slo_windows, quality.slo_windows_in_time) = CountKept(windows, length, slo);
     SetPercentiles(quality, services_[i].latency, services_[i].per_token, services_[i].accuracy);
-    summary.keeps_objectives =
-        summary.keeps_objectives && Keeps(slo, quality.requests - quality.in_time, quality.requests);
+    quality.keeps_objective = Keeps(slo, quality.requests - quality.in_time, quality.requests);
+    summary.keeps_objectives = summary.keeps_objectives && quality.keeps_objective;
 
     summary.all.requests += quality.requests;
     summary.all.in_time += quality.in_time;
@@ -105,6 +145,7 @@ Summary Tally::Summarize() const {
     accuracy += services_[i].accuracy;
   }
   SetPercentiles(summary.all, latency, per_token, accuracy);
+  DivideCosts(summary);
   return summary;
 }
 

@@ -5,10 +5,22 @@
 
 #include "lib/api/histogram.h"
 #include "lib/api/statistics.h"
+#include "planner/market/market.h"
 #include "simulator/observer.h"
 #include "simulator/scenario.h"
 
 namespace spillway::simulator {
+
+// What a run cost, in dollars.
+struct Cost {
+  double nodes = 0;
+  double serverless = 0;
+  double transfer = 0;
+  double gateway = 0;
+
+  [[nodiscard]] double Total() const { return nodes + serverless + transfer + gateway; }
+  Cost& operator+=(const Cost& other);
+};
 
 // How the requests of one service, or of all, fared.
 struct Quality {
@@ -27,6 +39,9 @@ struct Quality {
   // For a language model, whose latencies are those of its first tokens.
   std::optional<Seconds> p99_per_token;
   Traffic tokens;
+  // Only for one service. Its part of a pool's nodes is in proportion to the room that it planned there.
+  Cost cost;
+  bool keeps_objective = false;
 
   [[nodiscard]] double InTimeShare() const {
     return requests == 0 ? 1 : static_cast<double>(in_time) / static_cast<double>(requests);
@@ -42,16 +57,6 @@ struct Quality {
   }
 };
 
-// What a whole run cost, in dollars.
-struct Cost {
-  double nodes = 0;
-  double serverless = 0;
-  double transfer = 0;
-  double gateway = 0;
-
-  [[nodiscard]] double Total() const { return nodes + serverless + transfer + gateway; }
-};
-
 // The outcome of a run: its quality, overall and by service, and its cost.
 struct Summary {
   Quality all;
@@ -65,7 +70,8 @@ class Tally final : public Observer {
  public:
   explicit Tally(const Scenario& scenario) : scenario_(scenario), services_(scenario.traces.size()) {}
 
-  void OnNode(const Node& node) override { cost_.nodes += node.cost; }
+  void OnNode(const Node& node) override { pool_costs_[std::string(node.pool)] += node.cost; }
+  void OnPlan(size_t service, const Plan& plan, TimePoint now) override;
   void OnBatch(const Batch& batch) override;
   void OnRequest(const Request& request) override;
 
@@ -86,15 +92,21 @@ class Tally final : public Observer {
     Histogram latency;
     Histogram per_token;
     std::vector<Window> windows;
+    Claims claims;  // Of its latest plan, which was made at `planned_at`.
+    TimePoint planned_at;
+    std::map<std::string, double> room;  // By pool, in node-seconds until `planned_at`.
+
+    [[nodiscard]] std::map<std::string, double> RoomUntil(TimePoint end) const;
   };
 
+  void DivideCosts(Summary& summary) const;
   // Counts the runs of `length` windows that had any requests, and those of them that kept the objective.
   static std::pair<int, int> CountKept(const std::vector<Window>& windows, size_t length,
                                        const Objective& slo);
 
   const Scenario& scenario_;
   std::vector<Service> services_;
-  Cost cost_;
+  std::map<std::string, double> pool_costs_;
 };
 
 }  // namespace spillway::simulator

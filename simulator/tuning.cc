@@ -193,8 +193,8 @@ Result<Setting> Tune(const Scenario& scenario, Baseline baseline, const Knobs& k
   const std::vector<float> counts = scenario.CountBySecond(0);
   const std::vector<std::vector<Setting>> chains = Chains(stock, baseline, knobs, std::ranges::max(counts));
   if (chains.size() == 1 && chains[0].size() == 1) return chains[0][0];
-  const double max_missed =
-      1.2 * service.slo.MissBudget() * static_cast<double>(scenario.traces[0].requests());
+  const double max_missed = 1.2 * service.slo.MissBudget() *
+                            static_cast<double>(scenario.traces[0].requests() * scenario.RowsOf(0));
   std::vector<std::vector<Estimate>> hopefuls;
   double done = 0;
   for (const std::vector<Setting>& chain : chains) {

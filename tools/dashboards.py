@@ -107,6 +107,16 @@ def fleet() -> list[Panel]:
         Panel(
             "Cost an hour, by service", "currencyUSD", {NAMED: f"{services.node_cost} + {services.call_cost}"}
         ),
+        Panel(
+            "Billed an hour, by kind",
+            "currencyUSD",
+            {
+                "{{kind}}": f"3600 * {services.rate('service_cost_dollars_total', by='kind')}",
+                "idle, in all namespaces": "3600 * "
+                "sum(rate(spillway_pool_idle_cost_dollars_total[$__rate_interval]))",
+            },
+            "As `spillway cost` has it.",
+        ),
         Panel("Spill", "percentunit", {NAMED: services.spilled}),
         Panel("Nodes", "short", nodes),
     ]
@@ -171,6 +181,17 @@ def service() -> list[Panel]:
             },
         ),
         Panel("Variant mix", "reqps", {named: one.rate("answers_total", by=backend)}),
+        Panel(
+            "Calls by revision",
+            "reqps",
+            {"{{revision}} {{outcome}}": one.rate("calls_total", by="revision, outcome")},
+            "A request that a canary fails is sent again to the old revision, if that is safe.",
+        ),
+        Panel(
+            "Time of a call, by revision",
+            "s",
+            {"{{revision}}": one.mean("call_duration_seconds", "revision")},
+        ),
         Panel("Accuracy served", "short", {"mean": accuracy}, "In the service's own unit."),
         Panel("Rows in a batch", "short", {named: one.mean("batch_rows", backend)}),
         Panel(

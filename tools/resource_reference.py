@@ -14,7 +14,7 @@ INTRODUCTION = """\
 
 <!-- `make format` writes this page from crds/. -->
 
-All four kinds are in `spillway.dev/v1alpha1`. `kubectl explain sws.spec` shows the same text, and
+All five kinds are in `spillway.dev/v1alpha1`. `kubectl explain sws.spec` shows the same text, and
 `kubectl get spillway` lists the three that you write.
 
 A duration has a unit: `300ms`, `1.5s`, `1h30m`. A quantity is a whole number or a string: `2`, `500m`,
@@ -61,7 +61,13 @@ def section(crd: Schema) -> Iterator[str]:
 def page() -> str:
     files = [
         CRDS / f"{plural}.yaml"
-        for plural in ("inferenceservices", "capacitypools", "modelprofiles", "traffichistories")
+        for plural in (
+            "inferenceservices",
+            "capacitypools",
+            "modelprofiles",
+            "traffichistories",
+            "costrecords",
+        )
     ]
     return INTRODUCTION + "".join(
         f"{line}\n" for file in files for line in section(yaml.safe_load(file.read_text()))

@@ -8,6 +8,9 @@ imagePullSecrets: []
 # Run only this namespace's services, with no right to make anything in another. Empty for all.
 watchNamespace: ""
 
+# The labels of an InferenceService that go on its pods, for tools such as OpenCost, and on the metrics of its cost.
+costLabels: [team, owner, department, product, env, cost-center]
+
 # The first two need the Prometheus Operator. kube-prometheus-stack wants `labels: {release: ITS_RELEASE}` on them.
 podMonitor: {enabled: false, labels: {}, interval: 30s}
 prometheusRule: {enabled: false, labels: {}}

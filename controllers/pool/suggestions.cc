@@ -6,6 +6,7 @@
 
 #include "lib/api/fields.h"
 #include "lib/api/yaml.h"
+#include "lib/text/text_file.h"
 
 namespace spillway {
 namespace {
@@ -33,6 +34,8 @@ constexpr std::array kPassingTaints{"node.kubernetes.io/",
                                     "aws-node-termination-handler/",
                                     "cloud.google.com/impending-node-termination",
                                     "ToBeDeletedByClusterAutoscaler"};
+
+constexpr const char* kGpuReplicas = "nvidia.com/gpu.replicas";
 
 bool StartsWithAny(std::string_view key, const auto& prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return key.starts_with(prefix); });
@@ -129,6 +132,13 @@ Json SpecOf(const PoolSuggestion& pool) {
   }
   spec["pricePerHour"] = *pool.price;
   if (IsSpot(pool)) spec["spot"] = true;
+  // NVIDIA's GPU Feature Discovery sets these labels.
+  const Labels& labels = pool.nodes.front().labels;
+  if (Matches({{"nvidia.com/gpu.sharing-strategy", "time-slicing"}}, labels) &&
+      labels.contains(kGpuReplicas)) {
+    spec["timeSlices"] =
+        static_cast<int>(std::clamp(ToNumber(labels.at(kGpuReplicas)).value_or(1), 1.0, 1000.0));
+  }
   if (pool.selector.contains(kHostName)) spec.update({{"scaling", "Fixed"}, {"max", 1}});
   const auto is_in_group = [&](const char* key) { return pool.selector.contains(key); };
   if (!pool.selector.contains(kKarpenterPool) && std::ranges::any_of(kGroupLabels, is_in_group))

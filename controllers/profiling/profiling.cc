@@ -187,7 +187,8 @@ Result<> ProfilingPass::Serve(Run& run, const Pods& pods, const GatewayTemplate&
     return Finish(run, false,
                   std::format("The budget is spent; raise spec.profiling.budget. {}", run.message));
   }
-  const Child wanted = ProfilingJob(service_, task, GatewayPod(service_, pools_, gateway), now_);
+  const Child wanted =
+      ProfilingJob(service_, task, GatewayPod(GatewaySet::OwnOf(service_), pools_, gateway), now_);
   const Result<Json> created = client_.Create(kJobs.Collection(service_.ns), wanted.object);
   return created.ok() ? Result<>() : created.error();
 }

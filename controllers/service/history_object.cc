@@ -67,6 +67,8 @@ Hour ReadHour(Fields& fields) {
   return hour;
 }
 
+}  // namespace
+
 Result<TrafficHistory> ParseHistory(const Json& spec_json) {
   if (const double version = NumberAt(spec_json, "/version"); version != kFormatVersion)
     return Fail("has format {}, and this release reads only format {}", version, kFormatVersion);
@@ -80,8 +82,6 @@ Result<TrafficHistory> ParseHistory(const Json& spec_json) {
   });
   return read.ok() ? Result(std::move(history)) : read.error();
 }
-
-}  // namespace
 
 Result<StoredHistory> ReadHistory(kube::Client& client, const kube::Subject& service) {
   const Result<Json> object = client.Get(kube::kTrafficHistories.Path(service.ns, service.name));

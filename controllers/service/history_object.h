@@ -13,7 +13,9 @@ struct StoredHistory {
   std::string version;
 };
 
-// Fails if the object cannot be fetched, is damaged, or has a later format than this release knows.
+// Fails if the spec is damaged, or has a later format than this release knows.
+Result<TrafficHistory> ParseHistory(const Json& spec_json);
+// Fetches a history and parses it.
 Result<StoredHistory> ReadHistory(kube::Client& client, const kube::Subject& service);
 
 // Who writes a history. The operator reads it again after an import.

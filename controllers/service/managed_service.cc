@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "controllers/cost/cost_labels.h"
 #include "controllers/profiling/profiling.h"
 #include "controllers/service/replica_children.h"
 #include "controllers/service/service_conditions.h"
@@ -28,6 +29,7 @@ ManagedService::ManagedService(Context& context, const ServiceObject& object, Ti
       planner_(object.plan, SpendingIn(status_.written(), now),
                ReadRecommendation(At(status_.written(), "/recommendation"))),
       keeper_(context.client, context.cluster, subject_, TextAt(status_.written(), "/childrenHash")),
+      gateways_(context.cluster, context.shared, object),
       care_(context.client, context.cluster, context.events, subject_),
       history_(context.client, context.cluster, context.events, subject_),
       published_(object.plan),
@@ -67,12 +69,17 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   const ServiceConfig& config = planner_.config();
 
   const TimePoint asked = kube::SteadyNow();
+  gateways_.Review(config.service, config.pools);
   const Children deployments = context_.cluster.GroupsOf(config.key());
-  Result<Observation> observation =
-      Observe(context_.client, context_.cluster, planner_, pods, deployments, keeper_.all_applied());
+  Result<Observation> observation = Observe(context_.client, context_.cluster, planner_, pods,
+                                            gateways_.Gateways(), deployments, keeper_.all_applied());
   if (!observation.ok()) return observation.error();
   Charge(asked, now);
   observation->unready = care_.Watch(planner_.plan(), pods, now);
+  observation->approved = object.approved;
+  observation->node_cost_per_hour =
+      context_.accountant.NodeShareOf({.ns = subject_.ns, .name = subject_.name});
+  if (observation->statistics) context_.accountant.NoteCalls(config.service, *observation->statistics);
   history_.Load(planner_, now);
   const Decision decision = planner_.Decide(*observation, context_.market, now);
   context_.prospects.Set(config.key(), decision.prospect);
@@ -81,6 +88,7 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
   // Gateways follow the plan in the status. So a group is created before the status lists it, and deleted
   // only after the status has dropped it.
   const Result<> applied = KeepChildren(decision.plan, pods);
+  if (applied.ok()) gateways_.NoteApplied();
   const TimePoint advanced = kube::SteadyNow();
   profiling.Advance(pods, context_.gateway);
   Charge(advanced, now);
@@ -88,11 +96,13 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
     context_.events.Record(subject_, {.warning = true, .reason = "OutOfMemory", .note = news}, now);
 
   std::vector<StatusWriter::Finding> findings =
-      Diagnose(config, decision, *observation, pods, deployments, applied);
+      Diagnose(config, decision, *observation, gateways_.IsServed(), deployments, applied);
   profiling.Amend(findings);
   Json fields = Report(decision, *observation, kills, now);
-  fields.update(
-      {{"profiling", profiling.Status()}, {"outOfMemory", kills.Status()}, {"childrenHash", keeper_.seal()}});
+  fields.update({{"profiling", profiling.Status()},
+                 {"outOfMemory", kills.Status()},
+                 {"gateway", gateways_.Status()},
+                 {"childrenHash", keeper_.seal()}});
   const Result<> published = Publish(object, std::move(fields), findings, now);
   if (!published.ok()) return published.error();
 
@@ -103,6 +113,9 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
     if (const Result<> replaced = care_.Replace(decision.plan, pods, *observation, now); !replaced.ok())
       return replaced.error();
   }
+  if (const Result<> carried = CarryLabels(context_.client, object, context_.cost_labels, pods);
+      !carried.ok())
+    return carried.error();
   return kube::Requeue{.delay = planner_.interval(), .rest = std::max<Seconds>(owed_, 0s)};
 }
 
@@ -139,13 +152,16 @@ Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods) {
   std::vector<std::string> groups;
   groups.reserve(plan.groups.size());
   for (const Group& group : plan.groups) groups.push_back(group.name);
-  std::set<std::string> accounts = AccountsOf(planner_.config().service, pods);
-  if (applied_for_ == std::pair(groups, accounts) && keeper_.intact()) return {};
-
   const auto& [service, pools, catalog] = planner_.config();
-  std::vector<Child> children = GatewayChildren(service, pools, context_.gateway, accounts);
+  const std::set<std::string> accounts = AccountsOf(GatewaySet::OwnOf(service), pods);
+  const GatewayPlacement placement = gateways_.placement();
+  Json grounds = Json::array({groups, accounts, placement.serving, gateways_.runs_its_own()});
+  if (applied_for_ && *applied_for_ == grounds && keeper_.intact()) return {};
+
+  std::vector<Child> children =
+      GatewayChildren(service, pools, context_.gateway, accounts, placement, gateways_.runs_its_own());
   std::ranges::move(ReplicaChildren(planner_.config(), plan), std::back_inserter(children));
-  applied_for_.emplace(std::move(groups), std::move(accounts));
+  applied_for_.emplace(std::move(grounds));
   return keeper_.Apply(std::move(children));
 }
 
@@ -195,8 +211,8 @@ Result<> ManagedService::Publish(const ServiceObject& object, Json fields,
   if (has_spending) recorded_ = spending;
   const std::string rollout = DescribeRollout(plan, published_);
   const bool was_under_way = !DescribeRollout(published_, published_).empty();
-  if (!rollout.empty() && was_under_way && std::ranges::none_of(plan.groups, &Group::retiring) &&
-      plan.message == published_.message) {
+  if (!rollout.empty() && was_under_way && !plan.canary &&
+      std::ranges::none_of(plan.groups, &Group::retiring) && plan.message == published_.message) {
     context_.events.Record(subject_, {.reason = "RolledOut", .note = std::format("Rolled out {}.", rollout)},
                            now);
   }

@@ -3,8 +3,9 @@
 #include <memory>
 #include <vector>
 
+#include "controllers/cost/accountant.h"
 #include "controllers/service/child_keeper.h"
-#include "controllers/service/gateway_children.h"
+#include "controllers/service/gateway_choice.h"
 #include "controllers/service/history_keeper.h"
 #include "controllers/service/memory_kills.h"
 #include "controllers/service/observation.h"
@@ -25,7 +26,10 @@ class ManagedService {
     const Cluster& cluster;
     kube::Events& events;
     Prospects& prospects;
+    Accountant& accountant;
     GatewayTemplate gateway;
+    std::vector<std::string> cost_labels;  // The labels that services pass on to their pods.
+    SharedGateways shared{client, cluster, events, gateway};
     Market market;
   };
 
@@ -55,6 +59,7 @@ class ManagedService {
   StatusWriter status_;
   ServicePlanner planner_;
   ChildKeeper keeper_;
+  GatewayChoice gateways_;
   ReplicaCare care_;
   HistoryKeeper history_;
   Plan published_;
@@ -64,9 +69,8 @@ class ManagedService {
   std::vector<std::shared_ptr<const ModelProfile>> profiles_;
   Json memory_kills_;
 
-  // The groups and the gateways' accounts that the children were last applied for. Absent if the children may
-  // have to be applied again.
-  std::optional<std::pair<std::vector<std::string>, std::set<std::string>>> applied_for_;
+  // What the children were last applied for, beside the spec. Absent if they may have to be applied again.
+  std::optional<Json> applied_for_;
   // When the status figures were last considered. Absent if they are out of date.
   std::optional<TimePoint> reported_at_;
   Seconds owed_{};  // How long the service must rest before its next pass. A negative value is time saved up.

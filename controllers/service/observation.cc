@@ -21,23 +21,19 @@ constexpr Seconds kPatience = 1500ms;
 constexpr size_t kMaxBytes = 1 << 20;
 constexpr int kMaxValues = 100'000;
 
-// Names one pod that is stopping, if any is. A gateway that has not heard of it has a dead watch.
-std::string StatisticsPath(const Pods& pods, int64_t since) {
-  const std::string path = std::format("/stats?since={}", since);
-  const auto stopping = std::ranges::find(pods, true, &PodObject::terminating);
-  return stopping == pods.end() ? path : kube::WithQuery(path, "stopping", (*stopping)->name);
-}
-
-std::optional<Statistics> AskGateways(const Pods& pods, int64_t since) {
+// `replicas` are the service's own pods.
+std::optional<Statistics> AskGateways(const Pods& pods, const Pods& replicas, const std::string& service,
+                                      int64_t since) {
+  const auto stopping = std::ranges::find(replicas, true, &PodObject::terminating);
   const TimePoint give_up = kube::SteadyNow() + (2 * kPatience);
   std::vector<Statistics> gateways;
   bool all_answered = true;
   for (const auto& pod : pods) {
     // Ask a stopping gateway too: it still has calls in flight, and spends money on them.
-    if ((!pod->ready && !pod->terminating) || !pod->is_gateway || pod->address.empty()) continue;
+    if ((!pod->ready && !pod->terminating) || pod->address.empty()) continue;
     if (kube::SteadyNow() > give_up) return std::nullopt;
-    const Result<Json> reply = AskPod(pod->address, StatisticsPath(pods, since));
-    Result<Statistics> statistics = reply.ok() ? ParseStatistics(*reply) : reply.error();
+    Result<Statistics> statistics =
+        AskGateway(*pod, service, since, stopping == replicas.end() ? "" : (*stopping)->name);
     if (statistics.ok()) {
       gateways.push_back(*std::move(statistics));
     } else if (!pod->terminating) {
@@ -95,21 +91,31 @@ Result<Json> AskPod(const std::string& address, const std::string& path) {
   return ParseJson(body, kMaxValues);
 }
 
+Result<Statistics> AskGateway(const PodObject& pod, const std::string& service, int64_t since,
+                              std::string_view stopping) {
+  std::string path = std::format("/stats?since={}&service={}", since, service);
+  if (!stopping.empty()) path = kube::WithQuery(path, "stopping", stopping);
+  const Result<Json> reply = AskPod(pod.address, path);
+  return reply.ok() ? ParseStatistics(*reply) : reply.error();
+}
+
 Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const ServicePlanner& planner,
-                            const Pods& pods, const Children& deployments, bool all_applied) {
+                            const Pods& pods, const Pods& gateways, const Children& deployments,
+                            bool all_applied) {
   const ServiceConfig& config = planner.config();
-  Observation observation{.statistics = AskGateways(pods, planner.since()),
+  Observation observation{.statistics = AskGateways(gateways, pods, config.service.name, planner.since()),
                           .priority = cluster.PriorityOf(config.service)};
   for (const Group& group : planner.plan().groups) {
     const auto deployment = std::ranges::find(deployments, group.name, &ChildObject::group);
     const bool refused = deployment == deployments.end() ? !all_applied : !(*deployment)->refusal.empty();
     if (refused) observation.refused[group.name] = 0;
-    if (deployment == deployments.end() && config.catalog.Find(group.name) == nullptr)
+    if (deployment == deployments.end() &&
+        (group.side == Side::kOld || config.catalog.Find(group.name) == nullptr))
       observation.lost.insert(group.name);
   }
-  std::set<std::string>& gateways = observation.gateways.emplace();
+  observation.gateways.emplace();
+  for (const auto& pod : gateways) observation.gateways->insert(pod->name);
   for (const auto& pod : pods) {
-    if (pod->is_gateway) gateways.insert(pod->name);
     if (pod->is_gateway || pod->terminating) continue;
     if (pod->ready) ++observation.ready[pod->group];
     if (observation.refused.contains(pod->group)) ++observation.refused[pod->group];

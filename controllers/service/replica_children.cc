@@ -123,7 +123,8 @@ std::vector<Child> ReplicaChildren(const ServiceConfig& config, const Plan& plan
   std::vector<Child> children = {HeadlessService(service, plan)};
   for (const Group& planned : plan.groups) {
     const Option* option = config.catalog.Find(planned.name);
-    if (option == nullptr) continue;
+    // The spec no longer has the template of an earlier revision, whose Deployment stays as it is.
+    if (option == nullptr || planned.side == Side::kOld) continue;
     children.push_back(GroupDeployment(service, *service.FindVariant(planned.variant), option->group,
                                        config.pools.at(planned.pool).nodes.value()));
   }

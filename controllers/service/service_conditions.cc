@@ -7,7 +7,7 @@ using Cause = Rejection::Cause;
 using Finding = StatusWriter::Finding;
 
 Finding Readiness(const ServiceConfig& config, const Decision& decision, const Observation& observation,
-                  const Pods& pods, const Result<>& applied) {
+                  bool has_gateway, const Result<>& applied) {
   const Catalog& catalog = config.catalog;
   const Plan& plan = decision.plan;
   if (config.service.mode == Mode::kRecommend && !observation.user_deployment) {
@@ -27,17 +27,19 @@ Finding Readiness(const ServiceConfig& config, const Decision& decision, const O
   if (catalog.options.empty() && catalog.endpoints.empty()) {
     return Fails("Ready", "NothingToRun", catalog.Explain());
   }
-  if (std::ranges::none_of(
-          pods, [](const auto& pod) { return pod->is_gateway && pod->ready && !pod->terminating; })) {
+  if (!has_gateway) {
     return Awaits("Ready", "GatewayPending",
                   "No gateway is Ready yet. If this lasts, look at the gateways' pods.");
   }
   if (!decision.unreadable_secret.empty())
     return Fails("Ready", "SecretUnreadable", decision.unreadable_secret);
   const std::vector<Group> groups = plan.ServingGroups();
-  if (plan.endpoints.empty() && groups.empty()) {
+  const bool runs_none = std::ranges::count(groups, 0, &Group::replicas) == std::ssize(groups);
+  if (plan.endpoints.empty() && runs_none) {
     const SloFinding& slo_finding = decision.slo_finding;
-    if (slo_finding.meeting == false) return Fails("Ready", slo_finding.reason, slo_finding.message);
+    // The requests that woke it were late, but that is no reason to think that it could not be woken again.
+    if (slo_finding.meeting == false && !decision.is_asleep)
+      return Fails("Ready", slo_finding.reason, slo_finding.message);
     if (config.service.limits.min_replicas == 0) return Holds("Ready", "Idle");
   }
   if (plan.endpoints.empty() && std::ranges::none_of(groups, [&](const Group& group) {
@@ -49,8 +51,32 @@ Finding Readiness(const ServiceConfig& config, const Decision& decision, const O
   return Holds("Ready", "Serving");
 }
 
-Finding Progress(Mode mode, const Decision& decision, const Observation& observation,
+std::string HowToApprove(const InferenceService& service, const Canary& canary) {
+  return std::format("kubectl annotate --overwrite -n {} inferenceservice {} {}={}", service.ns, service.name,
+                     kApproveAnnotation, canary.Approval());
+}
+
+Finding CanaryProgress(const InferenceService& service, const Plan& plan, const Canary& canary) {
+  const std::string rollout = DescribeRollout(plan, plan);
+  const std::string step = std::format("Rolling out {}: step {} of {} offers it {}% of requests",
+                                       rollout.empty() ? "a new revision" : rollout, canary.step + 1,
+                                       service.canary.steps.size(), canary.weight);
+  if (canary.state == Canary::State::kPaused) {
+    return Awaits("RolledOut", "Paused",
+                  std::format("{}. To go on: {}", step, HowToApprove(service, canary)));
+  }
+  return Awaits("RolledOut", "Progressing", step + (canary.since == kNever ? ", once it is Ready." : "."));
+}
+
+Finding Progress(const InferenceService& service, const Decision& decision, const Observation& observation,
                  const Children& deployments) {
+  const Mode mode = service.mode;
+  const Plan& plan = decision.plan;
+  if (plan.canary && plan.canary->is_rolled_back()) {
+    return Fails("RolledOut", "RolledBack",
+                 std::format("{} Revert or mend the spec. To try it again as it is: {}", plan.canary->verdict,
+                             HowToApprove(service, *plan.canary)));
+  }
   if (mode == Mode::kHold) {
     return Awaits("RolledOut", "Held",
                   "The plan follows neither traffic nor edits until spec.mode is Manage. Only the cost limit "
@@ -67,14 +93,14 @@ Finding Progress(Mode mode, const Decision& decision, const Observation& observa
   }
   if (decision.stalled) {
     const auto stalled = std::ranges::find_if(decision.plan.groups, [&](const Group& group) {
-      return !group.retiring && ReadyIn(observation.ready, group) == 0;
+      return !group.retiring && group.replicas > 0 && ReadyIn(observation.ready, group) == 0;
     });
     return Fails("RolledOut", "NotStarting",
                  std::format("No replica of revision {} of {} has become Ready, so only one is kept to try. "
                              "Look at its pod and at the pool.",
                              stalled->revision, stalled->variant));
   }
-  const Plan& plan = decision.plan;
+  if (plan.canary) return CanaryProgress(service, plan, *plan.canary);
   if (mode == Mode::kManage && plan.user_deployment) {
     return Awaits("RolledOut", "Progressing",
                   "Your own Deployment still serves, until Spillway's can take over.");
@@ -97,11 +123,11 @@ Finding ProfileFinding(const Catalog& catalog) {
 }  // namespace
 
 std::vector<Finding> Diagnose(const ServiceConfig& config, const Decision& decision,
-                              const Observation& observation, const Pods& pods, const Children& deployments,
+                              const Observation& observation, bool has_gateway, const Children& deployments,
                               const Result<>& applied) {
   const SloFinding& slo_finding = decision.slo_finding;
-  return {Readiness(config, decision, observation, pods, applied),
-          Progress(config.service.mode, decision, observation, deployments),
+  return {Readiness(config, decision, observation, has_gateway, applied),
+          Progress(config.service, decision, observation, deployments),
           {.condition = {.type = "MeetingSLO",
                          .status = slo_finding.meeting,
                          .reason = slo_finding.reason,

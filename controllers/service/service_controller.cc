@@ -5,12 +5,15 @@
 namespace spillway {
 
 ServiceController::ServiceController(kube::Client& client, const Cluster& cluster, kube::Events& events,
-                                     Prospects& prospects, GatewayTemplate gateway)
+                                     Prospects& prospects, Accountant& accountant, GatewayTemplate gateway,
+                                     std::vector<std::string> cost_labels)
     : context_{.client = client,
                .cluster = cluster,
                .events = events,
                .prospects = prospects,
-               .gateway = std::move(gateway)} {
+               .accountant = accountant,
+               .gateway = std::move(gateway),
+               .cost_labels = std::move(cost_labels)} {
   const CapacityPools pools = cluster.Pools();
   for (const auto& service : cluster.services.All()) {
     const InferenceService spec = service->spec.ok() ? *service->spec : InferenceService();
@@ -20,6 +23,9 @@ ServiceController::ServiceController(kube::Client& client, const Cluster& cluste
 }
 
 Result<kube::Requeue> ServiceController::Reconcile(const std::string& key, TimePoint now) {
+  const size_t slash = key.find('/');
+  if (const std::string name = key.substr(slash + 1); name.starts_with(kSharedLabelPrefix))
+    return context_.shared.Reconcile(key.substr(0, slash), name, now);
   const auto object = context_.cluster.services.Find(key);
   if (object && !object->deleting) return Recall(key, *object, now).Reconcile(*object, now);
   Forget(key);  // Owner references remove its children, and then the pools shrink.

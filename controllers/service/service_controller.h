@@ -13,7 +13,8 @@ class ServiceController {
  public:
   // Continues from the plans in `cluster`, which must be synced.
   ServiceController(kube::Client& client, const Cluster& cluster, kube::Events& events, Prospects& prospects,
-                    GatewayTemplate gateway);
+                    Accountant& accountant, GatewayTemplate gateway,
+                    std::vector<std::string> cost_labels = {});
   ServiceController(const ServiceController&) = delete;
   ServiceController& operator=(const ServiceController&) = delete;
   ~ServiceController() { context_.prospects.Clear(); }

@@ -23,7 +23,7 @@ Json ToJson(const Observed& observed, const Plan& plan) {
                {"inTime", Round(observed.in_time, 1e4)},
                {"errors", Round(observed.errors, 1e4)},
                {"spilled", Round(observed.spilled, 1e3)},
-               {"costPerHour", Round(plan.node_cost_per_hour + observed.calls_cost_per_hour, 1e3)},
+               {"costPerHour", Round(observed.node_cost_per_hour + observed.calls_cost_per_hour, 1e3)},
                {"callsCostLastHour", Round(observed.calls_cost_last_hour, 1e4)}};
   if (!plan.tokens) return json;
   json.update({{"perToken", FormatDuration(std::chrono::ceil<std::chrono::milliseconds>(observed.per_token))},

@@ -12,7 +12,10 @@ data:
         GatewayPending = "Progressing", ReplicasPending = "Progressing", Deleting = "Progressing",
         other = "Degraded",
       },
-      RolledOut = {Progressing = "Progressing", AwaitingProfile = "Progressing", Held = "Suspended", other = "Degraded"},
+      RolledOut = {
+        Progressing = "Progressing", AwaitingProfile = "Progressing", Held = "Suspended",
+        Paused = "Suspended", other = "Degraded",
+      },
       -- Lateness that passes by itself is for alerts, and should not fail a sync.
       MeetingSLO = {
         ObjectiveUnreachable = "Degraded", CostLimit = "Degraded", CapacityLimit = "Degraded",

@@ -38,7 +38,7 @@ spec:
         containers:
         - name: server
           image: llama-server:dev
-          args: [--host, $(POD_IP), --port, "8080", --alias, chat, --parallel, "4", --ctx-size, "8192"]
+          args: [--host, $(POD_IP), --port, "8080", --alias, chat, --parallel, "4", --kv-unified, --cache-ram, "0", --ctx-size, "8192"]
           env:
           - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           - {name: MKL_NUM_THREADS, value: "1"}

@@ -24,12 +24,17 @@ double PriceOf(const Flight& flight, Seconds duration, double bytes, TimePoint n
 void Allowance::Update() {
   const Plan& plan = routes_.plan;
   const double least = routes_.accuracy.floor.value_or(-kUnlimited);
-  const auto meets = [&](const Backend& backend) { return routes_.accuracy.AreMetBy(backend.accuracy); };
+  // A canary does not count, since the old revision must go on answering beside it.
+  const auto meets = [&](const Backend& backend) {
+    return backend.side != Side::kNew && routes_.accuracy.AreMetBy(backend.accuracy);
+  };
   const auto serves = [&](const Group& group) { return meets(group) && routes_.Serves(group); };
   // A gateway that has just started takes the bounds that the plan records. If it records none, the gateway
   // adopts the spec's, unless the plan's groups show that it was made under others.
   if (!bounds_) bounds_ = plan.accuracy;
-  const auto is_older = [&](const Group& group) { return group.retiring || group.accuracy < least; };
+  const auto is_older = [&](const Group& group) {
+    return group.retiring || group.side == Side::kOld || group.accuracy < least;
+  };
   const bool is_first = !bounds_ && std::ranges::none_of(plan.groups, is_older);
   if (is_first || std::ranges::any_of(plan.groups, serves) || std::ranges::any_of(plan.endpoints, meets))
     bounds_ = routes_.accuracy;
@@ -38,8 +43,10 @@ void Allowance::Update() {
 void Allowance::Advance(TimePoint now) { ledger_.Advance(bounds_ ? bounds_->mean : std::nullopt, now); }
 
 bool Allowance::Permits(const Lane& lane, const Ticket& ticket, size_t ahead, double bytes) const {
-  const double accuracy = lane.backend().accuracy;
-  if ((bounds_ && accuracy < bounds_->floor.value_or(accuracy)) || !ledger_.Allows(accuracy, ahead + 1))
+  const Backend& backend = lane.backend();
+  const double accuracy = backend.accuracy;
+  if (!split_.Allows(backend.side, ticket) || (bounds_ && accuracy < bounds_->floor.value_or(accuracy)) ||
+      !ledger_.Allows(accuracy, ahead + 1))
     return false;
   const Lane::Terms& terms = lane.terms();
   if ((ticket.bulk && !terms.prepaid) || ticket.bytes > terms.max_call_bytes) return false;

@@ -4,17 +4,18 @@
 #include "gateway/dispatch/flights.h"
 #include "gateway/dispatch/routes.h"
 #include "gateway/dispatch/spend_limit.h"
+#include "gateway/dispatch/split.h"
 
 namespace spillway {
 
-// Decides which lanes a request may use, given its caller, the accuracy bounds and the cost limit. Any
-// call may hang, so money is reserved for each in advance: for its whole timeout while there is plenty,
-// and otherwise for as long as an answer in time could take. A call that outlasts its reserve needs more,
-// or is cut.
+// Decides which lanes a request may use, given its caller, its revision, the accuracy bounds and the cost
+// limit. Any call may hang, so money is reserved for each in advance: for its whole timeout while there is
+// plenty, and otherwise for as long as an answer in time could take. A call that outlasts its reserve needs
+// more, or is cut.
 class Allowance {
  public:
-  Allowance(const Routes& routes, const Callers& callers, SpendLimit& spend)
-      : routes_(routes), callers_(callers), spend_(spend) {}
+  Allowance(const Routes& routes, const Callers& callers, const Split& split, SpendLimit& spend)
+      : routes_(routes), callers_(callers), split_(split), spend_(spend) {}
 
   // Call whenever the routes have changed. New accuracy bounds take effect only once a back end that
   // can serve meets them.
@@ -53,6 +54,7 @@ class Allowance {
 
   const Routes& routes_;
   const Callers& callers_;
+  const Split& split_;
   SpendLimit& spend_;
   // The accuracy bounds in force. Unset until Update first adopts some.
   std::optional<AccuracyBounds> bounds_;

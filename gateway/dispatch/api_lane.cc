@@ -104,7 +104,14 @@ bool ApiLane::KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) {
          (overdue.is_alive || (may_be_silent && now - lease.started < tuning::kLongestSilence));
 }
 
-void ApiLane::Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) {
+// An API's speed is its provider's, and says nothing of a revision.
+std::optional<double> ApiLane::Release(const Lease& lease, Outcome outcome, const Usage& usage,
+                                       TimePoint now) {
+  Learn(lease, outcome, usage, now);
+  return std::nullopt;
+}
+
+void ApiLane::Learn(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) {
   --busy_;
   NoteOutcome(lease, outcome);
   // A provider counts an answer's tokens as late as its end, so they stay in the minute from then.

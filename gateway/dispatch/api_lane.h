@@ -34,7 +34,8 @@ class ApiLane final : public Lane {
 
   void NoteFirstToken(const Lease& lease) override;
   bool KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) override;
-  void Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) override;
+  std::optional<double> Release(const Lease& lease, Outcome outcome, const Usage& usage,
+                                TimePoint now) override;
   [[nodiscard]] double Price(Seconds /*duration*/, double bytes) const override {
     return endpoint_.tariff.Price(0s, bytes);
   }
@@ -60,6 +61,7 @@ class ApiLane final : public Lane {
   [[nodiscard]] double ExpectedTokens(const Work& work) const;
   [[nodiscard]] bool HasRoom(const Work& work, double share, TimePoint now) const;
   void Count(TimePoint time, Use use);
+  void Learn(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now);
   void Rest(const Usage& usage, TimePoint now);
   void Recover();
 

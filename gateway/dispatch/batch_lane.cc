@@ -32,7 +32,8 @@ Lane::Lease BatchLane::Admit(int rows, const Ticket* first, TimePoint now) {
   return lease;
 }
 
-void BatchLane::Release(const Lease& lease, Outcome outcome, const Usage& /*usage*/, TimePoint now) {
+std::optional<double> BatchLane::Release(const Lease& lease, Outcome outcome, const Usage& /*usage*/,
+                                         TimePoint now) {
   assert(std::ranges::binary_search(due_, lease.due));
   due_.erase(std::ranges::lower_bound(due_, lease.due));
   const Seconds took = now - lease.started;
@@ -41,10 +42,12 @@ void BatchLane::Release(const Lease& lease, Outcome outcome, const Usage& /*usag
       lease.cold || (cold_start > 0s && took > performance.P99(lease.rows) + (cold_start / 2));
   NoteOutcome(lease, outcome);
   Vacate(lease, outcome, now);
+  if (outcome != Outcome::kAnswered || lease.warm_up || was_cold) return std::nullopt;
   // One sick replica says nothing of how fast the others are.
-  const bool is_typical = !was_cold && !(lease.replica && lease.replica->health.is_suspected());
-  if (outcome == Outcome::kAnswered && !lease.warm_up && is_typical)
+  if (!lease.replica || !lease.replica->health.is_suspected())
     performance.Learn(lease.rows, lease.started, now);
+  return (took + tuning::kUnnoticedTime) /
+         (performance.ProfiledMean(lease.rows) + terms().network_delay + tuning::kUnnoticedTime);
 }
 
 TimePoint BatchLane::Forecast(const Ticket& ticket, double ahead, TimePoint now) const {

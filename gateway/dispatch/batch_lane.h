@@ -18,7 +18,7 @@ class BatchLane : public Lane {
   bool GatherForIdle(Backlog& backlog, TimePoint now) final;
   bool GatherForCold(Backlog& backlog, TimePoint now) final;
   Lease Admit(int rows, const Ticket* first, TimePoint now) final;
-  void Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) final;
+  std::optional<double> Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) final;
   void DoChores(const Objective& slo, TimePoint now) final;
   void Report(Statistics& statistics, TimePoint now) const override;
   [[nodiscard]] int busy() const final { return static_cast<int>(due_.size()); }

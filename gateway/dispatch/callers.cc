@@ -48,7 +48,8 @@ void Callers::Arrived(const Caller& caller) {
 
 void Callers::NoteVerdict(const Caller& caller, std::string_view group, bool accepted) {
   const Group* judge = routes_.plan.FindGroup(group);
-  if (caller.kind == 0 || judge == nullptr || (judge->retiring && HasReplica())) return;
+  if (caller.kind == 0 || judge == nullptr || judge->side == Side::kNew || (judge->retiring && HasReplica()))
+    return;
   Record& kind = RecordOf(kinds_, caller.kind);
   if (!accepted) {
     kind.refused_until = now_ + kRefusalRemembered;
@@ -120,7 +121,7 @@ bool Callers::IsOpen(uint64_t kind) const {
 // Whether a replica of the plan's own revision is Ready.
 bool Callers::HasReplica() const {
   return std::ranges::any_of(routes_.plan.groups,
-                             [&](const Group& group) { return !group.retiring && routes_.Serves(group); });
+                             [&](const Group& group) { return !group.IsExtra() && routes_.Serves(group); });
 }
 
 Callers::Record& Callers::RecordOf(Records& records, uint64_t key) {

@@ -16,6 +16,7 @@ void Dispatcher::SetRoutes(Routes routes, TimePoint now) {
   meter_.SetObjective(routes_.slo);
   lengths_.Expect(routes_.plan.tokens.value_or(TokenMix()));
   spend_.Hear(routes_.spending);
+  split_.Update();
   allowance_.Update();
   placement_.Update(now);
   DoChores();
@@ -27,6 +28,7 @@ void Dispatcher::Submit(const Request& request, TimePoint now) {
   Ticket ticket(request, request.arrived + routes_.slo.Usable());
   // Without nodes there is no replica to keep a sequence on.
   if (!routes_.has_nodes) ticket.sequence = 0;
+  split_.Assign(ticket);
   retries_.NoteRequest();
   if (!request.bulk) {
     const bool is_bound = allowance_.IsBoundToNodes(ticket);
@@ -46,6 +48,7 @@ double Dispatcher::Complete(CallId call, Outcome outcome, TimePoint now, const U
   const Flight& flight = flights_[call];
   const double price = allowance_.Close(flight, outcome, usage, now);
   meter_.Spent(price);
+  split_.Note(flight, outcome, usage, now);
   if (outcome == Outcome::kAnswered && usage.tokens.output > 0) CountTokens(flight, usage);
   const bool may_retry = outcome != Outcome::kAnswered && retries_.Allows(flight, outcome);
   const bool has_run = outcome != Outcome::kThrottled && outcome != Outcome::kUnreached;
@@ -152,7 +155,9 @@ Statistics Dispatcher::Report(int64_t since, TimePoint now) {
   Statistics statistics = meter_.Report(since, routes_.slo.percentile);
   statistics.spending = Accounts(now);
   statistics.access = callers_.Report();
-  statistics.needs_replica = now < replica_wanted_until_ || callers_.NeedsReplica();
+  statistics.comparison = split_.comparison();
+  statistics.needs_replica = now < replica_wanted_until_ || callers_.NeedsReplica() ||
+                             (routes_.plan.wake_time > 0s && waiting() > 0);
   statistics.at_cost_limit = AtCostLimit();
   for (const std::shared_ptr<Lane>& lane : placement_.lanes) lane->Report(statistics, now);
   return statistics;
@@ -162,8 +167,10 @@ std::pair<std::string, std::string> Dispatcher::AnyReplica() const {
   std::pair<std::string, std::string> found;
   for (const std::shared_ptr<Lane>& lane : placement_.groups) {
     for (const auto& [address, replica] : lane->replicas()) {
-      if (replica->routed) found = {lane->backend().name, address};
-      if (replica->IsSound(now_)) return found;
+      // A canary is asked only if nothing else is there.
+      const bool is_canary = lane->backend().side == Side::kNew;
+      if (replica->routed && (!is_canary || found.first.empty())) found = {lane->backend().name, address};
+      if (replica->IsSound(now_) && !is_canary) return found;
     }
   }
   return found;
@@ -189,7 +196,9 @@ bool Dispatcher::AtCostLimit() const {
 }
 
 bool Dispatcher::IsOverdue(const Ticket& ticket) const {
-  return !ticket.bulk && now_ - ticket.deadline > routes_.max_wait;
+  // The time that the first replica takes to start does not count as waiting, within the plan's bound.
+  const Seconds waking = std::clamp<Seconds>(asleep_until_ - ticket.deadline, 0s, routes_.plan.wake_time);
+  return !ticket.bulk && now_ - ticket.deadline > routes_.max_wait + waking;
 }
 
 void Dispatcher::Enqueue(const Ticket& ticket) {
@@ -295,6 +304,7 @@ void Dispatcher::DoChores() {
   next_chores_ = std::chrono::floor<std::chrono::seconds>(now_) + 1s;
   meter_.Advance(now_);
   callers_.Advance(now_);
+  if (routes_.plan.wake_time > 0s && AnyReplica().first.empty()) asleep_until_ = now_;
   spend_.Advance(now_);
   allowance_.Advance(now_);
   retries_.NoteSecond();

@@ -37,7 +37,7 @@ enum class Verdict : uint8_t {
 };
 
 // Decides for each request of one service where and when it runs, and with which others.
-// Placement, the lanes, Allowance, Retries and Sequences have the rules.
+// Placement, the lanes, Allowance, Split, Retries and Sequences have the rules.
 //
 // Does no I/O and reads no clock; `now` must never go back. For one thread.
 class Dispatcher {
@@ -120,12 +120,13 @@ class Dispatcher {
   Routes routes_;
   Callers callers_{routes_};
   SpendLimit spend_;
-  Allowance allowance_{routes_, callers_, spend_};
+  Split split_{routes_};
+  Allowance allowance_{routes_, callers_, split_, spend_};
   AnswerLengths lengths_;
-  Placement placement_{routes_, allowance_, lengths_};
+  Placement placement_{routes_, allowance_, split_, lengths_};
   Backlog backlog_{routes_, allowance_, placement_};
   Sequences sequences_{routes_, allowance_, placement_};
-  Retries retries_{allowance_, placement_};
+  Retries retries_{allowance_, split_, placement_};
   Flights flights_;
   Meter meter_;
   TimePoint now_;
@@ -133,7 +134,8 @@ class Dispatcher {
   int largest_batch_ = 1;
   // Until this time, the planner is asked to keep a replica for requests that no endpoint may take.
   TimePoint replica_wanted_until_;
-  double row_bytes_ = 0;  // The size of a row in the last request. A warm-up is taken to be as large.
+  TimePoint asleep_until_;  // When a service that scales to nothing last had no Ready replica.
+  double row_bytes_ = 0;    // The size of a row in the last request. A warm-up is taken to be as large.
 };
 
 }  // namespace spillway

@@ -283,7 +283,8 @@ bool EngineLane::KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now
          (overdue.is_alive || (!overdue.could_move && now - lease.started < tuning::kLongestSilence));
 }
 
-void EngineLane::Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) {
+std::optional<double> EngineLane::Release(const Lease& lease, Outcome outcome, const Usage& usage,
+                                          TimePoint now) {
   Member& member = MemberOf(lease, now);
   const bool answered = outcome == Outcome::kAnswered;
   const int output = answered ? usage.tokens.output / lease.work->choices : 0;
@@ -299,9 +300,11 @@ void EngineLane::Release(const Lease& lease, Outcome outcome, const Usage& usage
   }
 
   Roster::Speed speed{.pace = member.pace};
+  std::optional<double> over_profile;
   if (usage.is_counted && output >= tuning::kFewestTokensTimed && stretch.forecast.Sum() > 0) {
     if (member.pace >= tuning::kSlowerThanPeers) stretch.forecast = stretch.forecast * (1 / member.pace);
     const Seconds forecast(stretch.forecast.Sum());
+    over_profile = stretch.took / learnt_.AsProfiled(stretch.forecast);
     const double usual = roster_.UsualPace(1);
     speed = {.pace = stretch.took / forecast,
              .is_slow = stretch.took > tuning::SlowAfter(forecast * usual, routes_.slo.latency)};
@@ -312,6 +315,7 @@ void EngineLane::Release(const Lease& lease, Outcome outcome, const Usage& usage
   }
   roster_.Vacate(lease, outcome, speed, now);
   if (!answered || speed.is_slow || lease.trial) Refresh(now);
+  return over_profile;
 }
 
 // Upkeep.

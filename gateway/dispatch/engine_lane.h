@@ -36,7 +36,8 @@ class EngineLane final : public Lane {
 
   void NoteFirstToken(const Lease& lease) override;
   bool KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) override;
-  void Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) override;
+  std::optional<double> Release(const Lease& lease, Outcome outcome, const Usage& usage,
+                                TimePoint now) override;
   [[nodiscard]] double Price(Seconds /*duration*/, double bytes) const override {
     return group_.price_per_gb * bytes / kBytesPerGB;
   }

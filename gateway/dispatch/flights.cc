@@ -27,6 +27,9 @@ CallId Flights::Add(const std::shared_ptr<Lane>& lane, std::vector<Ticket>& memb
   }
   flight.lease =
       lane->Admit(std::max(rows, 1), flight.members.empty() ? nullptr : flight.members.data(), now);
+  const Replica* const replica = flight.lease.replica.get();
+  flight.company = replica != nullptr ? replica->busy : 1;
+  flight.is_warm = replica != nullptr ? replica->answers == tuning::kAnswersUntilWarm : !flight.lease.cold;
   if (twin) {
     flights_[*twin].twin = call;
   } else {
@@ -50,7 +53,7 @@ void Flights::Watch(CallId call, TimePoint now) {
 
 void Flights::Land(CallId call, Outcome outcome, const Usage& usage, TimePoint now) {
   Flight& flight = flights_[call];
-  flight.lane->Release(flight.lease, outcome, usage, now);
+  flight.pace = flight.lane->Release(flight.lease, outcome, usage, now);
   if (std::exchange(flight.hedge_at, kNever) != kNever) watched_.erase(std::ranges::find(watched_, call));
   if (!flight.twin) return;
   // The first answer wins. A call that fails leaves its members to the other.

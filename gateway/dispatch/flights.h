@@ -22,6 +22,9 @@ struct Flight {
   double held = 0;  // The money reserved for the call: the most that it can cost by `paid_until`.
   TimePoint paid_until;
   AccuracyLedger::Entry entry;
+  int company = 1;             // The calls that its replica had when it started, itself included.
+  bool is_warm = false;        // Whether its server was past the slowness of a start.
+  std::optional<double> pace;  // Once it has landed, what Lane::Release gave.
   // When to suspect a cold start and send a second call. kNever if the call may not be hedged.
   TimePoint hedge_at = kNever;
   std::optional<CallId> twin;  // The other call for the same members.

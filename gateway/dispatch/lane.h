@@ -126,7 +126,9 @@ class Lane {
   virtual void NoteFirstToken(const Lease& /*lease*/) {}
   // Whether to wait for the call for another timeout.
   virtual bool KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) = 0;
-  virtual void Release(const Lease& lease, Outcome outcome, const Usage& usage, TimePoint now) = 0;
+  // Returns the call's time over its profile's, if it was answered and its time means anything.
+  virtual std::optional<double> Release(const Lease& lease, Outcome outcome, const Usage& usage,
+                                        TimePoint now) = 0;
   // What a call that takes `duration` from the gateway's side costs, with an instance to itself.
   [[nodiscard]] virtual double Price(Seconds duration, double bytes) const = 0;
   // What a call's tokens add to that price: the most that they could within `duration`, and what they did.

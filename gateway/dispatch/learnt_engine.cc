@@ -52,6 +52,12 @@ void LearntEngine::Forgive() {
   Apply();
 }
 
+Seconds LearntEngine::AsProfiled(const IterationParts& forecast) const {
+  Seconds time{};
+  for (const auto part : kParts) time += Seconds(forecast.*part / slowdowns_.*part);
+  return time;
+}
+
 void LearntEngine::Apply() {
   engine_ = profile_.value_or(kUnprofiledEngine).SlowedBy(slowdowns_);
   engine_.cache_tokens = limits_.cache_tokens.value_or(engine_.cache_tokens);

@@ -14,6 +14,8 @@ class LearntEngine {
   // Shrinks the corrections by one step, so that a slow group looks more like its profile.
   void Forgive();
 
+  // What the profile alone gives for a stretch for which engine() gave `forecast`.
+  [[nodiscard]] Seconds AsProfiled(const IterationParts& forecast) const;
   [[nodiscard]] const Engine& engine() const { return engine_; }
   [[nodiscard]] const IterationParts& slowdowns() const { return slowdowns_; }
   [[nodiscard]] bool has_learnt() const { return has_learnt_; }

@@ -43,6 +43,7 @@ class Meter {
     Histogram latency;
     std::optional<Histogram> per_token;
     double rows = 0;
+    double requests = 0;
     double mergeable_rows = 0;
     double bytes = 0;
   };

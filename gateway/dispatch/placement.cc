@@ -63,7 +63,29 @@ void Placement::Update(TimePoint now) {
   for (const Ticket& ticket : tickets) unplaced.Push(ticket);
 }
 
+// A canary's weight is only an offer, and makes no request late for lack of replicas on either side. An idle
+// canary gets its request however slow it looks, or it could never be judged. The old side's requests never
+// move to the canary's endpoints, which could take them all.
+Side Placement::SideFor(Ticket ticket, TimePoint now) const {
+  const Side drawn = ticket.side;
+  ticket.is_at_last_chance = true;
+  const auto first_on = [&](Side side) {
+    ticket.side = side;
+    return FirstInTime(ticket, now);
+  };
+  const Lane* const canary = first_on(Side::kNew);
+  if (drawn == Side::kOld) {
+    return canary != nullptr && canary->terms().prepaid && first_on(Side::kOld) == nullptr ? Side::kNew
+                                                                                           : drawn;
+  }
+  const auto is_unused = [](const auto& lane) {
+    return lane->backend().side == Side::kNew && lane->busy() == 0 && lane->idle() > 0;
+  };
+  return canary != nullptr || std::ranges::any_of(lanes, is_unused) ? drawn : Side::kOld;
+}
+
 void Placement::Place(Ticket ticket, TimePoint now) {
+  if (split_.MayCross(ticket)) ticket.side = SideFor(ticket, now);
   ticket.price_elsewhere = kUnlimited;
   if (ticket.work) {
     for (const std::shared_ptr<Lane>& lane : lanes)

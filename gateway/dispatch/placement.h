@@ -15,8 +15,9 @@ namespace spillway {
 // forecast slips. One that no lane can answer in time waits until a slot has nothing better to do.
 class Placement {
  public:
-  Placement(const Routes& routes, const Allowance& allowance, const AnswerLengths& lengths)
-      : routes_(routes), allowance_(allowance), lengths_(lengths) {}
+  Placement(const Routes& routes, const Allowance& allowance, const Split& split,
+            const AnswerLengths& lengths)
+      : routes_(routes), allowance_(allowance), split_(split), lengths_(lengths) {}
 
   // Call whenever the routes have changed. Rebuilds the lanes, and moves their tickets to `unplaced`.
   void Update(TimePoint now);
@@ -45,10 +46,12 @@ class Placement {
   [[nodiscard]] Lane* FirstInTime(const Ticket& ticket, TimePoint now, const Lane* except = nullptr) const;
   [[nodiscard]] std::shared_ptr<Lane> LaneOf(const Group& group, TimePoint now) const;
   [[nodiscard]] std::shared_ptr<Lane> LaneOf(const PlannedEndpoint& endpoint) const;
+  [[nodiscard]] Side SideFor(Ticket ticket, TimePoint now) const;
   void Join(Lane& lane, Ticket ticket, TimePoint now);
 
   const Routes& routes_;
   const Allowance& allowance_;
+  const Split& split_;
   const AnswerLengths& lengths_;
 };
 

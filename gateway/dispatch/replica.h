@@ -12,6 +12,7 @@ namespace spillway {
 struct Replica : std::enable_shared_from_this<Replica> {
   std::string address;
   int busy = 0;            // Its calls in flight.
+  int answers = 0;         // The calls that it has answered, counted until it is warm.
   int suspects = 0;        // How many of its calls have a request that may have crashed another replica.
   bool routed = true;      // False once it may get no new work.
   bool stuck = false;      // Its calls are long overdue, while its peers answer.

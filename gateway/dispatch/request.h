@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "gateway/dispatch/work.h"
-#include "lib/api/units.h"
+#include "lib/api/canary.h"
 
 namespace spillway {
 
@@ -41,6 +41,8 @@ struct Request {
   bool ends_sequence = false;
   uint64_t sequence = 0;  // Requests with the same nonzero value must go to one replica.
   Caller caller;
+  Side side = Side::kOld;
+  bool keeps_side = false;           // Whether it has picked its side, or has been failed by the other.
   std::shared_ptr<const Work> work;  // Set for a request to a language model.
 };
 

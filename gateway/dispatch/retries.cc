@@ -54,6 +54,13 @@ bool Retries::Prepare(Ticket& ticket, const Flight& flight, Outcome outcome, Tim
   if (outcome != Outcome::kUnreached) ticket.merge_key = 0;
   if (BlamesAMember(flight, outcome)) return true;
 
+  // Whatever a canary objects to, the old revision may accept. A replica that was cut off still counts, since
+  // the request may be what kills them.
+  if (flight.lane->backend().side == Side::kNew && ticket.repeatable && split_.TakeBack(ticket)) {
+    return outcome != Outcome::kFailed || replica == nullptr ||
+           ++ticket.replica_failures < kMaxReplicaFailures;
+  }
+
   const bool is_in_doubt = IsInDoubt(flight, outcome);
   if (!IsFailure(outcome) && !is_in_doubt) return false;
   if ((!ticket.repeatable && outcome != Outcome::kUnreached) || ++ticket.failures == kMaxFailures)

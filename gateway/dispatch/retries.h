@@ -11,8 +11,8 @@ namespace spillway {
 // replicas, since it may be what brought the first one down.
 class Retries {
  public:
-  Retries(const Allowance& allowance, const Placement& placement)
-      : allowance_(allowance), placement_(placement) {}
+  Retries(const Allowance& allowance, const Split& split, const Placement& placement)
+      : allowance_(allowance), split_(split), placement_(placement) {}
 
   // The budget grows with each request and with each second.
   void NoteRequest() { Earn(kEarnedByRequest); }
@@ -35,6 +35,7 @@ class Retries {
   [[nodiscard]] bool HasEndpointFor(const Ticket& ticket, TimePoint now) const;
 
   const Allowance& allowance_;
+  const Split& split_;
   const Placement& placement_;
   double budget_ = kMostSaved;  // In calls.
 };

@@ -129,6 +129,7 @@ void Roster::Judge(const Lane::Lease& lease, Outcome outcome, Speed speed, TimeP
 
   if (outcome == Outcome::kAnswered) {
     health.NotePace(speed.pace);
+    replica.answers = std::min(replica.answers + 1, tuning::kAnswersUntilWarm);
     answered_callers_[answers_++ % answered_callers_.size()] = lease.caller;
   }
   if (IsFailure(outcome) || is_refusing || speed.is_slow) {

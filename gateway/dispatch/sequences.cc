@@ -22,6 +22,8 @@ void Sequences::Add(Ticket ticket, TimePoint now) {
     homes_[ticket.sequence] = home;
   Line& line = lines_.try_emplace(home.replica ? home.replica->address : "", home).first->second;
   ticket.home = line.home.replica.get();
+  if (ticket.home != nullptr)
+    ticket.side = Side::kBoth;  // A sequence stays with the revision that it began on.
   line.steps.Push(ticket);
 }
 

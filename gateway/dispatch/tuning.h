@@ -146,4 +146,16 @@ inline constexpr Seconds kEjectionReported = 30s;
 // for the next such request to come.
 inline constexpr Seconds kReplicaWantedFor = 15min;
 
+// Comparing a canary.
+
+// The old revision starts with its last this many requests, since on a full pool it may get few more. More
+// would hide a fault that has just struck both revisions.
+inline constexpr double kRequestsBeforeCanary = 100;
+// Each side is judged by about its last this many, so that a long pause does not dull the tests.
+inline constexpr double kRequestsCompared = 10'000;
+// A server's first answers are slow, while it compiles kernels and fills caches.
+inline constexpr int kAnswersUntilWarm = 2;
+// This is added to both times in a call's pace. A shorter call is mostly network and scheduling.
+inline constexpr Seconds kUnnoticedTime = 2ms;
+
 }  // namespace spillway::tuning

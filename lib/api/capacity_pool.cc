@@ -46,6 +46,7 @@ NodePool ReadNodes(Fields& fields) {
   fields.Read("minimumBilled", pool.minimum_billed);
   fields.Read("linger", pool.linger);
   fields.Read("spot", pool.spot);
+  fields.Read("timeSlices", pool.time_slices, Range{.min = 1, .max = 1000});
   fields.Read("min", pool.min, kNodeCount);
   fields.Read("max", pool.max, kNodeCount);
   fields.Check(pool.min <= pool.max, "min", "must not exceed max");

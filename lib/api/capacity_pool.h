@@ -40,6 +40,7 @@ struct NodePool {
   ScaleTargetRef scale_target;
   bool spot = false;
   Seconds linger{};
+  int time_slices = 1;  // How many of the GPUs in `allocatable` take turns on one device.
 
   bool operator==(const NodePool&) const = default;
 };

@@ -172,6 +172,7 @@ void ReadLimits(Fields& spec, InferenceService& service) {
     fields.Read("maxCostPerHour", limits.max_cost_per_hour, Range{.min = 1e-6});
     fields.Read("minReplicas", limits.min_replicas, Range{.max = 10'000});
     fields.Read("maxReplicas", limits.max_replicas, Range{.min = 1, .max = 10'000});
+    fields.Read("idleTimeout", limits.idle_timeout, Range{.min = 1, .max = kTime.max});
     fields.Check(limits.min_replicas <= limits.max_replicas, "minReplicas", "must not exceed maxReplicas");
   });
   spec.Check(!spills || limits.max_cost_per_hour != kUnlimited, "limits.maxCostPerHour",
@@ -268,6 +269,7 @@ void ReadSpec(Fields& spec, InferenceService& service) {
   });
   spec.Object("gateway", [&](Fields& gateway) {
     gateway.Read("replicas", service.gateway.replicas, Range{.min = 1, .max = 32});
+    gateway.Read("shared", service.gateway.shared);
     gateway.Read("serviceAccountName", service.gateway.service_account_name);
     gateway.Quantity("maxBodySize", service.gateway.max_body_bytes);
     gateway.Quantity("maxBufferedSize", service.gateway.max_buffered_bytes);
@@ -287,6 +289,7 @@ void ReadSpec(Fields& spec, InferenceService& service) {
   });
   spec.Object("rollout", [&](Fields& rollout) {
     rollout.Read("maxUnavailable", service.max_unavailable, Range{.max = 10'000});
+    ReadCanarySettings(rollout, service.canary);
   });
   spec.Object("service", [&](Fields& fields) {
     fields.Read("name", service.service.name);

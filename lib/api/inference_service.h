@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/api/canary.h"
 #include "lib/api/endpoint_auth.h"
 #include "lib/api/json.h"
 #include "lib/api/objective.h"
@@ -33,6 +34,7 @@ struct Limits {
   double max_cost_per_hour = kUnlimited;
   int min_replicas = 0;
   int max_replicas = 10'000;
+  Seconds idle_timeout = 15min;  // How long the last replica is kept without a request, if it may go at all.
 
   bool operator==(const Limits&) const = default;
 };
@@ -74,12 +76,19 @@ struct Variant {
     return revision.empty() ? template_hash : revision;
   }
 
+  // Identifies what this variant's replicas run, or what one of its endpoints does. See Backend::build.
+  [[nodiscard]] std::string Build() const { return Fingerprint({name, revision, template_hash}); }
+  [[nodiscard]] std::string BuildOf(const Endpoint& endpoint) const {
+    return Fingerprint({name, endpoint.revision, endpoint.url});
+  }
+
   bool operator==(const Variant&) const = default;
 };
 
 // How the service's gateways are deployed, and the limits that they enforce: `spec.gateway`.
 struct GatewaySettings {
   int replicas = 2;
+  std::optional<bool> shared;        // Absent if the namespace is to decide.
   std::string service_account_name;  // Empty if Spillway is to make one.
   double max_body_bytes = 64 << 20;
   double max_buffered_bytes = 256 << 20;
@@ -138,6 +147,7 @@ struct InferenceService {
   std::optional<Profiling> profiling;
   std::vector<Variant> variants;
   int max_unavailable = 0;  // The spec's `rollout.maxUnavailable`.
+  CanarySettings canary;
   Mode mode = Mode::kManage;
   std::string target;  // The Deployment that `recommend` names.
 

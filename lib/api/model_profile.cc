@@ -52,6 +52,7 @@ Shape ReadShape(Fields& fields, bool counts_tokens) {
   fields.Read("concurrency", shape.concurrency, Range{.min = 1, .max = 10'000});
   fields.Read("startup", shape.startup);
   fields.Read("parameters", shape.parameters);
+  fields.Read("neighbours", shape.neighbours, Range{.max = 1000});
   fields.Read("answersChecked", shape.answers_checked);
   if (counts_tokens) {
     ReadTokenSpeed(fields, shape);
@@ -71,6 +72,7 @@ Json WriteShape(const Shape& shape) {
   if (!shape.resources.empty()) json["resources"] = ToJson(shape.resources);
   if (!shape.endpoint.empty()) json["endpoint"] = shape.endpoint;
   if (!shape.parameters.empty()) json["parameters"] = shape.parameters;
+  if (shape.neighbours > 0) json["neighbours"] = shape.neighbours;
   if (shape.answers_checked) json["answersChecked"] = true;
   for (const BatchFailure& failed : shape.failures) {
     json["batches"].push_back({{"size", failed.size}, {"failure", failed.failure}});

@@ -25,6 +25,7 @@ struct Shape {
   int concurrency = 1;
   Seconds startup{};
   Labels parameters;
+  int neighbours = 0;  // The other servers that were busy on its GPU while it was measured.
   // Whether batches are known to give each row the same answer that it gets alone.
   bool answers_checked = false;
   LatencyCurve batches;  // Only sizes below the smallest that failed.

@@ -13,6 +13,11 @@ inline constexpr const char* kGroupLabel = "spillway.dev/group";
 inline constexpr const char* kVariantLabel = "spillway.dev/variant";
 inline constexpr const char* kPoolLabel = "spillway.dev/pool";
 
+// On an InferenceService, from a person. See Canary::Approval.
+inline constexpr const char* kApproveAnnotation = "spillway.dev/approve";
+// On a namespace. With the value "shared", its services share gateways unless they say otherwise.
+inline constexpr const char* kGatewaysLabel = "spillway.dev/gateways";
+
 // On a TrafficHistory, from an import until the operator has read it.
 inline constexpr const char* kImportedLabel = "spillway.dev/imported";
 
@@ -27,6 +32,8 @@ inline constexpr const char* kHostedApi = "OpenAI";
 
 // Headers on every answer.
 inline constexpr const char* kVariantHeader = "Spillway-Variant";
+// On a request, this one picks the revision.
+inline constexpr const char* kRevisionHeader = "Spillway-Revision";
 inline constexpr const char* kTierHeader = "Spillway-Tier";  // "vm" or "serverless".
 
 // Where a gateway finds its endpoints' Secrets, unless SPILLWAY_SECRETS_FOLDER names another folder.
@@ -36,6 +43,9 @@ inline constexpr const char* kApiKeysFolder = "/var/run/secrets/api-keys.spillwa
 
 inline constexpr double kGatewayCores = 0.1;  // The CPU that each gateway pod requests.
 inline constexpr int kGatewayPort = 8080;
+// A Service's endpoints are withdrawn while a gateway is stopping, not before, so it goes on accepting for
+// this long.
+inline constexpr int kGatewayAcceptSeconds = 5;
 inline constexpr int kAdminPort = 9090;  // Health, metrics and statistics.
 
 }  // namespace spillway

@@ -22,6 +22,10 @@ void Read(Fields& fields, Backend& backend) {
   fields.Require("batchSize", backend.batch_size, kCount);
   fields.Read("startup", backend.startup);
   fields.Each("batches", [&](Fields& batch) { backend.batches.push_back(ReadBatchLatency(batch)); });
+  fields.Read("build", backend.build);
+  std::string side;
+  fields.OneOf("side", side, {"Old", "New"});
+  if (!side.empty()) backend.side = side == "Old" ? Side::kOld : Side::kNew;
   backend.engine = ReadEngine(fields);
   backend.api_speed = ReadApiSpeed(fields);
 }
@@ -38,6 +42,8 @@ Json Write(const Backend& backend) {
                {"startup", FormatDuration(backend.startup)},
                {"batches", ToJson(backend.batches)}};
   if (backend.unchecked) json["unchecked"] = true;
+  if (!backend.build.empty()) json["build"] = backend.build;
+  if (backend.side != Side::kBoth) json["side"] = backend.side == Side::kOld ? "Old" : "New";
   if (backend.engine) json.update(ToJson(*backend.engine));
   if (backend.api_speed) json.update(ToJson(*backend.api_speed));
   return json;
@@ -182,9 +188,11 @@ std::string Plan::Summary() const {
   std::string summary;
   const auto add = [&](const std::string& part) { summary += (summary.empty() ? "" : ", ") + part; };
   for (const Group& group : ServingGroups()) {
+    if (group.replicas == 0) continue;
+    const char* const note = group.side == Side::kNew ? " canary" : "";
     add(std::format("{} x {}{}", group.replicas,
                     FindGroup(group.name) == nullptr ? "your " + user_deployment->name : group.variant,
-                    group.retiring ? " retiring" : ""));
+                    group.retiring ? " retiring" : note));
   }
   int warm = 0;
   for (const PlannedEndpoint& endpoint : endpoints) warm += endpoint.warm;
@@ -199,6 +207,8 @@ Result<Plan> ParsePlan(const Json& plan) {
     fields.Read("message", parsed.message);
     fields.Read("nodeCostPerHour", parsed.node_cost_per_hour);
     fields.Read("revision", parsed.revision);
+    fields.Object("canary", [&](Fields& canary) { parsed.canary = ReadCanary(canary); });
+    fields.Read("wakeTime", parsed.wake_time);
     fields.Object("nodeCosts", [&](Fields& costs) { ReadNodeCosts(costs, parsed.node_costs); });
     fields.Object("accuracy", [&](Fields& accuracy) {
       AccuracyBounds& read = parsed.accuracy.emplace();
@@ -223,9 +233,11 @@ Json ToJson(const Plan& plan) {
                {"summary", plan.Summary()}, {"nodeCostPerHour", plan.node_cost_per_hour},
                {"groups", Json::array()},   {"endpoints", Json::array()}};
   json["revision"] = plan.revision;
+  // The status is written as a merge patch, in which only a null removes a field.
+  json["canary"] = plan.canary ? ToJson(*plan.canary) : Json();
+  json["wakeTime"] = plan.wake_time > 0s ? Json(FormatDuration(plan.wake_time)) : Json();
   json["nodeCosts"] = WriteNodeCosts(plan.node_costs);
   if (const std::optional<AccuracyBounds>& bounds = plan.accuracy) {
-    // The status is written as a merge patch, in which only a null removes a bound.
     const auto or_null = [](std::optional<double> bound) { return bound ? Json(*bound) : Json(); };
     json["accuracy"] = {{"floor", or_null(bounds->floor)}, {"mean", or_null(bounds->mean)}};
   }

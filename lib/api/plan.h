@@ -50,6 +50,10 @@ struct Backend {
   // second.
   std::optional<Engine> engine;
   std::optional<ApiSpeed> api_speed;
+  // A hash that changes with the model or the server that answers, but not with its shape. Empty in a plan
+  // that has not recorded it.
+  std::string build;
+  Side side = Side::kBoth;
 
   [[nodiscard]] bool IsProfiled() const { return !batches.empty() || engine || api_speed; }
 
@@ -66,6 +70,13 @@ struct Group : Backend {
   bool retiring = false;    // Kept only until its replacement is Ready.
   double price_per_gb = 0;  // The price of the bytes sent to the group and received from it.
 
+  // Whether it runs beside the fleet that the service needs, for a rollout.
+  [[nodiscard]] bool IsExtra() const { return retiring || side == Side::kNew; }
+  // Whether `other` runs the same variant on the same resources, whatever its revision.
+  [[nodiscard]] bool HasShapeOf(const Group& other) const {
+    return variant == other.variant && pool == other.pool && resources == other.resources &&
+           concurrency == other.concurrency && parameters == other.parameters;
+  }
   bool operator==(const Group&) const = default;
 };
 
@@ -115,9 +126,14 @@ void ReadKinds(Fields& fields, std::string_view key, std::set<uint64_t>& kinds);
 
 // `status.plan`: all that a gateway needs to serve while the operator is away.
 struct Plan {
-  std::string reason;    // One CamelCase word.
-  std::string message;   // The reason as a sentence.
-  std::string revision;  // A hash of all the variants' revisions and pod templates.
+  std::string reason;   // One CamelCase word.
+  std::string message;  // The reason as a sentence.
+  // A hash of all the variants' revisions and pod templates. While there is a canary, it is of the old ones.
+  std::string revision;
+  std::optional<Canary> canary;
+  // How long a request may be held for a replica to start. Zero unless the service scales to nothing when
+  // idle.
+  Seconds wake_time{};
   double node_cost_per_hour = 0;
   NodeCosts node_costs;
   // The accuracy bounds that are in force. After an edit they are the earlier ones, until something that

@@ -22,6 +22,14 @@ int CountThatFit(const Resources& request, const Resources& room) {
   return static_cast<int>(std::max(count, 0.0));
 }
 
+double ShareOf(const Resources& request, const Resources& room) {
+  double share = 0;
+  for (const auto& [name, amount] : room) {
+    if (amount > 0) share = std::max(share, Amount(request, name) / amount);
+  }
+  return std::min(share, 1.0);
+}
+
 bool Matches(const Labels& selector, const Labels& labels) { return std::ranges::includes(labels, selector); }
 
 }  // namespace spillway

@@ -18,6 +18,9 @@ void Add(Resources& total, const Resources& amounts, double times = 1);
 // How many pods that each request `request` fit in `room`, up to the kubelet's default limit of 110.
 int CountThatFit(const Resources& request, const Resources& room);
 
+// The part of `room` that `request` takes, by the resource of which it takes most.
+double ShareOf(const Resources& request, const Resources& room);
+
 // Whether `labels` has every label of `selector`.
 bool Matches(const Labels& selector, const Labels& labels);
 

@@ -100,6 +100,7 @@ void ReadFindings(Fields& fields, Statistics& statistics) {
   std::optional<std::vector<std::string>> in_use;
   fields.Read("inUse", in_use, kText);
   if (in_use) statistics.in_use.emplace(in_use->begin(), in_use->end());
+  fields.Object("comparison", [&](Fields& sides) { statistics.comparison = ReadComparison(sides); });
   fields.Read("needsReplica", statistics.needs_replica);
   fields.Read("keysUnreadable", statistics.keys_unreadable);
 }
@@ -109,6 +110,7 @@ Json WriteFindings(const Statistics& statistics) {
   Json json = {{"access", {{"revision", revision}, {"opened", ToJson(opened)}, {"closed", ToJson(closed)}}},
                {"needsReplica", statistics.needs_replica},
                {"keysUnreadable", statistics.keys_unreadable}};
+  if (!statistics.comparison.canary.empty()) json["comparison"] = ToJson(statistics.comparison);
   if (statistics.in_use) json["inUse"] = *statistics.in_use;
   for (const auto& [name, trouble] : statistics.troubles) {
     json["troubles"].push_back({{"name", name},
@@ -123,6 +125,8 @@ Json WriteFindings(const Statistics& statistics) {
 
 void AddFindings(const Statistics& gateway, Statistics& all) {
   all.spending.Merge(gateway.spending);
+  if (gateway.comparison.is_closed && gateway.comparison.canary == all.comparison.canary)
+    all.comparison = gateway.comparison;
   all.needs_replica = all.needs_replica || gateway.needs_replica;
   all.keys_unreadable = all.keys_unreadable || gateway.keys_unreadable;
   all.troubles.insert(gateway.troubles.begin(), gateway.troubles.end());
@@ -198,6 +202,7 @@ Result<Statistics> ParseStatistics(const Json& statistics) {
         fields.Read("latency", parsed.latency);
         fields.Read("perToken", parsed.per_token);
         fields.Read("bytesPerRow", parsed.bytes_per_row, kAmount);
+        fields.Read("rowsPerRequest", parsed.rows_per_request, kAmount);
         fields.Read("mergeable", parsed.mergeable, Range{.max = 1});
         fields.Read("atCostLimit", parsed.at_cost_limit);
         ReadFindings(fields, parsed);
@@ -217,6 +222,7 @@ Json ToJson(const Statistics& statistics) {
                {"corrections", Json::array()},
                {"latency", FormatDuration(statistics.latency)},
                {"bytesPerRow", statistics.bytes_per_row},
+               {"rowsPerRequest", statistics.rows_per_request},
                {"mergeable", statistics.mergeable},
                {"atCostLimit", statistics.at_cost_limit},
                {"spending", ToJson(statistics.spending)}};

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/api/comparison.h"
 #include "lib/api/json.h"
 #include "lib/api/performance_model.h"
 #include "lib/api/spending.h"
@@ -78,12 +79,14 @@ struct Statistics {
   Seconds latency{};
   Seconds per_token{};
   double bytes_per_row = 0;
-  double mergeable = 1;  // The share of rows in requests that may be merged.
+  double rows_per_request = 0;  // Like the bytes, zero if no request has come lately.
+  double mergeable = 1;         // The share of rows in requests that may be merged.
   bool at_cost_limit = false;
   bool needs_replica = false;    // Requests that no endpoint may take need a replica.
   bool keys_unreadable = false;  // The Secret of `gateway.apiKeys` cannot be read.
   Spending spending;
   AccessReport access;
+  Comparison comparison;
   std::map<std::string, Trouble, std::less<>> troubles;  // By name, for back ends that have any.
   std::map<std::string, Ejection, std::less<>> ejected;  // By address.
   // The addresses of the replicas that have, or may yet be sent, a call. Absent if that is not known.

@@ -24,6 +24,7 @@ inline constexpr Resource kInferenceServices{.api_version = kApiVersion, .plural
 inline constexpr Resource kCapacityPools{.api_version = kApiVersion, .plural = "capacitypools"};
 inline constexpr Resource kModelProfiles{.api_version = kApiVersion, .plural = "modelprofiles"};
 inline constexpr Resource kTrafficHistories{.api_version = kApiVersion, .plural = "traffichistories"};
+inline constexpr Resource kCostRecords{.api_version = kApiVersion, .plural = "costrecords"};
 inline constexpr Resource kPods{.api_version = "v1", .plural = "pods"};
 inline constexpr Resource kNodes{.api_version = "v1", .plural = "nodes"};
 inline constexpr Resource kServices{.api_version = "v1", .plural = "services"};

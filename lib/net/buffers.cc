@@ -26,6 +26,13 @@ bool Hold::TrySet(size_t size) {
 
 void Hold::Set(size_t size) { buffers_->used += size - std::exchange(size_, size); }
 
+bool Hold::MoveTo(std::shared_ptr<Buffers> buffers) {
+  Hold there(std::move(buffers));
+  if (!there.TrySet(size_)) return false;
+  std::swap(buffers_, there.buffers_);
+  return true;
+}
+
 size_t Hold::Missing(size_t size) const {
   const size_t others = buffers_->used - size_;
   const size_t kept = buffers_->limit / kPartKeptForSmall;

@@ -30,6 +30,11 @@ class Hold {
   // Holds `size` bytes whatever the limit, for bytes that exist already.
   void Set(size_t size);
 
+  // Counts the bytes against `buffers` from now on, or returns false and stays as it is if they do not fit
+  // there.
+  [[nodiscard]] bool MoveTo(std::shared_ptr<Buffers> buffers);
+
+  [[nodiscard]] bool IsIn(const Buffers& buffers) const { return buffers_.get() == &buffers; }
   [[nodiscard]] size_t size() const { return size_; }
 
  private:

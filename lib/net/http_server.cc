@@ -138,10 +138,14 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
   void OnAbandoned(std::function<void()> callback) { abandoned_ = std::move(callback); }
   Result<> Reserve(size_t bytes) { return hold_.TrySet(hold_.size() + bytes) ? Result<>() : BuffersFull(); }
 
+  Result<> CountAgainst(std::shared_ptr<Buffers> buffers) {
+    return hold_.MoveTo(std::move(buffers)) ? Result<>() : BuffersFull();
+  }
+
   // The bytes that evicting this connection would free for a hold of `size`, or 0 if it may not be evicted. A
   // request that the handler is working on is never evicted.
   [[nodiscard]] size_t Reclaimable(size_t size, TimePoint now) const {
-    if (!writing_ && phase_ != Phase::kReceiving) return 0;
+    if ((!writing_ && phase_ != Phase::kReceiving) || !hold_.IsIn(*server_->buffers)) return 0;
     return now - moved_at_ >= kStalled || hold_.size() / kFarLarger >= size ? hold_.size() : 0;
   }
 
@@ -294,6 +298,7 @@ class ServerConnection final : public Socket::Owner, public std::enable_shared_f
 
   void Finish() {
     hold_.Set(request_bytes_ = 0);
+    if (!hold_.IsIn(*server_->buffers)) std::ignore = hold_.MoveTo(server_->buffers);  // An empty hold fits.
     if (keep_alive_) {
       AwaitRequest();
       // A pipelined request waits its turn, so that the handler is never entered from inside an answer.
@@ -399,6 +404,10 @@ void Responder::EndStream() { std::exchange(connection_, nullptr)->EndStream(); 
 void Responder::OnAbandoned(std::function<void()> callback) { connection_->OnAbandoned(std::move(callback)); }
 
 Result<> Responder::Reserve(size_t bytes) { return connection_->Reserve(bytes); }
+
+Result<> Responder::CountAgainst(std::shared_ptr<Buffers> buffers) {
+  return connection_->CountAgainst(std::move(buffers));
+}
 
 Result<std::unique_ptr<HttpServer>> HttpServer::Listen(EventLoop& loop, ServerOptions options,
                                                        Handler handler) {

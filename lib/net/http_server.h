@@ -39,6 +39,9 @@ class Responder {
   // Counts `bytes` more against the server's limit on buffered bytes, for as long as the request's own body
   // counts. Fails if they do not fit.
   Result<> Reserve(size_t bytes);
+  // Counts this request and its answer against `buffers`, in place of the server's. Fails if the request does
+  // not fit there.
+  Result<> CountAgainst(std::shared_ptr<Buffers> buffers);
 
  private:
   std::shared_ptr<ServerConnection> connection_;

@@ -9,6 +9,8 @@ namespace {
 
 constexpr double kMostCacheTokens = 1e9;
 constexpr double kMostSlots = 10'000;
+// By default llama.cpp has this many slots, which share one cache. It fails every request once that is full.
+constexpr double kSharingSlots = 4;
 
 std::optional<int> Within(double number, double most) {
   return number >= 1 && number <= most ? std::optional(static_cast<int>(number)) : std::nullopt;
@@ -36,11 +38,13 @@ double LabelOf(std::string_view sample, std::string_view name) {
 
 }  // namespace
 
-ServerLimits ReadServerLimits(std::string_view answer) {
+ServerLimits ReadServerLimits(std::string_view answer, bool takes_a_guess) {
   if (Trim(answer).starts_with('{')) {
     const double slots = NumberIn(FieldOf(answer, "total_slots"));
     const double each = NumberIn(FieldOf(FieldOf(answer, "default_generation_settings"), "n_ctx"));
-    return {.cache_tokens = Within(slots * each, kMostCacheTokens), .slots = Within(slots, kMostSlots)};
+    const double cache = slots == kSharingSlots ? each : slots * each;
+    return {.cache_tokens = takes_a_guess ? Within(cache, kMostCacheTokens) : std::nullopt,
+            .slots = Within(slots, kMostSlots)};
   }
   const std::string lines = std::format("\n{}", answer);
   if (const std::string_view vllm = SampleOf(lines, "vllm:cache_config_info"); !vllm.empty()) {

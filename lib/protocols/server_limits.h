@@ -11,7 +11,9 @@ namespace spillway::protocols {
 // at the second.
 inline constexpr std::array<std::string_view, 2> kLimitPaths = {"/metrics", "/props"};
 
-// Reads the answer from one of those paths. What it does not say is left unset.
-ServerLimits ReadServerLimits(std::string_view answer);
+// Reads the answer from one of those paths. What it does not say is left unset. llama.cpp does not say
+// whether its slots share one cache or have one each, so its cache is given only if the caller
+// `takes_a_guess`.
+ServerLimits ReadServerLimits(std::string_view answer, bool takes_a_guess);
 
 }  // namespace spillway::protocols

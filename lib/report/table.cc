@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <iomanip>
+#include <regex>
+#include <sstream>
 
 #include "lib/text/text_file.h"
 
@@ -102,6 +105,17 @@ std::string EscapeMarkdown(std::string_view text) {
     escaped += c;
   }
   return escaped;
+}
+
+std::string AsCsvText(std::string_view text) {
+  static const std::regex kNotText(
+      R"(^(\s|[-=+@.#'$\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-./ ]?\d))",
+      std::regex::icase);
+  std::string cell = Printable(text);
+  if (std::regex_search(cell, kNotText)) cell.insert(0, "'");
+  std::ostringstream quoted;
+  quoted << std::quoted(cell, '"', '"');
+  return cell.find_first_of("\",;") == std::string::npos ? cell : quoted.str();
 }
 
 std::string ShowCount(double count) {

@@ -35,6 +35,9 @@ class Table {
 
 std::string EscapeHtml(std::string_view text);
 std::string EscapeMarkdown(std::string_view text);
+// `text` as a cell of a CSV file. An apostrophe goes before what a spreadsheet would take for a formula, a
+// number, a date or a truth value.
+std::string AsCsvText(std::string_view text);
 
 // "1,187,192"
 std::string ShowCount(double count);

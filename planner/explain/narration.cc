@@ -22,6 +22,7 @@ std::map<std::string, int> AimOf(const Plan& plan) {
 
 std::string ReasonFor(const Plan& next, const Plan& before, const Grounds& grounds) {
   if (before.reason.empty()) return "Created";
+  if (next.canary && next.canary->is_rolled_back() && next.canary != before.canary) return "Restored";
   if (grounds.edited) return "Reconfigured";
   if (grounds.stalled) return "NotStarting";
   const std::map<std::string, int> old = AimOf(before);
@@ -87,7 +88,7 @@ std::string DescribeRollout(const Plan& plan, const Plan& before) {
     const auto replaced = std::ranges::find_if(before.groups, [&](const Group& old) {
       return old.variant == group.variant && old.revision != group.revision;
     });
-    if (group.retiring || replaced == before.groups.end()) continue;
+    if (group.retiring || group.side == Side::kOld || replaced == before.groups.end()) continue;
     const std::string part =
         std::format("{} of {} in place of {}", name(group), group.variant, name(*replaced));
     if (text.find(part) == std::string::npos) text += (text.empty() ? "" : ", and ") + part;

@@ -18,7 +18,9 @@ void Evidence::Note(const Observation& observation, const InferenceService& serv
       .slo = service.slo, .rows_per_request = reports.rows_per_request(), .tokens = reports.tokens()};
   demand.EvenOver(grain.EvenedOver());
   const Forecaster::Terms terms{grain, LeadOf(catalog, running)};
-  outlook.Update(*observation.statistics, {terms, service.schedule, running.node_cost_per_hour}, now);
+  outlook.Update(
+      *observation.statistics,
+      {terms, service.schedule, observation.node_cost_per_hour.value_or(running.node_cost_per_hour)}, now);
 }
 
 Seconds Evidence::LeadOf(const Catalog& catalog, const Plan& running) const {
@@ -30,6 +32,19 @@ Seconds Evidence::LeadOf(const Catalog& catalog, const Plan& running) const {
     lead = deliveries.LeadOf(*std::ranges::min_element(catalog.options, {}, &Option::lead));
   if (catalog.options.empty()) lead = tuning::kStartupWithoutNodes;
   return (lead * tuning::kLeadMargin) + tuning::kLongestInterval;
+}
+
+std::optional<bool> Evidence::IsIdleFor(Seconds time, TimePoint now) const {
+  if (now - reports.last_request() < time) return false;
+  // Gateways remember only an hour, and only since they started.
+  std::optional<bool> is_idle = true;
+  for (int64_t minute = MinuteOf(now - time) + 1; minute < std::min(MinuteOf(now), reports.first_minute());
+       ++minute) {
+    const std::optional<Minute> traffic = outlook.history().At(minute);
+    if (!traffic) is_idle.reset();
+    if (traffic && traffic->mean > 0) return false;
+  }
+  return is_idle;
 }
 
 int Evidence::AilingIn(const std::string& group, const Observation& observation) const {
@@ -48,7 +63,7 @@ double Evidence::CapacityOf(const Group& group, const Objective& slo) const {
 double Evidence::CapacityOf(const Plan& plan, const Objective& slo) const {
   double capacity = 0;
   for (const Group& group : plan.groups)
-    capacity += group.retiring ? 0 : group.replicas * CapacityOf(group, slo);
+    capacity += group.IsExtra() ? 0 : group.replicas * CapacityOf(group, slo);
   return capacity;
 }
 

@@ -18,6 +18,10 @@ struct Evidence {
   // kind.
   [[nodiscard]] Seconds LeadOf(const Catalog& catalog, const Plan& running) const;
 
+  // Whether no request is known to have come or waited in the last `time`.
+  // Absent if none is known of, but nobody was watching for a part of that time.
+  [[nodiscard]] std::optional<bool> IsIdleFor(Seconds time, TimePoint now) const;
+
   // The replicas of `group` that do not serve, and are unlikely to be back soon.
   [[nodiscard]] int AilingIn(const std::string& group, const Observation& observation) const;
   // The rows a second that one replica of `group` can take within `slo`. Zero if its speed is unknown.

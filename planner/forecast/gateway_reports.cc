@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "lib/api/minute.h"
 #include "planner/tuning.h"
 
 namespace spillway {
@@ -29,15 +30,21 @@ void GatewayReports::Recent::Add(const Traffic& traffic) {
 }
 
 void GatewayReports::Note(const Statistics& statistics, const Plan& plan) {
+  first_minute_ = std::min(first_minute_, MinuteOf(statistics.first_second));
   for (next_second_ = std::max(next_second_, statistics.first_second); next_second_ < statistics.end();
        ++next_second_) {
     const Traffic& second = statistics.seconds[next_second_ - statistics.first_second];
+    if (second.rows > 0 || second.finished > 0) last_request_ = TimePoint(Seconds(next_second_ + 1));
     minute_.Add(second);
     minutes_.Add(second);
     if (second.answers == 0) continue;
     answers_ *= 1 - std::min(second.answers / tuning::kAnswersAveraged, 1s / minutes_.memory);
     answers_ += second;
   }
+  if (statistics.needs_replica) last_request_ = TimePoint(Seconds(next_second_));
+  if (std::abs(statistics.rows_per_request - rows_per_request_) > tuning::kRowsTolerance &&
+      statistics.rows_per_request > 0)
+    rows_per_request_ = std::max(1.0, std::round(statistics.rows_per_request));
   FollowTokens();
   spending_.Merge(statistics.spending);
   latest_ = {.latency = statistics.latency,
@@ -64,7 +71,7 @@ void GatewayReports::Note(const Statistics& statistics, const Plan& plan) {
       Follow(held.iteration.*part, measured->second.iteration.*part, tuning::kSlowdownTolerance);
     held.ceiling = measured->second.ceiling;
     held.limits = measured->second.limits;
-    if (backend.IsProfiled()) {
+    if (backend.IsProfiled() && backend.side != Side::kNew) {
       Renew(backend.pool,
             by_pool_[backend.pool] = {
                 {.slowdown = held.slowdown, .spread = held.spread, .iteration = held.iteration}});
@@ -124,12 +131,6 @@ Correction GatewayReports::CorrectionOf(const Backend& backend) const {
   const auto& known = backend.IsProfiled() ? by_pool_ : corrections_;
   const auto like = known.find(backend.IsProfiled() ? backend.pool : UserGroupName(backend.variant));
   return like == known.end() ? Correction{} : Correction(like->second);
-}
-
-double GatewayReports::rows_per_request() const {
-  // A language model's request is one row, though many are stopped by their clients and never finish.
-  if (minutes_.sum.answers > 0) return 1;
-  return minutes_.sum.finished < 1 ? 1 : std::max(1.0, std::round(minutes_.sum.rows / minutes_.sum.finished));
 }
 
 Observed GatewayReports::Summarize(TimePoint now) const {

@@ -27,6 +27,7 @@ struct Observed {
   double rejected = 0;
 
   double calls_cost_last_hour = 0;
+  double node_cost_per_hour = 0;
 };
 
 // The name of the group that stands for the user's own pods of `variant`.
@@ -55,7 +56,10 @@ class GatewayReports {
   }
   [[nodiscard]] Observed Summarize(TimePoint now) const;
 
-  [[nodiscard]] double rows_per_request() const;
+  // When a request last came, ended or waited for a replica, and the first minute that the reports cover.
+  [[nodiscard]] TimePoint last_request() const { return last_request_; }
+  [[nodiscard]] int64_t first_minute() const { return first_minute_; }
+  [[nodiscard]] double rows_per_request() const { return rows_per_request_; }
   [[nodiscard]] double spilled_per_second() const {
     return minutes_.sum.spilled / std::max(1.0, minutes_.seconds);
   }
@@ -67,7 +71,8 @@ class GatewayReports {
   [[nodiscard]] Measured MeasuredAt(const Backend& backend) const {
     return {.correction = CorrectionOf(backend),
             .mergeable = TroubleOf(backend).unmerged ? 0 : mergeable_,
-            .tokens = tokens_};
+            .tokens = tokens_,
+            .rows_per_request = static_cast<int>(rows_per_request_)};
   }
   // The size of a language model's requests.
   [[nodiscard]] const TokenMix& tokens() const { return tokens_; }
@@ -100,6 +105,8 @@ class GatewayReports {
   void Forget(const std::vector<Group>& serving);
 
   int64_t next_second_ = 0;
+  int64_t first_minute_ = INT64_MAX;
+  TimePoint last_request_{Seconds(-kUnlimited)};
   Recent minute_{.memory = 30s};
   Recent minutes_{.memory = 150s};
   Spending spending_;
@@ -109,6 +116,7 @@ class GatewayReports {
   std::map<std::string, Learnt, std::less<>> by_pool_;
   std::map<std::string, Trial, std::less<>> on_trial_;
   double bytes_per_row_ = 0;
+  double rows_per_request_ = 1;
   double mergeable_ = 1;
   TokenMix tokens_;
   Traffic answers_;  // The tokens of the latest answers, in a fading sum.

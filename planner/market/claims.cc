@@ -18,7 +18,7 @@ Claims ClaimsOf(const InferenceService& service, const Plan& plan, const Capacit
     const int per_node = CountThatFit(PodRequests(service, group), pool->second.nodes->allocatable);
     const double nodes = static_cast<double>(group.replicas) / std::max(1, per_node);
     claims[group.pool].nodes += nodes;
-    claims[group.pool].retiring += group.retiring ? nodes : 0;
+    claims[group.pool].retiring += group.IsExtra() ? nodes : 0;
   }
   for (const PlannedEndpoint& endpoint : plan.endpoints) {
     claims[endpoint.pool].instances += endpoint.max_instances;
@@ -40,17 +40,21 @@ std::vector<Group> ReadyPart(std::vector<Group> groups, const ReadyReplicas& rea
 
 int LastingReplicas(const std::vector<Group>& groups) {
   int replicas = 0;
-  for (const Group& group : groups) replicas += group.retiring ? 0 : group.replicas;
+  for (const Group& group : groups) replicas += group.IsExtra() ? 0 : group.replicas;
   return replicas;
 }
 
-double GatewayCostPerHour(const InferenceService& service, const CapacityPools& pools) {
+double CheapestCore(const CapacityPools& pools) {
   double per_core = kUnlimited;
   for (const auto& [name, pool] : pools) {
     if (pool.nodes)
       per_core = std::min(per_core, pool.nodes->price_per_hour / Amount(pool.nodes->allocatable, "cpu"));
   }
-  return std::isfinite(per_core) ? service.gateway.replicas * kGatewayCores * per_core : 0;
+  return std::isfinite(per_core) ? per_core : 0;
+}
+
+double GatewayCostPerHour(const InferenceService& service, const CapacityPools& pools) {
+  return service.gateway.replicas * kGatewayCores * CheapestCore(pools);
 }
 
 }  // namespace spillway

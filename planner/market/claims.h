@@ -21,4 +21,7 @@ int LastingReplicas(const std::vector<Group>& groups);
 // What the service's gateways would cost on the cheapest cores of `pools`.
 double GatewayCostPerHour(const InferenceService& service, const CapacityPools& pools);
 
+// The lowest hourly price of a core in any node pool, which stands for that of a node outside the pools.
+double CheapestCore(const CapacityPools& pools);
+
 }  // namespace spillway

@@ -33,7 +33,7 @@ struct NodeOffer {
 // What one service takes of one pool.
 struct Claim {
   double nodes = 0;
-  double retiring = 0;  // The part of `nodes` that is for retiring replicas.
+  double retiring = 0;  // The part of `nodes` that is for retiring replicas or a canary.
   int instances = 0;    // The serverless instances that it was granted.
   int need = 0;         // The instances that it could use.
 };

@@ -4,6 +4,7 @@
 
 #include "lib/api/names.h"
 #include "planner/market/claims.h"
+#include "planner/rollout/canary_fleet.h"
 #include "planner/rollout/transition.h"
 
 namespace spillway {
@@ -104,6 +105,27 @@ void KeepUntilReplaced(const NextStep& step, Plan& next) {
   std::erase_if(next.groups, is_theirs);
 }
 
+// Fills `next` with the groups `wanted`, and with what runs now for as long as it is needed.
+void Replace(const NextStep& step, const std::vector<Group>& wanted, bool is_informed, Plan& next) {
+  const Plan& running = step.running;
+  next.groups = wanted;
+  KeepUntilReplaced(step, next);
+  // Without statistics, the fleet may be only what a stall or a lack of money had cut it to, so the retiring
+  // groups are kept as they are.
+  for (const Group& old : running.groups) {
+    if (!is_informed && old.retiring && std::ranges::count(wanted, old.name, &Group::name) == 0)
+      KeepRetiring(next.groups, old, old.replicas);
+  }
+  if (const auto& theirs = running.user_deployment) {
+    const auto is_running = [&](const PlannedEndpoint& endpoint) {
+      return std::ranges::count(running.endpoints, endpoint.name, &PlannedEndpoint::name) > 0;
+    };
+    const bool has_successor = !wanted.empty() || std::ranges::any_of(next.endpoints, is_running);
+    if (!has_successor || (!is_informed && theirs->pods.retiring))
+      Retire(next.user_deployment.emplace(*theirs).pods, theirs->pods.replicas);
+  }
+}
+
 // A lost group would serve nothing until the hold ends, so the same shape takes its place with the new
 // template.
 void ReplaceLost(const NextStep& step, std::vector<Group>& groups) {
@@ -133,25 +155,19 @@ Step NextStep::Manage(const Fleet& fleet, bool is_informed) const {
       (catalog.endpoints.empty() || !catalog.Explain(Rejection::Cause::kPoolMissing).empty())) {
     next.groups = running.groups;
     next.user_deployment = running.user_deployment;
+    next.canary = running.canary;
     return step;
   }
 
-  const std::vector<Group> wanted = config.GroupsOf(WithStandIns(*this, fleet), input.ratings);
-  next.groups = wanted;
-  KeepUntilReplaced(*this, next);
-  // Without statistics, `fleet` may be only what a stall or a lack of money had cut it to, so the retiring
-  // groups are kept as they are.
-  for (const Group& old : running.groups) {
-    if (!is_informed && old.retiring && std::ranges::count(wanted, old.name, &Group::name) == 0)
-      KeepRetiring(next.groups, old, old.replicas);
-  }
-  if (const auto& theirs = running.user_deployment) {
-    const auto is_running = [&](const PlannedEndpoint& endpoint) {
-      return std::ranges::count(running.endpoints, endpoint.name, &PlannedEndpoint::name) > 0;
-    };
-    const bool has_successor = !wanted.empty() || std::ranges::any_of(next.endpoints, is_running);
-    if (!has_successor || (!is_informed && theirs->pods.retiring))
-      Retire(next.user_deployment.emplace(*theirs).pods, theirs->pods.replicas);
+  std::vector<Group> wanted = config.GroupsOf(WithStandIns(*this, fleet), input.ratings);
+  const bool is_trying = running.canary && !running.canary->is_rolled_back();
+  if (std::optional<std::vector<Group>> present =
+          is_trying ? PlanCanary(*this, wanted, next) : std::nullopt) {
+    wanted = *std::move(present);
+    next.canary = running.canary;
+  } else {
+    Replace(*this, wanted, is_informed, next);
+    if (!is_trying) next.canary = running.canary;
   }
 
   const Transition transition(input, running.groups, wanted, observation, market);
@@ -159,10 +175,12 @@ Step NextStep::Manage(const Fleet& fleet, bool is_informed) const {
   transition.Ration(next.groups, node_bill, now);
   CutRefused(next.groups, observation);
   for (Group& group : next.groups) {
+    if (!next.canary) group.side = Side::kBoth;
     if (group.retiring || !evidence.stalls.IsStalled(group, ready)) continue;
     group.replicas = 1;
     step.stalled = true;
   }
+  if (next.canary) KeepOldGroups(running, next);
   return step;
 }
 
@@ -170,6 +188,7 @@ Step NextStep::Hold() const {
   Step step{.plan = running};
   ReplaceLost(*this, step.plan.groups);
   Transition(input, running.groups, running.groups, observation, market).CutToLimit(step.plan.groups);
+  KeepOldGroups(running, step.plan);
   const std::vector<Ratings::Endpoint>& rated = input.ratings.endpoints;
   for (PlannedEndpoint& endpoint : step.plan.endpoints) {
     const auto granted =

@@ -6,7 +6,7 @@ namespace spillway {
 namespace {
 
 // Rates `backend` at the batch size, up to its own, that gives the most rows a second while a request that
-// has just missed one full batch is still in time with the next. Failing that, it is the smallest size.
+// has just missed one full batch is still in time with the next. Failing that, each request goes alone.
 // `delay` is added to each call.
 Rating RateBatches(const Backend& backend, const Objective& slo, const Measured& measured, Seconds delay) {
   const PerformanceModel model{.correction = measured.correction, .network_delay = delay};
@@ -18,11 +18,16 @@ Rating RateBatches(const Backend& backend, const Objective& slo, const Measured&
                   .patience = slo.latency - mean,
                   .idle = {.latency = p99}};
   };
-  const Rating alone = rate(LatencyAt(backend.batches, 1));
+  const int rows = measured.rows_per_request;
+  Rating alone = rate(LatencyAt(backend.batches, rows));
+  alone.batch_size = std::min(rows, backend.batch_size);
   Rating best = alone;
   for (const BatchLatency& batch : backend.batches) {
-    if (batch.size == 1 || batch.size > backend.batch_size) continue;
-    const Rating rating = rate(batch);
+    // Requests are not split, so a batch holds only whole ones.
+    const int filled = batch.size - (batch.size % rows);
+    if (filled <= rows || batch.size > backend.batch_size) continue;
+    Rating rating = rate(LatencyAt(backend.batches, filled));
+    rating.batch_size = batch.size;
     if (2 * rating.idle.latency <= slo.Usable() && rating.capacity > best.capacity) best = rating;
   }
   best.capacity = 1 / ((measured.mergeable / best.capacity) + ((1 - measured.mergeable) / alone.capacity));

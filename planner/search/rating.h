@@ -25,6 +25,7 @@ struct Measured {
   Correction correction;
   double mergeable = 1;  // The share of rows that gain from batching.
   TokenMix tokens;
+  int rows_per_request = 1;
 };
 
 Rating Rate(const Group& group, const Objective& slo, const Measured& measured = {});

@@ -21,6 +21,8 @@ SearchInput::SearchInput(const ServiceConfig& given, const Evidence& evidence, c
       running_(running),
       observation_(observation),
       now_(now) {
+  may_sleep = config.service.limits.min_replicas == 0 && config.catalog.endpoints.empty() &&
+              !config.catalog.options.empty();
   {
     const Market::Turn turn = market.TakeTurn();
     Quote(market);
@@ -35,6 +37,7 @@ SearchInput::SearchInput(const ServiceConfig& given, const Evidence& evidence, c
   KeepOneReplica();
   KeepAnnouncedReplicas();
   AllowSlowReplicas();
+  SleepIfIdle();
 }
 
 void SearchInput::Quote(const Market& market) {
@@ -158,12 +161,21 @@ void SearchInput::PriceAccuracy() {
                          (best->accuracy - worst->accuracy);
 }
 
+// Missing statistics are not silence, but no reason to start a replica either.
+bool SearchInput::IsIdle() const {
+  const bool is_asleep = running_.groups.empty();
+  return (observation_.statistics || is_asleep) &&
+         evidence_.IsIdleFor(config.service.limits.idle_timeout, now_).value_or(is_asleep);
+}
+
 // Keeps the replica count from falling until traffic has shown how fast an unprofiled variant is.
 void SearchInput::KeepWhatIsUnknown() {
   const Demand& demand = evidence_.demand;
   const bool unknown = std::ranges::any_of(
       config.catalog.options, [&](const Option& option) { return !evidence_.reports.Knows(option.group); });
-  const bool unused = demand.age() > tuning::kStartupsUntilUnused * demand.startup() && demand.IsSilent();
+  const bool unused =
+      may_sleep ? IsIdle()
+                : demand.age() > tuning::kStartupsUntilUnused * demand.startup() && demand.IsSilent();
   if (!unknown || unused) return;
   Limits& limits = model.limits;
   const int theirs = observation_.user_deployment ? observation_.user_deployment->replicas : 0;
@@ -172,11 +184,13 @@ void SearchInput::KeepWhatIsUnknown() {
 }
 
 // Requires a replica if the gateways ask for one. Some requests can go to no endpoint, or only once a replica
-// has accepted their caller. With no endpoint, the last replica also stays until traffic has long been
-// silent.
+// has accepted their caller. With no endpoint, the last replica also stays until `limits.idleTimeout` has
+// passed, and a canary needs one to be tried on.
 void SearchInput::KeepOneReplica() {
-  const bool is_only_hope = model.endpoints.empty() && !evidence_.demand.IsSilent();
-  if ((evidence_.reports.latest().needs_replica || is_only_hope) && !config.catalog.options.empty())
+  const bool is_only_hope = model.endpoints.empty() && !IsIdle();
+  const bool is_trying = running_.canary && !running_.canary->is_rolled_back() && !running_.groups.empty();
+  if ((evidence_.reports.latest().needs_replica || is_only_hope || is_trying) &&
+      !config.catalog.options.empty())
     model.limits.min_replicas = std::max(model.limits.min_replicas, 1);
 }
 
@@ -203,6 +217,13 @@ void SearchInput::AllowSlowReplicas() {
   const double needed = tuning::kBoundHeadroom * evidence_.reports.bound_per_second() / quickest->capacity;
   limits.max_replicas = static_cast<int>(std::clamp<double>(
       std::ceil(needed), limits.min_replicas, std::max(limits.min_replicas, limits.max_replicas)));
+}
+
+// The forecast never rules a request out, and would keep a replica for hours. Only one that is due on the
+// clock wakes an idle service.
+void SearchInput::SleepIfIdle() {
+  const bool is_expected = forecast.is_announced || forecast.surge_period > 0s;
+  if (may_sleep && model.limits.min_replicas == 0 && !is_expected && IsIdle()) model.limits.max_replicas = 0;
 }
 
 void SearchInput::PriceMisses(const Fleet& running) {

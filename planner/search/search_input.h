@@ -25,6 +25,8 @@ class SearchInput {
   // The highest hourly bill for nodes that the cost limit allows. `model.limits` may have less, which leaves
   // money for transfer and for new nodes to start.
   double money_left = 0;
+  // Whether the service has nothing but replicas to answer with, and may run none when it is idle.
+  bool may_sleep = false;
 
  private:
   void GrantConcurrency(const Market& market);
@@ -35,7 +37,9 @@ class SearchInput {
   void KeepWhatIsUnknown();
   void KeepOneReplica();
   void KeepAnnouncedReplicas();
+  void SleepIfIdle();
   void AllowSlowReplicas();
+  [[nodiscard]] bool IsIdle() const;
   [[nodiscard]] double RowPrice() const;
 
   const Evidence& evidence_;

@@ -1,6 +1,7 @@
 #include "profiler/bench/batches.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace spillway::profiler {
@@ -24,19 +25,17 @@ Result<Batches> Batches::Make(std::vector<std::string> bodies, Route route) {
   Batches batches;
   batches.data_ = std::make_unique<Data>(Data{.route = std::move(route), .bodies = std::move(bodies)});
   Data& data = *batches.data_;
+  double rows = 0;
   for (const std::string& body : data.bodies) {
     const size_t number = data.queries.size() + 1;
     auto query = data.route.protocol->Read({.target = data.route.path, .body = {.bytes = body}},
                                            data.route.client_model);
     if (!query.ok()) return Fail("sample {}: {}", number, query.error().message);
-    if ((*query)->merging == protocols::Merging::kPossible && (*query)->rows != 1) {
-      return Fail(
-          "sample {} has {} rows; give each row a line of its own, and the profiler makes the batches",
-          number, (*query)->rows);
-    }
+    rows += (*query)->rows;
     data.queries.push_back(*std::move(query));
     batches.all_.push_back(number - 1);
   }
+  batches.rows_ = std::max(1, static_cast<int>(std::lround(rows / static_cast<double>(data.bodies.size()))));
   std::ranges::stable_sort(batches.all_, {}, [&](size_t sample) { return batches.InputBytes(sample); });
   batches.all_ = Spread(batches.all_);
   std::ranges::copy_if(batches.all_, std::back_inserter(batches.mergeable_), [&](size_t sample) {
@@ -47,18 +46,19 @@ Result<Batches> Batches::Make(std::vector<std::string> bodies, Route route) {
 
 size_t Batches::InputBytes(size_t sample) const {
   const size_t text = data_->queries[sample]->longest_row;
-  return text > 0 ? text : data_->bodies[sample].size();
+  return text > 0 ? text * data_->queries[sample]->rows : data_->bodies[sample].size();
 }
 
 Result<std::vector<Batch>> Batches::Typical(int size, int count) const {
-  const std::vector<size_t>& order = size == 1 ? all_ : mergeable_;
+  const int members = size / rows_;
+  const std::vector<size_t>& order = members == 1 ? all_ : mergeable_;
   std::vector<Batch> batches;
   size_t bytes = 0;
   for (size_t first = 0; first < order.size() && std::ssize(batches) < count && bytes < kMaxPreparedBytes;
-       first += size) {
+       first += members) {
     const std::string& key = data_->queries[order[first]]->merge_key;
     std::vector<size_t> samples;
-    for (size_t at = first; std::ssize(samples) < size; at = (at + 1) % order.size()) {
+    for (size_t at = first; std::ssize(samples) < members; at = (at + 1) % order.size()) {
       if (data_->queries[order[at]]->merge_key == key) samples.push_back(order[at]);
     }
     Result<Batch> batch = Of(std::move(samples));
@@ -70,9 +70,9 @@ Result<std::vector<Batch>> Batches::Typical(int size, int count) const {
 }
 
 Result<Batch> Batches::Longest(int size) const {
-  const size_t longest =
-      std::ranges::max(size == 1 ? all_ : mergeable_, {}, [&](size_t sample) { return InputBytes(sample); });
-  return Of(std::vector(size, longest));
+  const size_t longest = std::ranges::max(size == rows_ ? all_ : mergeable_, {},
+                                          [&](size_t sample) { return InputBytes(sample); });
+  return Of(std::vector(std::max(1, size / std::max(rows_, data_->queries[longest]->rows)), longest));
 }
 
 Result<Batch> Batches::Of(std::vector<size_t> samples) const {

@@ -25,19 +25,22 @@ class Batches {
     std::string server_model;
   };
 
-  // Each body is one client's request of one row. An error names the sample.
+  // Each body is one client's request. An error names the sample.
   static Result<Batches> Make(std::vector<std::string> bodies, Route route);
 
   [[nodiscard]] size_t samples() const { return data_->bodies.size(); }
-  // Whether the protocol lets any of the samples share a call. If not, the only size is 1.
+  // The mean rows in a sample. Requests are never split, so sizes are multiples of it, and a batch has a
+  // sample for each multiple.
+  [[nodiscard]] int rows() const { return rows_; }
+  // Whether the protocol lets any of the samples share a call. If not, the only size is rows().
   [[nodiscard]] bool CanMerge() const { return !mergeable_.empty(); }
-  // The length of a sample's text, or else of its whole body.
+  // The length of a sample's longest text for each of its rows, or else of its whole body.
   [[nodiscard]] size_t InputBytes(size_t sample) const;
 
   // Up to `count` different batches. Any few consecutive ones have the same mix of lengths as
   // all the samples.
   [[nodiscard]] Result<std::vector<Batch>> Typical(int size, int count) const;
-  // The longest sample, `size` times over.
+  // The longest sample, as many times over as fit in `size`.
   [[nodiscard]] Result<Batch> Longest(int size) const;
   [[nodiscard]] Result<Batch> Of(std::vector<size_t> samples) const;
 
@@ -60,6 +63,7 @@ class Batches {
   [[nodiscard]] protocols::Translation Translation() const;
 
   std::unique_ptr<Data> data_;
+  int rows_ = 1;
   std::vector<size_t> all_;        // The indexes of all samples, in the order of use.
   std::vector<size_t> mergeable_;  // The indexes of the samples that can share a call, in the order of use.
 };

@@ -112,7 +112,7 @@ Result<Seconds> HttpBench::ColdStart(const Setup& setup) {
   constexpr Seconds kShortestColdStart = 300ms;
   constexpr int kLargestBurst = 16;
   if (const Result<> ready = Ensure(setup); !ready.ok()) return ready.error();
-  const Result<std::vector<Batch>> batches = batches_.Typical(1, 1);
+  const Result<std::vector<Batch>> batches = batches_.Typical(batches_.rows(), 1);
   if (!batches.ok()) return batches.error();
   for (int burst = 1; burst <= kLargestBurst; burst *= 4) {
     const Result<Timed> first = Drive(*batches, burst, 1, 0s);
@@ -148,7 +148,7 @@ Result<Reading> HttpBench::Run(const Setup& setup, int size, const Effort& effor
   const Usage usage = metered.Finish();
   const std::optional<Footprint> after = host_->Measure();
   if (!timed.ok()) return timed.error();
-  if (size > 1) {
+  if (size > batches_.rows()) {
     const Result<> equal = CheckAnswers(*batches, timed->replies, effort.checked_samples);
     if (!equal.ok()) return equal.error();
   }

@@ -112,9 +112,10 @@ class ProfilingJob {
     return grid;
   }
 
-  [[nodiscard]] profiler::SweepSettings Settings(bool can_merge) const {
+  [[nodiscard]] profiler::SweepSettings Settings(const profiler::Batches& batches) const {
     profiler::SweepSettings settings = options_.sweep;
-    settings.sizes = profiler::SizesFromOne(can_merge ? settings.sizes : std::vector<int>());
+    settings.sizes =
+        profiler::SizesInRequests(batches.CanMerge() ? settings.sizes : std::vector<int>(), batches.rows());
     if (const PlannedEndpoint* planned = endpoint()) settings.objective -= planned->network_delay;
     settings.cost = [this](const Setup& setup, int size, Seconds time) {
       if (const PlannedEndpoint* planned = endpoint()) return planned->tariff.Price(time, 0) / size;
@@ -204,7 +205,7 @@ class ProfilingJob {
                                                       .server_model = ServerModel()});
     if (!batches.ok()) return batches.error();
 
-    const profiler::SweepSettings settings = Settings(batches->CanMerge());
+    const profiler::SweepSettings settings = Settings(*batches);
     const profiler::Journal journal{.path = options_.journal, .identity = options_.group};
     Result<std::vector<profiler::GridPoint>> points = journal.Resume(Grid(), settings.sizes);
     if (!points.ok()) return points.error();

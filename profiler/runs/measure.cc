@@ -139,9 +139,13 @@ Result<std::vector<std::unique_ptr<profiler::Meter>>> OpenMeters(const MeasureOp
 // An endpoint at its own URL is called as the gateway would call it.
 net::Access AccessTo(const Url& url, const Subject& subject, const MeasureOptions& options) {
   if (subject.endpoint && subject.pool && options.server.url == subject.endpoint->url) {
-    return {.provider = subject.pool->serverless.value().provider,
-            .url = options.server.url,
-            .auth = subject.endpoint->auth};
+    EndpointAuth auth = subject.endpoint->auth;
+    // -H stands in for a Secret, which is mounted only in a cluster.
+    if (auth.header && options.server.headers.Find(auth.header->name)) {
+      auth.header.reset();
+      auth.forward_credentials = true;
+    }
+    return {.provider = subject.pool->serverless.value().provider, .url = options.server.url, .auth = auth};
   }
   return {.url = std::format("{}://{}{}{}{}", url.tls ? "https" : "http", url.Authority(), url.path,
                              url.query.empty() ? "" : "?", url.query)};
@@ -152,15 +156,18 @@ Seconds NetworkDelay(const Subject& subject) {
 }
 
 Result<profiler::SweepSettings> MakeSweepSettings(const MeasureOptions& options, const Subject& subject,
-                                                  const std::vector<Setup>& grid, bool can_merge) {
+                                                  const std::vector<Setup>& grid,
+                                                  const profiler::Batches& batches) {
+  const bool can_merge = batches.CanMerge();
   profiler::SweepSettings settings = options.sweep;
   std::vector<int>& sizes = settings.sizes;
   const bool listed = !sizes.empty();
-  if (!can_merge && std::ranges::any_of(sizes, [](int size) { return size > 1; })) {
-    return Fail("the gateway could not merge requests like these samples, so the only batch size is 1");
+  if (!can_merge && std::ranges::any_of(sizes, [&](int size) { return size > batches.rows(); })) {
+    return Fail("the gateway could not merge requests like these samples, so the only batch size is {}",
+                batches.rows());
   }
   if (!listed && can_merge) sizes = Profiling().batch_sizes;
-  sizes = profiler::SizesFromOne(sizes);
+  sizes = profiler::SizesInRequests(sizes, batches.rows());
 
   if (grid.size() == 1 || options.exhaustive) {
     settings.coverage = listed && grid.size() == 1 ? profiler::Coverage::kAll : profiler::Coverage::kInTime;
@@ -342,7 +349,7 @@ Result<> Measure(const MeasureOptions& options, Subject& subject, const std::vec
   Result<profiler::BenchSettings> bench_settings =
       MakeBenchSettings(options, subject, grid.front(), *address, samples->size());
   if (!bench_settings.ok()) return bench_settings.error();
-  Result<profiler::SweepSettings> settings = MakeSweepSettings(options, subject, grid, batches->CanMerge());
+  Result<profiler::SweepSettings> settings = MakeSweepSettings(options, subject, grid, *batches);
   if (!settings.ok()) return settings.error();
   for (const auto& meter : bench_settings->meters)
     settings->testing.time = std::max(settings->testing.time, meter->ShortestRun());

@@ -25,6 +25,12 @@ constexpr double kCacheProbed = 0.8;
 constexpr double kCheckLoad = 0.6;
 constexpr Seconds kCheckTime = 15s;
 constexpr int kFewestChecked = 16;
+// Its answers are as long as a chat's, unless one would then take more than kLongestAnswer alone.
+constexpr int kChatOutput = 400;
+constexpr Seconds kLongestAnswer = 2s;
+// This many of its longest requests fit in the cache at once. Some servers fail every request once that is
+// full.
+constexpr int kCheckedAtOnce = 32;
 
 // A hosted API is timed on requests of this size, one every kApiGap unless its limits allow fewer.
 constexpr TimedRequest kApiRequest{.input = 500, .output = 100};
@@ -63,9 +69,14 @@ void PutInServersOrder(TokenRun& crowd) {
 std::vector<TimedRequest> CheckLoadFor(const FittedEngine& fitted, int longest) {
   // NOLINTNEXTLINE(bugprone-random-generator-seed): setups are to be judged on the same load.
   std::mt19937_64 random(1);
+  const int output = static_cast<int>(std::clamp<double>(
+      kLongestAnswer / fitted.engine.TimeOf({.decoding = 1}), kOutputInCrowd, kChatOutput));
+  const int room =
+      (fitted.engine.cache_tokens / std::min(fitted.slots, kCheckedAtOnce)) - kTemplateTokens - output;
+  const int input = std::clamp(room, kShortInput, longest);
   const auto draw = [&] {
-    return TimedRequest{.input = std::uniform_int_distribution(kShortInput, longest)(random),
-                        .output = std::uniform_int_distribution(kOutputAlone, kOutputInCrowd)(random)};
+    return TimedRequest{.input = std::uniform_int_distribution(kShortInput, input)(random),
+                        .output = std::uniform_int_distribution(kOutputAlone, output)(random)};
   };
   TokenRun flat_out{.requests = std::vector<TimedRequest>(200), .clients = fitted.slots};
   std::ranges::generate(flat_out.requests, draw);
@@ -159,7 +170,7 @@ Result<KnownLimits> TokenBench::AskLimits(const Setup& setup) {
   for (const std::string_view path : protocols::kLimitPaths) {
     const Result<net::Response> answer = Call({.method = "GET", .target = std::string(path)});
     if (told == ServerLimits() && answer.ok() && answer->status == 200)
-      told = protocols::ReadServerLimits(answer->body);
+      told = protocols::ReadServerLimits(answer->body, /*takes_a_guess=*/true);
   }
   if (!tokens_.cache_tokens && !told.cache_tokens) {
     return Fail(

@@ -5,6 +5,9 @@
 namespace spillway::profiler {
 namespace {
 
+// Past this error, a simulation of the profile says little.
+constexpr double kLargestSoundError = 0.2;
+
 std::string ShowTimes(const ApiSpeed::Percentiles& times) {
   return std::format("p50 {}, p99 {}", ShowDuration(times.p50), ShowDuration(times.p99));
 }
@@ -38,11 +41,22 @@ std::string TokenReport::Summary() const {
     worst = {.first_token = std::max(so_far.first_token, std::abs(findings->error->first_token)),
              .per_token = std::max(so_far.per_token, std::abs(findings->error->per_token))};
   }
-  if (!worst) return "";
+  if (!worst) {
+    const auto* findings = rows_.empty() ? nullptr : std::get_if<TokenFindings>(&rows_.front().second);
+    if (findings == nullptr || !findings->shape.api_speed) return "";
+    return std::format("First tokens took {}, and later ones {}.",
+                       ShowTimes(findings->shape.api_speed->first_token),
+                       ShowTimes(findings->shape.api_speed->per_token));
+  }
   return std::format(
       "On a load that was not fitted, the mean first token is within {:.1f}% and the mean time per token "
-      "within {:.1f}%.",
-      100 * worst->first_token, 100 * worst->per_token);
+      "within {:.1f}%.{}",
+      100 * worst->first_token, 100 * worst->per_token,
+      std::max(worst->first_token, worst->per_token) > kLargestSoundError
+          ? " That is far off: the machine was disturbed, or the server does not follow the formula. "
+            "Gateways "
+            "correct it from traffic, but a simulation cannot."
+          : "");
 }
 
 Table TokenReport::ToTable() const {

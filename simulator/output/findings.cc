@@ -25,19 +25,25 @@ Json ToJson(const Quality& quality) {
   return json;
 }
 
+Json ToJson(const Cost& cost) {
+  return {{"nodes", cost.nodes},
+          {"serverless", cost.serverless},
+          {"transfer", cost.transfer},
+          {"gateway", cost.gateway},
+          {"total", cost.Total()}};
+}
+
 Json ToJson(const Trial& trial, const Scenario& scenario) {
   const Summary& summary = trial.summary;
   Json json = ToJson(summary.all);
   json["policy"] = trial.policy;
   json["keepsObjective"] = summary.keeps_objectives;
-  json["cost"] = {{"nodes", summary.cost.nodes},
-                  {"serverless", summary.cost.serverless},
-                  {"transfer", summary.cost.transfer},
-                  {"gateway", summary.cost.gateway},
-                  {"total", summary.cost.Total()}};
+  json["cost"] = ToJson(summary.cost);
   for (size_t service = 0; service < summary.services.size(); ++service) {
     Json& entry = json["services"].emplace_back(ToJson(summary.services[service]));
     entry["name"] = scenario.NameOf(service);
+    entry["cost"] = ToJson(summary.services[service].cost);
+    entry["keepsObjective"] = summary.services[service].keeps_objective;
     if (!trial.settings.empty()) entry["setting"] = trial.settings[service];
   }
   return json;
@@ -91,14 +97,16 @@ std::string ShowObjective(const Objective& slo) {
 }
 
 Table ServiceTable(const Findings& findings) {
-  Table table({"Service", "Requests", "In time", "p99", "Objective", "Spilled", "Refused", "Setting"});
+  Table table(
+      {"Service", "Cost", "Requests", "In time", "p99", "Objective", "", "Spilled", "Refused", "Setting"});
   const Trial& trial = findings.chosen;
   for (size_t service = 0; service < trial.summary.services.size(); ++service) {
     const Quality& quality = trial.summary.services[service];
-    table.Add({findings.scenario.NameOf(service), ShowCount(static_cast<double>(quality.requests)),
-               ShowShare(quality.InTimeShare()), ShowP99(quality),
-               ShowObjective(findings.scenario.manifests.services[service].slo),
-               ShowShare(quality.SpilledShare()), ShowCount(static_cast<double>(quality.refused)),
+    table.Add({findings.scenario.NameOf(service), ShowDollars(quality.cost.Total()),
+               ShowCount(static_cast<double>(quality.requests)), ShowShare(quality.InTimeShare()),
+               ShowP99(quality), ShowObjective(findings.scenario.manifests.services[service].slo),
+               quality.keeps_objective ? "" : "MISSED", ShowShare(quality.SpilledShare()),
+               ShowCount(static_cast<double>(quality.refused)),
                trial.settings.empty() ? "" : trial.settings[service]});
   }
   return table;

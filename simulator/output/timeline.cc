@@ -75,8 +75,8 @@ void Timeline::OnProspect(size_t service, const Prospect& prospect, TimePoint no
   span.allowance_left = std::fmin(span.allowance_left, prospect.allowance_left);
   if (!prospect.due) return;
   ++span.forecasts;
-  span.forecast.low += prospect.due->low;
-  span.forecast.high += prospect.due->high;
+  span.forecast.low += prospect.due->low / scenario_.RowsOf(service);
+  span.forecast.high += prospect.due->high / scenario_.RowsOf(service);
 }
 
 report::Curve Timeline::CurveOf(std::string name, Style style,

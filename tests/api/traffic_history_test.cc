@@ -48,6 +48,12 @@ TEST(MinuteTest, ABurstCountsAsFarAsTheObjectiveCannotQueueIt) {
   EXPECT_EQ(MinuteWith(times, {.latency = 9s}), Minute(8, 8, 0));
 }
 
+TEST(MinuteTest, LongAnswersEvenArrivalsOutForLonger) {
+  const Objective slo{.latency = 2s, .per_token = 100ms};
+  EXPECT_EQ((Grain{.slo = slo, .tokens = {.output = 20}}.EvenedOver()), 2);
+  EXPECT_EQ((Grain{.slo = slo, .tokens = {.output = 220}}.EvenedOver()), 7);
+}
+
 TEST(TrafficHistoryTest, KeepsAMinuteNearlyAsItWas) {
   TrafficHistory history;
   for (const Minute& minute :

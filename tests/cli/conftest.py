@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tests.cli.support import TEXTS, tensor, write_lines
+from tests.cli.support import ROOT, TEXTS, tensor, write_lines
 from tests.cli.toy_server import Server, Toy
 
 
@@ -10,6 +10,13 @@ from tests.cli.toy_server import Server, Toy
 def no_cluster(monkeypatch):
     """Keeps every command away from the developer's own cluster."""
     monkeypatch.setenv("KUBECONFIG", "/nonexistent")
+
+
+@pytest.fixture(scope="module")
+def plane_with_crds(control_plane):
+    control_plane.kubectl("apply", "--server-side", "-f", ROOT / "crds")
+    control_plane.kubectl("wait", "--for=condition=Established", "--timeout=2m", "crd", "--all")
+    return control_plane
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def test_the_version_is_the_charts():
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["co"], ["completion", "convert"]),
+        (["co"], ["completion", "convert", "cost"]),
         (["profile", "im"], ["import"]),
         (["profile", "import", ""], ["FILES"]),
         (["pools", "suggest", "--k"], ["--kubeconfig"]),

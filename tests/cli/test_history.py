@@ -9,18 +9,14 @@ from pathlib import Path
 import pytest
 
 from tests.cli.support import ROOT, refusal, run, run_json
-from tools.sandbox.control_plane import ControlPlane
 
 EXAMPLE = ROOT / "examples/simulate/service.yaml"
 
 
 @pytest.fixture(scope="module")
-def plane(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
-        plane.kubectl("apply", "--server-side", "-f", ROOT / "crds")
-        plane.kubectl("wait", "--for=condition=Established", "--timeout=2m", "crd", "--all")
-        plane.kubectl("apply", "-f", EXAMPLE)
-        yield plane
+def plane(plane_with_crds):
+    plane_with_crds.kubectl("apply", "-f", EXAMPLE)
+    return plane_with_crds
 
 
 @pytest.fixture

@@ -109,6 +109,24 @@ def test_the_manifest_gives_the_defaults(serve):
         assert not {"watts", "cpuUtilisation", "p99HighSeconds"} & row.keys()
 
 
+def test_requests_of_several_rows_are_profiled_and_simulated_whole(serve):
+    server = serve(call_ms=2, row_ms=2)
+    write_lines("samples.jsonl", (tensor(*[text] * 6) for text in TEXTS))
+    alone, _ = profile(server, "--batch-sizes=1,8,16")["rows"]
+    assert alone["requestsPerSecond"] == pytest.approx(1 / alone["meanSeconds"])
+    assert alone["costPerMillion"] == pytest.approx(100 / alone["requestsPerSecond"])
+    assert outcomes() == {6: "ok", 12: "ok"}
+    assert {len(call["request"]["inputs"][0]["data"]) for call in server.toy.calls} == {6, 12}
+
+    Path("service.yaml").write_text(
+        SERVICE[: SERVICE.index("    endpoints:")].replace("Hour: 1}", "Hour: 1000}")
+    )
+    Path("trace.csv").write_text("seconds,requests\n0,60000\n120,60000\n")
+    simulate = ("simulate", "-f", "service.yaml", "-f", "profile.yaml", "--trace=trace.csv")
+    six, twelve = (run_json(*simulate, f"--rows={rows}") for rows in (6, 12))
+    assert twelve["cost"]["nodes"] > 1.3 * six["cost"]["nodes"]
+
+
 def test_warm_up_is_not_timed(serve):
     server = serve()
     report = profile(server, "--batch-sizes=1", "--ranging-warm-up=3", "--ranging-calls=7", "--warm-up=11")

@@ -1,19 +1,24 @@
 """The commands, for a language model."""
 
 import json
-import random
-import subprocess
+import os
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.cli import token_servers
 from tests.cli.originals import as_list
-from tests.cli.support import ROOT, refusal, run, run_json, wait_until
-from tools.sandbox.gateways import get
+from tests.cli.support import ROOT, refusal, run, run_json, start, write_lines
 
 SERVICE = ROOT / "tests/simulator/chat.yaml"
 SHAPE = {"concurrency": 8, "cacheTokens": 6000, "iteration": {"maxTokens": 256, "baseMs": 8, "tokenMs": 0.2}}
+KEY = "a-key-of-the-account"
+AUTH = {
+    "header": {"name": "Authorization", "prefix": "Bearer ", "secretKeyRef": {"name": "api", "key": "token"}}
+}
 OBJECTIVE = ("--first-token=1h", "--per-token=1m")
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -21,15 +26,48 @@ pytestmark = pytest.mark.usefixtures("folder")
 
 @pytest.fixture
 def engine():
-    address = "127." + ".".join(str(random.randrange(1, 255)) for _ in range(3))
-    with subprocess.Popen(
-        [ROOT / "build/sandbox/engine/stand_in_engine", address, json.dumps(SHAPE)]
-    ) as server:
-        try:
-            wait_until(lambda: get(f"http://{address}:8080/health") is not None)
-            yield f"http://{address}:8080"
-        finally:
-            server.kill()
+    with token_servers.run_engine(SHAPE) as address:
+        yield f"http://{address}:8080"
+
+
+def write_service(path, **endpoint):
+    """Writes the service and its pools, with no profiles."""
+    *pools, service, _, _ = yaml.safe_load_all(SERVICE.read_text())
+    service["spec"]["variants"][0]["endpoints"][0] |= endpoint
+    path.write_text(yaml.safe_dump_all([*pools, service]))
+    return path
+
+
+@pytest.fixture(scope="module")
+def api():
+    with token_servers.run_api(KEY) as api:
+        yield api
+
+
+@pytest.fixture(scope="module", autouse=True)
+def long_profiles(tmp_path_factory, api):
+    """These two mostly wait, so they run beside the other tests. Gives a function that waits for one."""
+    folder = tmp_path_factory.mktemp("profiles")
+    (folder / "secrets/api").mkdir(parents=True)
+    (folder / "secrets/api/token").write_text(KEY)
+    service = write_service(folder / "service.yaml", url=api.url, auth=AUTH)
+    engine = f"PYTHONPATH={ROOT} exec {sys.executable} -m {token_servers.__name__}"
+    sweep = ("--pool=gpu", "--resources=cpu=1,memory=1Gi", "--parameter=CACHE_TOKENS=900,1200")
+    flags = {"api": ("--endpoint=hosted",), "sweep": (*sweep, f"--command={engine}")}
+    options = {"cwd": folder, "env": os.environ | {"SPILLWAY_SECRETS_FOLDER": str(folder / "secrets")}}
+    runs = {}
+
+    def finish(name):
+        assert runs[name].wait(timeout=600) == 0, runs[name].communicate()
+        return service, folder / f"{name}.yaml"
+
+    with ExitStack() as stack:
+        for name, own in flags.items():
+            runs[name] = stack.enter_context(
+                start("profile", "-f", service, *own, f"--output={name}.yaml", **options)
+            )
+            stack.callback(runs[name].terminate)
+        yield finish
 
 
 def write_log(headings="seconds,input_tokens,output_tokens", rows=20):
@@ -61,6 +99,35 @@ def test_load_makes_up_prompts_of_the_logs_lengths_and_judges_both_times(engine)
     assert (result["requests"], result["inTime"], result["tokens"]["output"]) == (20, 1, 100)
     assert result["tokens"]["input"] == pytest.approx(2190, rel=0.05)
     assert run_json(*flags, "--first-token=1h", "--per-token=1ms")["inTime"] < 0.5
+
+
+def assert_page_speaks_of_tokens(name):
+    page = Path(name).read_text()
+    assert "20 requests with 2,190 tokens in and 100 out" in page
+    for words in (
+        "Tokens a second",
+        "First token against the objective",
+        "Time per token against the objective",
+    ):
+        assert words in page
+    return page
+
+
+def test_simulates_page_speaks_of_tokens():
+    run("simulate", "-f", SERVICE, write_log(), "--report=page.html")
+    assert_page_speaks_of_tokens("page.html")
+
+
+def test_report_judges_both_times_and_not_an_answers_length():
+    def chat(number, first=0.1, later=0.07):
+        times = {"due": 1, "firstToken": first, "perToken": later, "latency": first + 4 * later}
+        return times | {"status": 200, "inputTokens": 100 + number, "outputTokens": 5}
+
+    # All but the last two are in time, though they end after the first token's 1.5 s.
+    write_lines("log", [*(chat(i, first=1.4) for i in range(18)), chat(18, first=2), chat(19, later=0.1)])
+    Path("fleet").write_text(json.dumps({"seconds": 10, "cost": {"nodes": 1}}))
+    run("report", "-f", SERVICE, "--log=log", "--fleet=fleet", "--output=page.html")
+    assert ">90.00%<" in assert_page_speaks_of_tokens("page.html")
 
 
 def test_profile_asks_the_server_for_its_cache_and_writes_what_simulate_can_use(engine):
@@ -96,7 +163,7 @@ def test_import_fits_vllms_summaries():
 
 
 @pytest.mark.parametrize(
-    "start",
+    "launch",
     [
         {"args": ["org/llama", "--served-model-name", "chat", "--lora-modules", "sql=/a", "legal=/b"]},
         {
@@ -105,8 +172,8 @@ def test_import_fits_vllms_summaries():
         },
     ],
 )
-def test_convert_reads_vllms_flags(start):
-    pod = {"spec": {"containers": [{"name": "server", "image": "vllm/vllm-openai:v1"} | start]}}
+def test_convert_reads_vllms_flags(launch):
+    pod = {"spec": {"containers": [{"name": "server", "image": "vllm/vllm-openai:v1"} | launch]}}
     spec = {
         "selector": {"matchLabels": {"app": "llama"}},
         "template": pod | {"metadata": {"labels": {"app": "llama"}}},
@@ -135,3 +202,44 @@ def test_convert_reads_an_llm_inference_service():
     assert "org/llama" in json.dumps(converted["variants"][0]["template"])
     split = original | {"spec": spec | {"prefill": {"replicas": 1}}}
     assert "prefill" in run(*flags, input=as_list([split]), status=1).stderr
+
+
+def test_profile_stops_at_a_key_that_the_api_refuses():
+    with token_servers.run_api(KEY) as api:
+        service = write_service(Path("service.yaml"), url=api.url)
+        assert "401" in refusal(
+            "profile", "-f", service, "--endpoint=hosted", "-H", "Authorization: Bearer old"
+        )
+    assert api.answered == []
+
+
+def test_a_sweep_of_an_engine_setting_keeps_a_shape_for_each_value(long_profiles):
+    _, profile = long_profiles("sweep")
+    shapes = yaml.safe_load(profile.read_text())["spec"]["shapes"]
+    assert sorted((shape["cacheTokens"], shape["parameters"]) for shape in shapes) == [
+        (900, {"CACHE_TOKENS": "900"}),
+        (1200, {"CACHE_TOKENS": "1200"}),
+    ]
+
+
+def test_profile_times_a_hosted_api_with_its_key_and_its_name_for_the_model(long_profiles, api):
+    _, profile = long_profiles("api")
+    spec = yaml.safe_load(profile.read_text())["spec"]
+    (shape,) = spec["shapes"]
+    assert (spec["unit"], spec["pool"], shape["endpoint"]) == ("Tokens", "api", "hosted")
+    assert set(shape["firstToken"]) == set(shape["perToken"]) == {"p50", "p99"}
+    # A provider may refuse a field that only engines know.
+    assert [(body["model"], "ignore_eos" in body) for body in api.answered] == [("theirs", False)] * 100
+
+
+def test_simulate_can_use_the_sweep_and_the_apis_profile(long_profiles):
+    (service, sweep), (_, hosted) = long_profiles("sweep"), long_profiles("api")
+    assert run_json("simulate", "-f", service, "-f", sweep, "-f", hosted, write_log())["requests"] == 20
+
+
+def test_a_header_stands_in_for_the_endpoints_secret(tmp_path):
+    with token_servers.run_api(KEY) as api:
+        service = write_service(tmp_path / "service.yaml", url=api.url, auth=AUTH)
+        flags = ("--endpoint=hosted", "-H", f"Authorization: Bearer {KEY}", "--budget=3s")
+        done = run("profile", "-f", service, *flags, status=1)
+    assert api.answered, done.stderr

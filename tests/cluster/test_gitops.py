@@ -52,6 +52,8 @@ def test_what_needs_a_person_is_degraded_and_nothing_else():
         ([("RolledOut", "AwaitingProfile"), ("Profiled", "ProfilingFailed")], "Degraded"),
         ([("Ready", "ReplicasPending"), ("RolledOut", "Held")], "Suspended"),
         ([("Ready", "PoolMissing"), ("RolledOut", "Held")], "Degraded"),
+        ([("RolledOut", "Paused")], "Suspended"),
+        ([("RolledOut", "RolledBack")], "Degraded"),
         ([("MeetingSLO", "ObjectiveUnreachable")], "Degraded"),
         ([("MeetingSLO", "Late"), ("Profiled", "ProfileMissing")], "Healthy"),
     ],

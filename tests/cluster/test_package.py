@@ -83,7 +83,7 @@ def test_the_tarball_trusts_the_systems_authorities(unpacked):
 
 def test_the_chart_archive_holds_the_crds(unpacked):
     objects = list(yaml.safe_load_all(output_of(program("helm"), "template", unpacked / f"{NAME}.tgz")))
-    assert [item["kind"] for item in objects].count("CustomResourceDefinition") == 4
+    assert [item["kind"] for item in objects].count("CustomResourceDefinition") == 5
 
 
 def test_the_image_runs_alone(image):

@@ -14,6 +14,7 @@ from tools.sandbox.processes import SPILLWAY, wait_for
 TYPE = "node.kubernetes.io/instance-type"
 KARPENTER = {TYPE: "c6i.large", "karpenter.sh/nodepool": "cpu", "karpenter.sh/capacity-type": "on-demand"}
 GKE = {TYPE: "g2-standard-4", "cloud.google.com/gke-nodepool": "gpus"}
+SLICED = {"nvidia.com/gpu.sharing-strategy": "time-slicing", "nvidia.com/gpu.replicas": "4"}
 GPU_TAINT = {"key": "nvidia.com/gpu", "value": "present", "effect": "NoSchedule"}
 PRICES = ["c6i.large=0.085", "c6i-large-spot=$0.03", "g2-standard-4=0.7", "rack-1=0"]
 
@@ -36,7 +37,7 @@ NODES = [
     node("small", KARPENTER, [{"key": "repair", "effect": "NoSchedule"}]),
     node("starting", KARPENTER, ready=False, cpu="1"),
     node("spot", KARPENTER | {"karpenter.sh/capacity-type": "spot"}),
-    node("gpu", GKE, [GPU_TAINT], **{"nvidia.com/gpu": "1"}),
+    node("gpu", GKE | SLICED, [GPU_TAINT], **{"nvidia.com/gpu": "4"}),
     node("gpu-without-plugin", GKE, [GPU_TAINT], **{"nvidia.com/gpu": "0"}),
     node("rack-1", {}),
     node(
@@ -108,7 +109,8 @@ def test_prints_pools_that_the_cluster_accepts(plane):
         "c6i-large-spot": {"selector": spot, "allocatable": room, "pricePerHour": 0.03, "spot": True},
         "g2-standard-4": {
             "selector": GKE,
-            "allocatable": room | {"nvidia.com/gpu": "1"},
+            "allocatable": room | {"nvidia.com/gpu": "4"},
+            "timeSlices": 4,
             "pricePerHour": 0.7,
             "tolerations": [GPU_TAINT],
             "linger": "10m",

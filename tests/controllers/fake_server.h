@@ -64,16 +64,23 @@ class FakeServer final : public kube::Client {
     const std::string rest = target.substr(start + name.size() + 1);
     return PercentDecode(rest.substr(0, rest.find('&')));
   }
-  // Whether a list of `collection` at `target` has the object. Each selector may have one term.
+  // Whether a list of `collection` at `target` has the object. A field selector may have one term.
   static bool Lists(const std::string& collection, const std::string& target, const std::string& path,
                     const Json& object) {
     if (!path.substr(0, path.rfind('/')).ends_with(collection.substr(collection.rfind('/')))) return false;
     const std::string field = Parameter(target, "fieldSelector");
     if (!field.empty()) return field == "spec.nodeName=" + TextAt(object, "/spec/nodeName");
-    const std::string label = Parameter(target, "labelSelector");
-    const Json& labels = At(object, "/metadata/labels");
-    if (label.starts_with('!')) return !labels.contains(label.substr(1));
-    return label.empty() || labels.contains(label.substr(0, label.find('=')));
+    return std::ranges::all_of(Parameter(target, "labelSelector") | std::views::split(','), [&](auto term) {
+      return Holds(std::string(term.begin(), term.end()), At(object, "/metadata/labels"));
+    });
+  }
+  static bool Holds(const std::string& term, const Json& labels) {
+    if (term.starts_with('!')) return !labels.contains(term.substr(1));
+    const size_t sign = term.find_first_of("=<");
+    const auto label = labels.find(term.substr(0, sign));
+    if (label == labels.end() || sign == std::string::npos) return label != labels.end();
+    const std::string value = term.substr(sign + 1);
+    return term[sign] == '=' ? *label == value : std::stoll(label->get<std::string>()) < std::stoll(value);
   }
 
   Result<Json> Read(const std::string& path, const std::string& target) {

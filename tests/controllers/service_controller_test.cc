@@ -29,7 +29,7 @@ class ServiceControllerTest : public ControllerTest {
     gateway_ = *std::move(started);
     AddPod("gateway", {{kRoleLabel, "gateway"}}, address);
     server_.Settle(kCaches);
-    controller_.emplace(server_, cluster_, events_, prospects_,
+    controller_.emplace(server_, cluster_, events_, prospects_, accountant_,
                         GatewayTemplate{.image = "spillway", .role = "gateway"});
     RunFor(10s);
     for (const char* name : {"first", "second"})
@@ -69,6 +69,7 @@ class ServiceControllerTest : public ControllerTest {
   std::minstd_rand random_{std::random_device()()};
   std::unique_ptr<kube::HttpServer> gateway_;
   Prospects prospects_;
+  Accountant accountant_{cluster_, CostStore(server_, "system", "spillway")};
   std::optional<ServiceController> controller_;
 };
 
@@ -130,7 +131,7 @@ TEST_F(ServiceControllerTest, TheHistoryIsWrittenThreeTimesAnHourAndOutlastsTheL
   EXPECT_EQ(std::ranges::count(server_.TakeWrites(), std::string("PATCH ") + kHistory), 3);
   const std::string from = TextAt(Get(kHistory), "/spec/from");
 
-  controller_.emplace(server_, cluster_, events_, prospects_,
+  controller_.emplace(server_, cluster_, events_, prospects_, accountant_,
                       GatewayTemplate{.image = "spillway", .role = "gateway"});
   EXPECT_FALSE(prospects_.Find("team/embed"));
   RunFor(21min);
@@ -149,7 +150,7 @@ TEST_F(ServiceControllerTest, ADeletedHistoryIsForgotten) {
 TEST_F(ServiceControllerTest, AHistoryOfALaterFormatIsLeftAsItIs) {
   Put(kHistory, R"({"spec": {"version": 2}})");
   const Json stored = Get(kHistory);
-  controller_.emplace(server_, cluster_, events_, prospects_,
+  controller_.emplace(server_, cluster_, events_, prospects_, accountant_,
                       GatewayTemplate{.image = "spillway", .role = "gateway"});
   RunFor(25min);
   EXPECT_EQ(Get(kHistory), stored);
@@ -158,7 +159,7 @@ TEST_F(ServiceControllerTest, AHistoryOfALaterFormatIsLeftAsItIs) {
 }
 
 TEST_F(ServiceControllerTest, ANewLeaderWritesNothingThatIsAlreadySo) {
-  controller_.emplace(server_, cluster_, events_, prospects_,
+  controller_.emplace(server_, cluster_, events_, prospects_, accountant_,
                       GatewayTemplate{.image = "spillway", .role = "gateway"});
   server_.TakeWrites();
   RunFor(30s);

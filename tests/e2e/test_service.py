@@ -67,6 +67,7 @@ def test_a_surge_spills_until_nodes_arrive_and_they_go_when_it_ends(stage, servi
 
 def test_editing_a_variant_replaces_its_replicas_and_fails_no_request(stage, serving, service):
     edit = {"name": "EDITED", "value": "yes"}
+    service["spec"]["rollout"] = {"steps": [{"weight": 50, "pause": "5s"}]}
     for variant in service["spec"]["variants"]:
         variant["template"]["spec"]["containers"][0]["env"].append(edit)
     old = {pod["metadata"]["name"] for pod in stage.cloud.serving_pods(REPLICAS)}

@@ -21,6 +21,7 @@ class Reply:
     tier: str = ""
     merged: bool = False
     problem: str = ""
+    revision: str = ""
 
 
 class Load:
@@ -68,7 +69,7 @@ class Load:
         connector = aiohttp.TCPConnector(limit=0)
         session = aiohttp.ClientSession(connector=connector, timeout=self._patience, headers=self._headers)
         async with session, asyncio.TaskGroup() as requests:
-            for _ in range(LONGEST_SECONDS // period):
+            for _ in range(int(LONGEST_SECONDS / period)):
                 for _ in range(burst):
                     self._sent += 1
                     requests.create_task(self._ask(session, f"{self.mark}-{self._sent}"))
@@ -95,9 +96,18 @@ async def ask(url, tags, headers=None):
 
 
 def _judge(tag, response, body):
-    variant, tier = (response.headers.get(f"Spillway-{name}", "") for name in ("Variant", "Tier"))
+    variant, tier, revision = (
+        response.headers.get(f"Spillway-{name}", "") for name in ("Variant", "Tier", "Revision")
+    )
     with suppress(ValueError, KeyError):
         answer = json.loads(body)
         if response.status == 200 and answer["outputs"] == [tensor([tag])]:
-            return Reply(200, True, variant, tier, tier == "vm" and OWN_HEADER not in response.headers)
+            return Reply(
+                200,
+                True,
+                variant,
+                tier,
+                tier == "vm" and OWN_HEADER not in response.headers,
+                revision=revision,
+            )
     return Reply(response.status, False, variant, tier, problem=f"{tag}: {body[:500]}")

@@ -5,6 +5,7 @@ Its mood is what the file of its pod's name in the folder MOODS holds, or else M
 
 import json
 import os
+import random
 import signal
 import sys
 import time
@@ -46,6 +47,8 @@ class Model(BaseHTTPRequestHandler):
                 return self.reply(500, {"error": f"{self.path} {self.headers} {body}"})
             case "guarded" if self.headers["Authorization"] != KEY:
                 return self.reply(401, {"error": "wrong key"})
+            case "flaky" if random.random() < 0.5:
+                return self.reply(500, {"error": "flaky"})
             case "slow":
                 time.sleep(15 * SECONDS)
         if body.count(b",") > 1000:

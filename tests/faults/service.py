@@ -36,6 +36,7 @@ class Service:
             "slo": {"latency": "2s"},
             "limits": {"minReplicas": 2, "maxReplicas": 2, "maxCostPerHour": 1000},
             "service": {"port": 8000},
+            "rollout": {"steps": [{"weight": 50, "pause": "1s"}]},  # The default takes a minute.
             "variants": [self.variant("first")],
         }
         self.endpoint = None

@@ -15,6 +15,7 @@ def test_requests_whose_clients_give_up_are_misses(service):
 
 def test_a_rollout_and_its_errors_name_the_revision(service):
     service.spec["variants"][0]["revision"] = "r1"
+    service.spec["rollout"]["steps"] = []
     service.start()
 
     service.spec["variants"][0]["revision"] = "r2"

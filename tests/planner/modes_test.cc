@@ -19,7 +19,7 @@ TEST_F(ModesTest, HoldFollowsNeitherTrafficNorEditsAndManageCatchesUp) {
   service().variants[0].template_hash = "edited";
   EXPECT_EQ(Run(200).plan, held);
   service().mode = Mode::kManage;
-  EXPECT_EQ(Fleet(200, 15s), "8 x heavy");
+  EXPECT_EQ(Fleet(200, 15s), "8 x heavy canary, 8 x heavy");
 }
 
 TEST_F(ModesTest, HoldGivesWayToTheCostLimit) {

@@ -75,6 +75,7 @@ TEST_F(ServicePlannerTest, AnUnprofiledServiceRunsItsBestVariantUnmergedAndLearn
 }
 
 TEST_F(ServicePlannerTest, AnEditKeepsTheOldReplicasUntilTheNewAreReady) {
+  service().canary.steps.clear();
   profiles[0].template_hash = profiles[2].template_hash = service().variants[0].template_hash;
   const std::string old = OnlyGroup(100).name;
   delivering_ = false;
@@ -88,6 +89,7 @@ TEST_F(ServicePlannerTest, AnEditKeepsTheOldReplicasUntilTheNewAreReady) {
 }
 
 TEST_F(ServicePlannerTest, ARolloutOnAFullPoolMakesRoomOnlyWhereThatIsAllowed) {
+  service().canary.steps.clear();
   nodes().max = 4;
   Run(100);
   delivering_ = false;
@@ -101,16 +103,28 @@ TEST_F(ServicePlannerTest, ARolloutOnAFullPoolMakesRoomOnlyWhereThatIsAllowed) {
   EXPECT_EQ(Fleet(100, 1min), "4 x heavy, 2 x heavy retiring");
 }
 
+TEST_F(ServicePlannerTest, ACanaryTakesAnOldReplicasRoomOnlyWhereThereIsNoOther) {
+  RemoveEndpoint();
+  service().max_unavailable = 1;
+  service().limits.min_replicas = 2;
+  Run(1);
+  delivering_ = false;
+  service().variants[0].template_hash = "edited";
+  EXPECT_EQ(Fleet(1, 1min), "2 x heavy canary, 2 x heavy");
+  nodes().max = 2;
+  EXPECT_EQ(Fleet(1, 1min), "2 x heavy canary, 1 x heavy");
+}
+
 TEST_F(ServicePlannerTest, ARolloutStaysWithinTheCostLimit) {
   RemoveEndpoint();
   service().limits.max_cost_per_hour = 0.4;
   ASSERT_EQ(Fleet(200), "4 x heavy");
   delivering_ = false;
   service().variants[0].template_hash = "edited";
-  EXPECT_EQ(Fleet(200, 1min), "4 x heavy retiring");
+  EXPECT_EQ(Fleet(200, 1min), "4 x heavy");
   EXPECT_TRUE(decision_.needs_room);
   service().max_unavailable = 1;
-  EXPECT_EQ(Fleet(200, 1min), "1 x heavy, 3 x heavy retiring");
+  EXPECT_EQ(Fleet(200, 1min), "1 x heavy canary, 3 x heavy");
   delivering_ = true;
   EXPECT_EQ(Fleet(200), "4 x heavy");
 }
@@ -138,10 +152,11 @@ TEST_F(ServicePlannerTest, AFailedProbeCostsAStuckRolloutNoOldReplica) {
   service().variants[0].template_hash = "edited";
   Run(100, 5s);
   ready_[old] = 0;
-  EXPECT_EQ(Fleet(100, 10s), "4 x heavy, 4 x heavy retiring");
+  EXPECT_EQ(Fleet(100, 10s), "4 x heavy canary, 4 x heavy");
 }
 
 TEST_F(ServicePlannerTest, ANewLeaderWithNoStatisticsKeepsWhatStandsInForAStalledGroup) {
+  service().canary.steps.clear();
   Run(100);
   delivering_ = false;
   service().variants[0].template_hash = "edited";
@@ -174,7 +189,7 @@ TEST_F(ServicePlannerTest, RetiringReplicasGiveAServiceNoRightToAPeersRoom) {
   Run(100);
   delivering_ = false;
   service().variants[0].template_hash = "edited";
-  EXPECT_EQ(Fleet(200, 5min), "4 x heavy, 3 x heavy retiring");
+  EXPECT_EQ(Fleet(200, 5min), "4 x heavy canary, 3 x heavy");
 }
 
 TEST_F(ServicePlannerTest, ASmallChangeInItsPartOfTheBillRewritesNoPlan) {
@@ -241,6 +256,7 @@ TEST_F(ServicePlannerTest, LeavesAClosedPoolOnceItHasAnywhereElse) {
 }
 
 TEST_F(ServicePlannerTest, KeepsOnlyOneOfTheReplicasThatNeverStart) {
+  service().canary.steps.clear();
   Run(100);
   delivering_ = false;
   service().variants[0].template_hash = "bad";

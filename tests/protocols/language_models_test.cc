@@ -88,12 +88,20 @@ TEST(AnswerReaderTest, EachServersErrorEventIsAnErrorAndTextAboutOneIsNot) {
 }
 
 TEST(ServerLimitsTest, ItReadsWhatEachEngineSays) {
-  EXPECT_EQ(
-      ReadServerLimits("# HELP x\nvllm:cache_config_info{block_size=\"16\",num_gpu_blocks=\"2588\"} 1.0\n"),
-      ServerLimits{.cache_tokens = 41'408});
-  EXPECT_EQ(ReadServerLimits(R"({"total_slots": 4, "default_generation_settings": {"n_ctx": 2048}})"),
-            (ServerLimits{.cache_tokens = 8192, .slots = 4}));
-  EXPECT_EQ(ReadServerLimits("<html>"), ServerLimits());
+  EXPECT_EQ(ReadServerLimits(
+                "# HELP x\nvllm:cache_config_info{block_size=\"16\",num_gpu_blocks=\"2588\"} 1.0\n", false),
+            ServerLimits{.cache_tokens = 41'408});
+  EXPECT_EQ(ReadServerLimits("<html>", true), ServerLimits());
+}
+
+TEST(ServerLimitsTest, TheCacheOfLlamaCppIsAGuessThatItsDefaultsCannotOverfill) {
+  const auto read = [](int slots, bool takes_a_guess) {
+    return ReadServerLimits(
+        Dump({{"total_slots", slots}, {"default_generation_settings", {{"n_ctx", 2048}}}}), takes_a_guess);
+  };
+  EXPECT_EQ(read(4, true), (ServerLimits{.cache_tokens = 2048, .slots = 4}));
+  EXPECT_EQ(read(8, true), (ServerLimits{.cache_tokens = 16'384, .slots = 8}));
+  EXPECT_EQ(read(8, false), ServerLimits{.slots = 8});
 }
 
 }  // namespace

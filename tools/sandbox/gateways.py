@@ -32,6 +32,12 @@ def get(url: str) -> str | None:
         return None
 
 
+def sum_series(metrics: str, name: str, *labels: str) -> float:
+    """The sum of the series of `name` that have all of `labels`, such as 'tier="vm"'."""
+    series = re.findall(rf"^{name}({{.*}})? (\S+)$", metrics, re.MULTILINE)
+    return sum(float(value) for own, value in series if all(label in own for label in labels))
+
+
 def own_environment(name: str, requirements: Path) -> Path:
     """Returns the bin/ of a virtual environment, for a server whose dependencies clash with the project's."""
     folder = ROOT / "build" / "environments" / name
@@ -68,9 +74,7 @@ class Gateway:
         return get(f"http://{self.address}:9090{path}")
 
     def metric(self, name: str, *labels: str) -> float:
-        """The sum of the series of `name` that have all of `labels`, such as 'tier="vm"'."""
-        series = re.findall(rf"^{name}({{.*}})? (\S+)$", self.admin("/metrics") or "", re.MULTILINE)
-        return sum(float(value) for own, value in series if all(label in own for label in labels))
+        return sum_series(self.admin("/metrics") or "", name, *labels)
 
     def mean_batch(self) -> float:
         return self.metric("spillway_batch_rows_sum") / self.metric("spillway_batch_rows_count")

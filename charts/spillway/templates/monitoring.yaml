@@ -28,6 +28,7 @@ spec:
   podMetricsEndpoints:
   - port: admin
     interval: {{ .Values.podMonitor.interval }}
+    honorLabels: true  # A shared gateway's series name their own service.
     relabelings:
     - {action: replace, sourceLabels: [__meta_kubernetes_pod_label_spillway_dev_service], targetLabel: service}
 {{- end }}

@@ -50,7 +50,7 @@ rules:
   resources: [clusterroles]
   resourceNames: [{{ $name }}-gateway]
   verbs: [bind]
-# It marks the replicas that are to go first, and deletes those that stay unhealthy or have drained.
+# It marks the replicas that are to go first, labels pods for cost tools, and deletes those that stay unhealthy or have drained.
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch, delete]
@@ -129,6 +129,10 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- include "spillway.labels" . | nindent 4 }}
 rules:
+# It keeps the bill here, where that outlasts the services.
+- apiGroups: [spillway.dev]
+  resources: [costrecords]
+  verbs: [get, list, create, patch, delete]
 # RBAC cannot limit a create to one name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -39,6 +39,9 @@ spec:
         {{- range .Values.imagePullSecrets }}
         - {{ printf "--gateway-pull-secret=%s" .name | quote }}
         {{- end }}
+        {{- range .Values.costLabels }}
+        - {{ printf "--cost-label=%s" . | quote }}
+        {{- end }}
         {{- with .Values.watchNamespace }}
         - --namespace={{ . }}
         {{- end }}

@@ -21,7 +21,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
 - apiGroups: [spillway.dev]
-  resources: [inferenceservices, capacitypools, modelprofiles, traffichistories]
+  resources: [inferenceservices, capacitypools, modelprofiles, traffichistories, costrecords]
   verbs: [get, list, watch]
 ---
 # Pools set prices and scale nodes, so editing them is left to the cluster's administrators.

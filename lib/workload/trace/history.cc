@@ -70,7 +70,7 @@ TrafficHistory HistoryOf(const Trace& trace, TimePoint start, const Grain& grain
     if (burst->is_gap) {
       recording.Skip(from, from + burst->length);
     } else {
-      recording.Add(from, burst->length, static_cast<double>(burst->count));
+      recording.Add(from, burst->length, grain.rows_per_request * static_cast<double>(burst->count));
     }
   }
   recording.AdvanceTo(SecondOf(end));

@@ -5,9 +5,8 @@
 
 namespace spillway {
 
-// The history that a service would have recorded, had `trace` begun at `start`. Each
-// request is one row. A gap in the trace's bins is left absent. The time taken does not grow with the counts
-// in the bins.
+// The history that a service would have recorded, had `trace` begun at `start`. A gap in the trace's bins is
+// left absent. The time taken does not grow with the counts in the bins.
 TrafficHistory HistoryOf(const Trace& trace, TimePoint start, const Grain& grain);
 
 }  // namespace spillway

@@ -23,8 +23,10 @@ class RequestAudit {
     // A group's pods stay as they were made.
     for (const Group& group : plan.groups)
       largest_batch_.try_emplace(group.name, LargestProfiled(group, true));
-    for (const PlannedEndpoint& endpoint : plan.endpoints)
-      largest_batch_[endpoint.name] = LargestProfiled(endpoint, false);
+    for (const PlannedEndpoint& endpoint : plan.endpoints) {
+      if (endpoint.side != Side::kOld) largest_batch_[endpoint.name] = LargestProfiled(endpoint, false);
+    }
+    wake_time_ = std::max(wake_time_, plan.wake_time);
   }
 
   void OnArrival(const Request& request, Flaw flaw, TimePoint now) {
@@ -34,16 +36,17 @@ class RequestAudit {
 
   [[nodiscard]] Flaw FlawOf(const Ticket& ticket) const { return requests_[ticket.id].flaw; }
 
-  // Edited bounds are owed once something that meets them can answer.
+  // Edited bounds are owed once something that meets them can answer, other than a canary.
   void FollowBounds(Simulation& simulation) {
     if (bounds_ == spec_.accuracy) return;
     const double enough = std::max(spec_.accuracy.floor.value_or(0), spec_.accuracy.mean.value_or(0));
     const auto serves = [&](const Group& group) {
-      return group.accuracy >= enough &&
+      return group.side != Side::kNew && group.accuracy >= enough &&
              !simulation.pools().at(group.pool).Ready(KeyOf(index_, group)).empty();
     };
     const auto is_listed = [&](const PlannedEndpoint& endpoint) {
-      return endpoint.accuracy >= enough && !spec_.FindVariant(endpoint.variant)->endpoints.empty();
+      return endpoint.side != Side::kNew && endpoint.accuracy >= enough &&
+             !spec_.FindVariant(endpoint.variant)->endpoints.empty();
     };
     if (std::ranges::any_of(plan_.groups, serves) || std::ranges::any_of(plan_.endpoints, is_listed))
       bounds_ = spec_.accuracy;
@@ -209,7 +212,7 @@ class RequestAudit {
 
   // Enough for its wait, and for every try to hang until it times out.
   void CheckAge(const Open& open, TimePoint now) {
-    journal_.Require(now - open.arrived < 4min + (100 * spec_.slo.latency), now,
+    journal_.Require(now - open.arrived < 4min + wake_time_ + (100 * spec_.slo.latency), now,
                      "a request has not ended in {:.0f} s", (now - open.arrived).count());
   }
 
@@ -219,6 +222,7 @@ class RequestAudit {
   Journal& journal_;
 
   Plan plan_;
+  Seconds wake_time_{};  // The longest of any plan.
   AccuracyBounds planned_accuracy_;
   AccuracyBounds bounds_ = spec_.accuracy;    // Those that are owed.
   std::set<int64_t> unsettled_minutes_;       // In which calls were sent before edited bounds were owed.

@@ -264,12 +264,14 @@ class SeededRun final : private Observer, private Interference {
   void OnPlan(size_t service, const Plan& plan, TimePoint now) override {
     std::string groups;
     for (const Group& group : plan.groups) {
-      groups += std::format("{} x {} ({}, {} cores of {}{}), ", group.replicas, group.variant,
-                            group.name.substr(0, 4), group.resources.at("cpu"), group.pool,
-                            group.retiring ? ", retiring" : "");
+      groups += std::format(
+          "{} x {} ({}, {} cores of {}{}), ", group.replicas, group.variant, group.name.substr(0, 4),
+          group.resources.at("cpu"), group.pool,
+          std::string(group.side == Side::kNew ? ", canary" : "") + (group.retiring ? ", retiring" : ""));
     }
-    journal_.Tell(now, "service{} plans {}{} endpoints, ${:.3f} an hour", service, groups,
-                  plan.endpoints.size(), plan.node_cost_per_hour);
+    journal_.Tell(now, "service{} plans {}{} endpoints, ${:.3f} an hour. {}", service, groups,
+                  plan.endpoints.size(), plan.node_cost_per_hour,
+                  plan.canary ? Dump(ToJson(*plan.canary)) : "");
   }
 
   Dice dice_;

@@ -1,29 +1,25 @@
-"""Chats through the `openai` client, each timed as its user would see it."""
+"""Chats through the `openai` client."""
 
 import asyncio
 import random
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import openai
 
 TOPICS = ("rivers", "bread", "bridges", "owls", "clocks", "volcanoes", "chess", "tides", "paper", "comets")
-MOST_TOKENS = 48
+MOST_TOKENS = 30  # As inference-perf asks for, so that the two clients' chats are the same work.
 
 
 @dataclass(frozen=True)
 class Chat:
     failure: str = ""
-    first_token: float = 0
-    per_token: float = 0
     tokens: int = 0
     spilled: bool = False
 
 
 async def chat(client: openai.AsyncOpenAI, question: str) -> Chat:
-    began = time.monotonic()
-    times, tokens = [], 0
+    text, tokens = "", 0
     try:
         stream = await client.chat.completions.create(
             model="chat",
@@ -33,20 +29,15 @@ async def chat(client: openai.AsyncOpenAI, question: str) -> Chat:
             stream_options={"include_usage": True},
         )
         async for chunk in stream:
-            if chunk.choices and chunk.choices[0].delta.content:
-                times.append(time.monotonic())
+            if chunk.choices:
+                text += chunk.choices[0].delta.content or ""
             if chunk.usage:
                 tokens = chunk.usage.completion_tokens
     except openai.APIError as error:
         return Chat(failure=str(error))
-    if not times:
+    if not text:
         return Chat(failure="the answer had no text")
-    return Chat(
-        first_token=times[0] - began,
-        per_token=(times[-1] - times[0]) / max(tokens - 1, 1),
-        tokens=tokens,
-        spilled=stream.response.headers.get("Spillway-Tier") == "serverless",
-    )
+    return Chat(tokens=tokens, spilled=stream.response.headers.get("Spillway-Tier") == "serverless")
 
 
 def send(url: str, gaps: Sequence[float], key: str = "unused") -> list[Chat]:

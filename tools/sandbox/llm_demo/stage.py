@@ -1,6 +1,5 @@
 """A sandbox that has llama-server as an image, and a second one that stands in for a hosted API."""
 
-import copy
 import secrets
 import subprocess
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import yaml
 from tools.sandbox.bill import NodePrice
 from tools.sandbox.cloud import Cloud
 from tools.sandbox.control_plane import ControlPlane
+from tools.sandbox.gateways import get, sum_series
 from tools.sandbox.install import SPILLWAY_IMAGE
 from tools.sandbox.machines import MachineType
 from tools.sandbox.processes import ROOT
@@ -47,13 +47,22 @@ class Stage(Workbench):
         gateway = {"name": "gateway", "env": [{"name": "SPILLWAY_SECRETS_FOLDER", "value": str(mounted)}]}
         self.service["spec"]["gateway"] = {"podTemplate": {"spec": {"containers": [gateway]}}}
 
-        pod = copy.deepcopy(variant["template"]["spec"])
-        (server,) = pod["containers"]
-        server["args"] = ["--host", "$(POD_IP)", "--port", "8080", "--parallel", "4", "--ctx-size", "8192"]
-        server["args"] += ["--alias", endpoint["modelName"], "--api-key", key]
-        server["readinessProbe"] = {"httpGet": {"path": "/health", "port": 8080}, "periodSeconds": 1}
-        self.start_server("hosted-api", pod)
-        endpoint["url"] = self.wait_for_server("hosted-api") + "/v1"
+        flags = ["--host", "$(POD_IP)", "--port", "8080", "--parallel", "4", "--ctx-size", "8192"]
+        flags += ["--alias", endpoint["modelName"], "--api-key", key]
+        endpoint["url"] = self.start_like_replica("hosted-api", args=flags) + "/v1"
+
+    def start_like_replica(self, name: str, **changes: object) -> str:
+        """Starts the replicas' container with `changes`, as a plain pod. Returns its URL once it serves."""
+        (server,) = self.service["spec"]["variants"][0]["template"]["spec"]["containers"]
+        probe = {"httpGet": {"path": "/health", "port": 8080}, "periodSeconds": 1}
+        self.start_server(name, {"containers": [server | {"readinessProbe": probe} | changes]})
+        return self.wait_for_server(name)
+
+    def spilled(self) -> int:
+        """The requests that the API has answered so far, by the gateways' count."""
+        pods = self.cloud.serving_pods({"spillway.dev/role": "gateway"})
+        pages = (get(f"http://{pod['status']['podIP']}:9090/metrics") or "" for pod in pods)
+        return round(sum(sum_series(page, "spillway_answers_total", 'tier="serverless"') for page in pages))
 
 
 @contextmanager
