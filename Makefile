@@ -7,7 +7,7 @@ JOBS ?= $(shell nproc)
 TEST_JOBS ?= 3
 CXX_FILES = $(shell find . \( -name '.?*' -o -name build -o -name dist \) -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
 
-.PHONY: build programs test test-cpp test-python sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale benchmark-routing demo demo-llm package lint format clean env configure
+.PHONY: build programs test test-cpp test-python sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale benchmark-routing benchmark-many demo demo-llm package lint format clean env configure
 
 build: configure
 	$(BIN)/ninja -C build -j$(JOBS) spillway
@@ -40,7 +40,7 @@ fuzz: env
 	  -artifact_prefix=build/fuzz/ build/fuzz/corpus tests/protocols/fuzz/corpus
 
 benchmark:
-	$(MAKE) -j1 benchmark-simulated benchmark-live benchmark-gateway benchmark-scale benchmark-routing
+	$(MAKE) -j1 benchmark-simulated benchmark-live benchmark-gateway benchmark-scale benchmark-routing benchmark-many
 
 benchmark-simulated: build
 	$(BIN)/ninja -C build planning
@@ -59,6 +59,10 @@ benchmark-scale: build
 benchmark-routing: build
 	$(BIN)/ninja -C build stand_in_engine
 	$(BIN)/python -m tools.benchmarks.routing $(WORKLOADS)
+
+benchmark-many: build
+	$(BIN)/ninja -C build stand_in_server
+	$(BIN)/python -m tools.benchmarks.many_models
 
 demo: build
 	$(BIN)/python -m tools.sandbox.demo $(if $(TRACE),--trace "$$TRACE") $(if $(SCALE),--scale "$$SCALE")

@@ -6,6 +6,7 @@ from tools.sandbox.processes import ROOT
 
 PAGE = ROOT / "docs/benchmarks.md"
 LLM_PAGE = ROOT / "docs/llm-benchmarks.md"
+MANY_MODELS_PAGE = ROOT / "docs/many-models.md"
 
 
 def publish(name: str, text: str, page: Path = PAGE) -> None:

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from tools.benchmarks.page import LLM_PAGE, PAGE, publish
-from tools.benchmarks.simulated import language_models, nodes_only, planner
+from tools.benchmarks.page import LLM_PAGE, MANY_MODELS_PAGE, PAGE, publish
+from tools.benchmarks.simulated import language_models, many_models, nodes_only, planner
 from tools.benchmarks.simulated.levers import levers
 from tools.benchmarks.simulated.runs import ROOT, SCENARIOS, WORK, Run, read_runs
 
@@ -31,10 +31,14 @@ TABLES: dict[str, Callable[[dict[str, Run]], str]] = {
         nodes_only.shapes,
         language_models.tokens,
         language_models.other_apis,
+        many_models.forty,
         levers,
         planning,
     )
 }
+
+
+PAGES = {language_models.__name__: LLM_PAGE, many_models.__name__: MANY_MODELS_PAGE}
 
 
 def main() -> None:
@@ -47,7 +51,7 @@ def main() -> None:
     for name in names:
         text = TABLES[name](read_runs())
         print(f"{name}\n\n{text}\n", flush=True)
-        publish(name, text, LLM_PAGE if TABLES[name].__module__ == language_models.__name__ else PAGE)
+        publish(name, text, PAGES.get(TABLES[name].__module__, PAGE))
 
 
 main()
