@@ -11,6 +11,7 @@ namespace spillway {
 // gets no more from that moment, whether or not the operator is there to roll it back.
 class Split {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a simulation must be repeatable.
   explicit Split(const Routes& routes) : routes_(routes) {}
 
   // Call whenever the routes have changed.
@@ -46,7 +47,7 @@ class Split {
   std::map<std::string, double, std::less<>> handicaps_;
   double old_company_ = 1;  // The usual Flight::company at the old revision.
   // Drawn, and not counted off, so that no rhythm in the requests favours a side.
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): a simulation must be repeatable.
+  std::minstd_rand random_;
 };
 
 }  // namespace spillway

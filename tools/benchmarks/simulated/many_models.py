@@ -48,7 +48,7 @@ def multiplied(fleet: Fleet) -> Path:
         fleet.resources.append(twin := copy.deepcopy(resource))
         if twin["kind"] == "InferenceService":
             twin["metadata"]["name"] = f"model-{rank}"
-            twin["spec"]["gateway"] = {"shared": True}
+            twin["spec"]["gateway"] = {"shared": True, "serviceAccountName": "models"}
         else:
             twin["metadata"]["name"] += f"-{rank}"
             twin["spec"]["service"] = f"model-{rank}"
@@ -85,7 +85,7 @@ def forty(runs: dict[str, Run]) -> str:
         run = Run(name, Path(flags[-1]), "1", ours)
         spillway, hpa = simulate(run, *flags), simulate(replace(run, fleet=theirs), *flags, "--policy=hpa")
         total, gateways = (spillway.json["cost"][part] for part in ("total", "gateway"))
-        kept = [sum(each["keepsObjective"] for each in r.json["services"].values()) for r in (spillway, hpa)]
+        kept = [sum(each["keepsObjective"] for each in r.json["services"]) for r in (spillway, hpa)]
         figures = [f"{total:.2f}", f"{gateways / total:.1%}", f"{hpa.cost:.2f}", f"{total / hpa.cost:.2f}"]
         return [name, str(power), *figures, *map(str, kept)]
 
