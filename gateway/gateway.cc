@@ -215,9 +215,7 @@ void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
            "may_have_run");
   } else if (exchange->query->IsHealthCheck()) {
     AnswerHealth(*exchange);
-  } else if (exchange->query->purpose == Purpose::kInference) {
-    Submit(*exchange);
-  } else if (exchange->side == Side::kNew) {
+  } else if (exchange->query->purpose == Purpose::kInference || exchange->side == Side::kNew) {
     Submit(*exchange);
   } else if (!AsksAReplica(exchange)) {
     AnswerWithoutReplica(*exchange);

@@ -22,20 +22,20 @@ constexpr size_t kMaxBytes = 1 << 20;
 constexpr int kMaxValues = 100'000;
 
 // `replicas` are the service's own pods.
-std::optional<Statistics> AskGateways(const Pods& pods, const Pods& replicas, const std::string& service,
+std::optional<Statistics> AskGateways(const Pods& gateways, const Pods& replicas, const std::string& service,
                                       int64_t since) {
   const auto stopping = std::ranges::find(replicas, true, &PodObject::terminating);
   const TimePoint give_up = kube::SteadyNow() + (2 * kPatience);
-  std::vector<Statistics> gateways;
+  std::vector<Statistics> answers;
   bool all_answered = true;
-  for (const auto& pod : pods) {
+  for (const auto& pod : gateways) {
     // Ask a stopping gateway too: it still has calls in flight, and spends money on them.
     if ((!pod->ready && !pod->terminating) || pod->address.empty()) continue;
     if (kube::SteadyNow() > give_up) return std::nullopt;
     Result<Statistics> statistics =
         AskGateway(*pod, service, since, stopping == replicas.end() ? "" : (*stopping)->name);
     if (statistics.ok()) {
-      gateways.push_back(*std::move(statistics));
+      answers.push_back(*std::move(statistics));
     } else if (!pod->terminating) {
       spdlog::debug("no statistics from {}/{}: {}", pod->ns, pod->name, statistics.error().message);
       return std::nullopt;  // The gateway that did not answer may have all the traffic.
@@ -43,8 +43,8 @@ std::optional<Statistics> AskGateways(const Pods& pods, const Pods& replicas, co
       all_answered = false;
     }
   }
-  if (gateways.empty()) return std::nullopt;
-  Statistics all = Combine(gateways);
+  if (answers.empty()) return std::nullopt;
+  Statistics all = Combine(answers);
   if (!all_answered) all.in_use.reset();
   return all;
 }
