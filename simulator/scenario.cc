@@ -71,6 +71,7 @@ std::vector<double> Scenario::GatewayCosts() const {
   std::map<std::string, int> sharers;
   for (const InferenceService& service : manifests.services) ++sharers[set_of(service)];
   std::vector<double> costs;
+  costs.reserve(manifests.services.size());
   for (const InferenceService& service : manifests.services) {
     costs.push_back(GatewayCostPerHour(service, manifests.pools) * (duration() / 1h) /
                     sharers[set_of(service)]);
