@@ -27,6 +27,8 @@ dependencies:
   - spdlog=1.17.0
   - openssl=3.6.5
   - zlib=1.3.2
+  - libnghttp2=1.68.1
+  - libprotobuf=7.35.1
   # The sandbox's control plane and its clients
   - kubernetes-server=1.34.3
   - kubernetes-client=1.34.3
@@ -35,6 +37,7 @@ dependencies:
   - prometheus=2.34.0
   # The gateway's clients and peers
   - curl=8.23.0
+  - grpcurl=1.9.3
   - nginx=1.31.1
   - wrk=4.2.0
   # The sandbox, the example model and the tests
@@ -60,6 +63,6 @@ dependencies:
       - PyYAML==6.0.5
       - ruff==0.17.8
       - tokenizers==1.0.1
-      - tritonclient[http]==2.76.0
+      - tritonclient[http,grpc]==2.76.0
       - types-PyYAML==6.0.12.20261229
       - uv==0.14.0

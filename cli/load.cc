@@ -9,6 +9,7 @@
 #include "cli/server_flags.h"
 #include "cli/trace_flags.h"
 #include "lib/api/json.h"
+#include "lib/protocols/grpc/methods.h"
 #include "lib/report/progress.h"
 #include "lib/report/table.h"
 #include "lib/text/text_file.h"
@@ -46,12 +47,18 @@ void PrintCheck(const Trace& trace, bool json) {
 }
 
 // The samples in turn or, for a language model that is given none, made-up prompts of the trace's lengths.
-Result<OpenLoop::Bodies> BodiesOf(const LoadFlags& flags, const Trace& trace) {
+Result<OpenLoop::Bodies> BodiesOf(const LoadFlags& flags, const Trace& trace,
+                                  const ServerOptions::Address& address) {
   if (!flags.server.samples.empty()) {
     if (!flags.trace.lengths.empty())
       return Fail("--samples are sent as they are, so --lengths cannot go with them");
     Result<std::vector<std::string>> samples = ReadSamples(flags.server.samples);
     if (!samples.ok()) return samples.error();
+    for (size_t i = 0; address.url.grpc && i < samples->size(); ++i) {
+      Result<std::string> body = AsGrpcSample((*samples)[i], address.path, flags.server.model);
+      if (!body.ok()) return Fail("{}: sample {}: {}", flags.server.samples, i + 1, body.error().message);
+      (*samples)[i] = *std::move(body);
+    }
     return {[bodies = *std::move(samples)](size_t sent) {
       return std::pair(sent % bodies.size(), bodies[sent % bodies.size()]);
     }};
@@ -117,10 +124,10 @@ Result<> Load(const LoadFlags& flags) {
   server.counts_tokens = counts_tokens;
   const Result<ServerOptions::Address> address = server.Resolve();
   if (!address.ok()) return address.error();
-  const Result<OpenLoop::Bodies> bodies = BodiesOf(flags, *trace);
+  const Result<OpenLoop::Bodies> bodies = BodiesOf(flags, *trace, *address);
   if (!bodies.ok()) return bodies.error();
   const Target target{.url = address->url,
-                      .path = address->path,
+                      .path = address->url.grpc ? std::string(protocols::kModelInfer) : address->path,
                       .headers = flags.server.headers,
                       .timeout = flags.server.timeout,
                       .objective = flags.objective};

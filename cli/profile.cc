@@ -52,6 +52,8 @@ void AddSearch(CLI::App& command, MeasureOptions& flags) {
       "The search",
       {AddText(command, "--command", flags.command, "SHELL", "Starts the server on $PORT, for each setup")
            ->excludes("--url"),
+       command.add_flag("--grpc", flags.server.grpc, "The server that --command starts speaks gRPC there")
+           ->needs("--command"),
        AddList(command, "--batch-sizes", flags.sweep.sizes, "N,...",
                "Default: 1 to 64 in doublings, while in time")
            ->check(Between(1, kLargestBatch)),

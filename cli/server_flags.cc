@@ -5,7 +5,9 @@
 namespace spillway {
 
 void AddServerFlags(CLI::App& command, ServerOptions& server) {
-  command.add_option("--url", server.url, "Where the server is, such as http://localhost:8000")
+  command
+      .add_option("--url", server.url,
+                  "Where the server is, such as http://localhost:8000 or grpc://localhost:8001")
       ->type_name("URL");
   command.add_option("--model", server.model, "The model's name at that server")->type_name("NAME");
   command.add_option("--samples", server.samples, "Request bodies, one a line")->type_name("FILE");

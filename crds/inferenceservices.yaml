@@ -491,13 +491,23 @@ spec:
               service:
                 description: The Kubernetes Service that clients call. Spillway makes it, and never adopts an existing one.
                 type: object
+                x-kubernetes-validations:
+                  - rule: '!has(self.grpcPort) || self.grpcPort != (has(self.port) ? self.port : 80)'
+                    message: grpcPort must differ from port, which takes gRPC too
                 properties:
                   name:
                     description: The Service's name. Defaults to this object's name.
                     type: string
                     pattern: ^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
                   port:
-                    description: The Service's port. Default 80.
+                    description: The Service's port, for HTTP and gRPC alike. Default 80.
+                    type: integer
+                    minimum: 1
+                    maximum: 65535
+                  grpcPort:
+                    description: >-
+                      A second port that is marked as gRPC's, for a mesh or an ingress that must be told, or for clients
+                      that expect one, such as 8001. By default there is none.
                     type: integer
                     minimum: 1
                     maximum: 65535
@@ -526,7 +536,7 @@ spec:
                       self.template.spec.containers.exists(c, c.name == self.container)
                     message: container is not in the template
                   - rule: >-
-                      !has(self.template) || has(self.port) || self.template.spec.containers.all(c,
+                      !has(self.template) || has(self.port) || has(self.grpcPort) || self.template.spec.containers.all(c,
                       c.name != (has(self.container) ? self.container : self.template.spec.containers[0].name) ||
                       (has(c.ports) && size(c.ports) > 0))
                     message: port is required, since the container lists no ports
@@ -563,7 +573,14 @@ spec:
                       minLength: 1
                       maxLength: 63
                     port:
-                      description: The model server's HTTP port. Defaults to the first that its container lists.
+                      description: >-
+                        The model server's HTTP port. Defaults to the first that its container lists, other than `grpcPort` and, if
+                        there is that, one for metrics. A server that has no other, or whose `port` is its `grpcPort`, speaks only gRPC.
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    grpcPort:
+                      description: The model server's gRPC port. Defaults to the first of its container's whose name starts with `grpc`.
                       type: integer
                       minimum: 1
                       maximum: 65535
@@ -644,11 +661,12 @@ spec:
                           url:
                             description: >-
                               An http or https URL with no password or query. Each request's path is added to it.
+                              A server that speaks gRPC has `grpc://HOST:PORT`, or `grpcs://` for TLS.
                               An AwsLambda URL that ends in `/2015-03-31/functions/NAME/invocations` is called by Invoke.
                               An OpenAI URL is the provider's base URL, which usually ends in `/v1`.
                             type: string
                             maxLength: 2048
-                            pattern: ^https?://[-A-Za-z0-9._:\[\]]+(/[-A-Za-z0-9._~%/:@+=,$]*)?$
+                            pattern: ^(https?://[-A-Za-z0-9._:\[\]]+(/[-A-Za-z0-9._~%/:@+=,$]*)?|grpcs?://[-A-Za-z0-9._:\[\]]+)$
                           revision:
                             description: >-
                               The revision that is deployed there. The endpoint gets no traffic while this differs
@@ -986,6 +1004,7 @@ spec:
                         resources: {description: What each replica requests., type: object, additionalProperties: {type: string}}
                         parameters: {description: The shape's environment variables., type: object, additionalProperties: {type: string}}
                         port: {description: The model server's port., type: integer}
+                        grpcPort: {description: 'Its gRPC port, if it has one.', type: integer}
                         replicas: {description: How many replicas should run., type: integer}
                         share: {description: This group's share of the planned capacity on nodes., type: number}
                         retiring: {description: Whether it is kept only until its replacement is Ready., type: boolean}

@@ -6,9 +6,11 @@
 #include "gateway/header_rules.h"
 #include "lib/api/names.h"
 #include "lib/net/compression.h"
+#include "lib/protocols/grpc/methods.h"
 #include "lib/protocols/json_text.h"
 #include "lib/protocols/model_path.h"
 #include "lib/protocols/prompt.h"
+#include "lib/text/grpc_framing.h"
 
 namespace spillway::gateway {
 namespace {
@@ -59,6 +61,24 @@ Result<> Decompress(Exchange& exchange, std::string_view encoding, const Gateway
   return {};
 }
 
+// A message that the gateway may have to read is sent on uncompressed. No answer is asked for compressed,
+// since the gateway may have to read that.
+Result<> DecompressGrpc(Exchange& exchange, const GatewaySettings& settings) {
+  net::Request& request = exchange.request;
+  request.headers.Remove("grpc-accept-encoding");
+  if (protocols::MethodAt(request.target).sends != protocols::Sends::kOneMessage) return {};
+  const std::string encoding(request.headers.Get("grpc-encoding"));
+  request.headers.Remove("grpc-encoding");
+  if (!OnlyMessage(request.body)) return Error{.message = "this method takes one whole message", .code = 400};
+  if (!StartsCompressed(request.body)) return {};
+  if (encoding != "gzip" && encoding != "deflate")
+    return Error{.message = "grpc-encoding must be gzip or deflate", .code = 415};
+  request.body.erase(0, kGrpcPrefixBytes);
+  if (Result<> inflated = Decompress(exchange, encoding, settings); !inflated.ok()) return inflated;
+  request.body = Framed(request.body);
+  return {};
+}
+
 // The side that a request picks by the name of a revision, or as "canary" or "stable".
 Result<Side> SideNamed(std::string_view name, const Plan& plan) {
   std::set<Side> sides;
@@ -94,6 +114,7 @@ Result<> Follow(const Directions& directions, Exchange& exchange, const Routing&
   // Most libraries accept gzip unasked, and inside a cluster it only adds delay. A client that compresses its
   // own request shows that the link is worth it.
   exchange.wants_gzip = directions.accepts_gzip && !directions.content_encoding.empty();
+  if (exchange.is_grpc()) return DecompressGrpc(exchange, routing.settings);
   return Decompress(exchange, directions.content_encoding, routing.settings);
 }
 
@@ -123,7 +144,8 @@ bool IsRepeatable(const Exchange& exchange, const Routing& routing) {
   constexpr std::array kIdempotentMethods{"GET", "HEAD", "OPTIONS", "PUT", "DELETE"};
   const net::Request& request = exchange.request;
   const protocols::Prompt* prompt = exchange.query->prompt();
-  if (exchange.query->sequence || (prompt != nullptr && prompt->follows_up)) return false;
+  if (exchange.is_open() || exchange.query->sequence || (prompt != nullptr && prompt->follows_up))
+    return false;
   return (exchange.query->repeatable && !routing.is_recommending) || routing.settings.idempotent ||
          std::ranges::count(kIdempotentMethods, request.method) > 0 ||
          !request.headers.Get(kIdempotencyHeader).empty();
@@ -131,6 +153,7 @@ bool IsRepeatable(const Exchange& exchange, const Routing& routing) {
 
 // A hosted API is called with our key, so it gets only what is known to cost its tokens and no more.
 bool NeedsNodes(const Exchange& exchange, const Routes& routes) {
+  if (exchange.is_open()) return true;  // Nothing bounds what an open stream would cost there.
   const protocols::Prompt* prompt = exchange.query->prompt();
   if (prompt == nullptr) return routes.slo.CountsTokens();
   const bool is_at_endpoint =
@@ -150,15 +173,13 @@ Result<> Admit(Exchange& exchange, const Routing& routing) {
   if (!request.target.starts_with('/') || protocols::ClimbsUp(request.target)) {
     return Error{.message = "the path must start with a slash and have no '..' in it", .code = 400};
   }
-  const Directions directions = TakeDirections(request.headers, exchange.protocol != &protocols::PlainHttp());
+  const Directions directions =
+      TakeDirections(request.headers, exchange.protocol != &protocols::PlainHttp() && !exchange.is_grpc());
   if (Result<> followed = Follow(directions, exchange, routing); !followed.ok()) return followed;
 
-  Result<std::unique_ptr<protocols::Query>> query =
-      exchange.protocol->Read({.method = request.method,
-                               .target = request.target,
-                               .body = {.bytes = request.body, .json_length = exchange.json_length},
-                               .adapters = routing.adapters},
-                              routing.model_name);
+  protocols::Incoming incoming = exchange.AsIncoming();
+  incoming.adapters = routing.adapters;
+  Result<std::unique_ptr<protocols::Query>> query = exchange.protocol->Read(incoming, routing.model_name);
   if (!query.ok()) return query.error();
   exchange.query = *std::move(query);
   exchange.repeatable = IsRepeatable(exchange, routing);
@@ -177,17 +198,36 @@ Result<> Admit(Exchange& exchange, const Routing& routing) {
 }
 
 bool NeedsNoKey(const net::Request& request, const Routing& routing) {
+  if (request.carriage.is_grpc) {
+    const protocols::Purpose purpose = protocols::MethodAt(request.target).purpose;
+    // The readiness of one version is the server's to tell.
+    return (purpose == protocols::Purpose::kLiveness || purpose == protocols::Purpose::kReadiness) &&
+           (request.target != protocols::kModelReady ||
+            request.body == protocols::BodyThatNames(routing.model_name));
+  }
   if (request.method != "GET") return IsPreflight(request);
   const auto query =
       routing.protocol->Read({.method = request.method, .target = request.target}, routing.model_name);
   return query.ok() && (*query)->IsHealthCheck();
 }
 
+bool WatchesHealth(const net::Request& request) {
+  return request.carriage.is_grpc && request.target == protocols::kHealthWatch;
+}
+
+net::Awaited AwaitedFor(std::string_view method) {
+  const protocols::Sends sends = protocols::MethodAt(method).sends;
+  if (sends == protocols::Sends::kUnknown) return net::Awaited::kUnknown;
+  return sends == protocols::Sends::kOneMessage ? net::Awaited::kEnd : net::Awaited::kFirstMessage;
+}
+
 int MaxBatchRows(const Exchange& exchange, const GatewaySettings& settings) {
-  const size_t longest = exchange.query->longest_row;
-  return longest == 0 ? INT_MAX
-                      : static_cast<int>(std::min<double>(
-                            settings.max_batch_work / static_cast<double>(longest), INT_MAX));
+  const protocols::Query& query = *exchange.query;
+  const double by_work =
+      query.longest_row == 0 ? kUnlimited : settings.max_batch_work / static_cast<double>(query.longest_row);
+  const double by_bytes =
+      exchange.max_call_bytes / static_cast<double>(exchange.request.body.size()) * query.rows;
+  return static_cast<int>(std::min<double>({INT_MAX, by_work, by_bytes}));
 }
 
 bool IsTooLongToMerge(const Exchange& exchange, const GatewaySettings& settings) {
@@ -209,6 +249,7 @@ Request Describe(const Exchange& exchange, const Routing& routing) {
           .repeatable = exchange.repeatable,
           .indivisible = exchange.identity.indivisible,
           .needs_nodes = NeedsNodes(exchange, routing.routes),
+          .wires = query.wires,
           .ends_sequence = query.sequence && query.sequence->is_last,
           .sequence = SequenceOf(exchange),
           .caller = exchange.identity.caller,
@@ -217,9 +258,18 @@ Request Describe(const Exchange& exchange, const Routing& routing) {
           .work = exchange.work};
 }
 
-Result<> CheckServable(const Request& request, const Routes& routes) {
-  if (routes.has_nodes) return {};
-  const std::vector<PlannedEndpoint>& endpoints = routes.plan.endpoints;
+Result<> CheckServable(const Request& request, const Routing& routing) {
+  const std::vector<PlannedEndpoint>& endpoints = routing.routes.plan.endpoints;
+  Wires wires = routing.node_wires;
+  for (const PlannedEndpoint& endpoint : endpoints) wires = wires | WiresAt(endpoint.url);
+  if (wires != Wires::kNone && !Overlap(wires, request.wires)) {
+    return Error{
+        .message = wires == Wires::kRest
+                       ? "this method needs a model server that speaks gRPC; give the variant its grpcPort"
+                       : "this path has no form in gRPC, which is all that the model server speaks",
+        .code = 405};
+  }
+  if (routing.routes.has_nodes) return {};
   const auto sees_credentials = [](const PlannedEndpoint& endpoint) {
     return endpoint.auth.forward_credentials;
   };

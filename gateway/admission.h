@@ -2,6 +2,7 @@
 
 #include "gateway/exchange.h"
 #include "gateway/routing.h"
+#include "lib/net/http_server.h"
 
 namespace spillway::gateway {
 
@@ -11,6 +12,12 @@ Result<> Admit(Exchange& exchange, const Routing& routing);
 
 // Whether a request may go without an API key: a health check, or a CORS preflight.
 bool NeedsNoKey(const net::Request& request, const Routing& routing);
+
+// Whether a request is one that any gateway answers from what it knows, for as long as its client listens.
+bool WatchesHealth(const net::Request& request);
+
+// What the server must wait for before it hands over a call to a gRPC `method`.
+net::Awaited AwaitedFor(std::string_view method);
 
 // The most rows in a call that an admitted request may share.
 int MaxBatchRows(const Exchange& exchange, const GatewaySettings& settings);
@@ -22,6 +29,6 @@ bool IsTooLongToMerge(const Exchange& exchange, const GatewaySettings& settings)
 Request Describe(const Exchange& exchange, const Routing& routing);
 
 // Fails for a request that would wait in vain, since no back end that the service could have may take it.
-Result<> CheckServable(const Request& request, const Routes& routes);
+Result<> CheckServable(const Request& request, const Routing& routing);
 
 }  // namespace spillway::gateway

@@ -3,7 +3,12 @@
 #include <algorithm>
 
 #include "gateway/header_rules.h"
+#include "gateway/health.h"
+#include "lib/net/grpc.h"
+#include "lib/net/pipe.h"
+#include "lib/protocols/grpc/methods.h"
 #include "lib/protocols/prompt.h"
+#include "lib/protocols/stream_renamer.h"
 
 namespace spillway::gateway {
 namespace {
@@ -26,7 +31,15 @@ void Describe(std::optional<size_t> json_length, net::Headers& headers) {
 void SetBody(net::Response& response, protocols::Body body) {
   response.headers.Remove("Content-Type");
   response.headers.Remove(kJsonLengthHeader);
-  Describe(body.json_length, response.headers);
+  if (body.is_grpc) {
+    response.headers.Add("content-type", net::kGrpcContentType);
+    if (!response.is_grpc()) response.trailers = net::GrpcSuccess();
+  } else {
+    Describe(body.json_length, response.headers);
+    if (response.is_grpc())
+      response.headers.RemoveIf([](const auto& field) { return IsGrpcsOwn(field.name); });
+    response.trailers = {};
+  }
   response.body = std::move(body.bytes);
 }
 
@@ -38,22 +51,33 @@ void RemoveOurs(net::Headers& headers) {
 
 void BackendCall::Start() {
   as_json_ = order_.destination->reads_binary == false;
+  over_grpc_ = order_.destination->TakesByGrpc(First());
   for (const std::shared_ptr<Exchange>& member : order_.members) {
     ++member->calls;
     member->was_merged = IsShared();
     member->destination = order_.destination;
   }
   if (const Result<> sent = Send(); !sent.ok()) {
-    loop_.Post([self = shared_from_this(), error = sent.error()] {
-      self->FailAll(error.code == net::kUnreachable ? Outcome::kUnreached : Outcome::kRejected, error, "");
-    });
+    loop_.Post([self = shared_from_this(), error = sent.error()] { self->FailUnsent(error); });
   }
+}
+
+void BackendCall::FailUnsent(const Error& error) {
+  OnNotSent();
+  FailAll(error.code == net::kUnreachable ? Outcome::kUnreached : Outcome::kRejected, error, "");
 }
 
 protocols::Translation BackendCall::Translation() const {
   return {.client_model = order_.client_model,
           .server_model = order_.destination->backend.model_name,
-          .server_reads_binary = !as_json_};
+          .server_reads_binary = !as_json_,
+          .over_grpc = over_grpc_};
+}
+
+// A gRPC client's cancellation reaches the server, if the call is that client's alone. One to an endpoint may
+// have a twin, and is paid for either way.
+bool BackendCall::EndsWithItsClient() const {
+  return over_grpc_ && First().is_grpc() && !IsShared() && !order_.destination->is_endpoint();
 }
 
 // Sending.
@@ -64,16 +88,20 @@ Result<> BackendCall::Send() {
     return Error{.message = "too many bytes of requests are waiting; try again", .code = 429};
   const Exchange& first = First();
   Destination& destination = *order_.destination;
-  std::string target = first.query->Target(destination.backend.model_name);
+  std::string target = first.query->Target(Translation());
   if (!destination.sees_credentials) target = WithoutCredentials(target);
   const net::Headers headers = RequestHeaders(body_ ? body_->json_length : first.json_length);
 
+  std::string_view method = first.request.method;
+  if (first.is_grpc() && !over_grpc_ && first.query->purpose != protocols::Purpose::kInference)
+    method = "GET";
   const std::optional<net::Call> call = destination.Send(order_.address,
-                                                         {.method = first.request.method,
+                                                         {.method = method,
                                                           .target = target,
                                                           .headers = headers.text(),
                                                           .body = body_ ? body_->bytes : first.request.body,
-                                                          .repeatable = first.repeatable && !order_.is_retry},
+                                                          .repeatable = first.repeatable && !order_.is_retry,
+                                                          .carriage = Carriage()},
                                                          order_.timeout, shared_from_this());
   if (!call) return Error{.message = "the model server has gone", .code = net::kUnreachable};
   Track(*call);
@@ -83,6 +111,14 @@ Result<> BackendCall::Send() {
 
 Result<> BackendCall::Compose() {
   const protocols::Query& first = *First().query;
+  if (first.names_model_in_messages) {
+    const protocols::Translation names = Translation();
+    protocols::GrpcRenamer rename(names.client_model, names.server_model);
+    if (names.Renames()) body_ = {.bytes = rename(First().request.body), .is_grpc = true};
+    if (First().is_open())
+      First().request.carriage.rest->SetFilter(names.Renames() ? net::Pipe::Filter(rename) : nullptr);
+    return {};
+  }
   if (!IsShared()) {
     Result<std::optional<protocols::Body>> body = first.TranslateRequest(Translation());
     if (!body.ok()) return body.error();
@@ -104,20 +140,36 @@ Result<> BackendCall::Compose() {
   return {};
 }
 
+// A shared call has until the last of its members' deadlines.
+net::Carriage BackendCall::Carriage() const {
+  if (!over_grpc_) return {};
+  net::Carriage carriage = First().request.carriage;
+  carriage.is_grpc = true;
+  for (const std::shared_ptr<Exchange>& member : order_.members)
+    carriage.deadline = std::max(carriage.deadline, member->request.carriage.deadline);
+  if (order_.is_check) carriage.deadline = kNever;
+  return carriage;
+}
+
 // A shared call carries its first member's headers. The others' differ only in what is incidental.
 net::Headers BackendCall::RequestHeaders(std::optional<size_t> json_length) const {
   const Exchange& first = First();
   // A body that the gateway parsed gets its true Content-Type, so that it is treated the same
   // merged or alone.
   const protocols::Prompt* prompt = first.query->prompt();
-  const bool labelled = first.query->merging != protocols::Merging::kNotInProtocol ||
+  const bool is_translated = first.is_grpc() != over_grpc_;
+  const bool labelled = is_translated ||
+                        (!over_grpc_ && first.query->merging != protocols::Merging::kNotInProtocol) ||
                         (prompt != nullptr && prompt->form != protocols::AnswerForm::kOther);
   net::Headers headers = first.request.headers;
   headers.RemoveIf([&](const net::Headers::Field& field) {
-    return (labelled && net::EqualsIgnoringCase(field.name, "Content-Type")) ||
+    return (is_translated && IsGrpcsOwn(field.name)) ||
+           (labelled && net::EqualsIgnoringCase(field.name, "Content-Type")) ||
            (!order_.destination->sees_credentials && IsCredential(field.name));
   });
-  if (labelled) {
+  if (labelled && over_grpc_) {
+    headers.Add("content-type", net::kGrpcContentType);
+  } else if (labelled) {
     Describe(json_length, headers);
   } else if (json_length) {
     headers.Add(kJsonLengthHeader, std::to_string(*json_length));
@@ -133,7 +185,9 @@ bool BackendCall::OnHead(int status, const net::Headers& headers, bool sized) {
   // A request that may be merged may also be hedged, and only a whole answer can win that race.
   if (IsShared() || sized || !IsSuccess(status) || first.query->merging == protocols::Merging::kPossible)
     return false;
-  if (first.query->NeedsWholeReply() || headers.Find(kJsonLengthHeader)) return false;
+  if (streaming()) return true;
+  if (first.is_grpc() != over_grpc_ || first.query->NeedsWholeReply() || headers.Find(kJsonLengthHeader))
+    return false;
   if (first.abandoned) {
     Stop();
     return false;
@@ -145,9 +199,14 @@ bool BackendCall::OnHead(int status, const net::Headers& headers, bool sized) {
 void BackendCall::BeginStream(int status, const net::Headers& headers) {
   Exchange& first = First();
   const bool is_text = IsJson(headers) || headers.Get("Content-Type").starts_with("text/event-stream");
-  if (is_text && Translation().Renames() && !first.query->model_field.empty() &&
-      !headers.Find("Content-Encoding"))
-    renamer_.emplace(first.query->model_field, Translation());
+  const protocols::Translation names = Translation();
+  if (names.Renames() && first.query->names_model_in_messages) {
+    rename_ = protocols::GrpcRenamer(names.server_model, names.client_model);
+  } else if (names.Renames() && is_text && !first.query->model_field.empty() &&
+             !headers.Find("Content-Encoding")) {
+    rename_ = std::bind_front(&protocols::StreamRenamer::Rewrite,
+                              protocols::StreamRenamer(first.query->model_field, names));
+  }
   net::Headers labelled = headers;
   RemoveOurs(labelled);
   order_.destination->HideAddress(labelled);
@@ -158,13 +217,16 @@ void BackendCall::BeginStream(int status, const net::Headers& headers) {
 }
 
 void BackendCall::OnPiece(std::string_view piece) {
-  renamer_ ? Relay::OnPiece(renamer_->Rewrite(piece)) : Relay::OnPiece(piece);
+  rename_ ? Relay::OnPiece(rename_(piece)) : Relay::OnPiece(piece);
 }
 
 void BackendCall::OnEnd(Result<net::Response> response) {
   if (!response.ok()) return OnNoAnswer(response.error());
   status_ = response->status;
-  if (streaming()) return Finish(Outcome::kAnswered);
+  if (streaming()) {
+    First().reply.status = status_;  // gRPC's comes last.
+    return Finish(OutcomeOf(*response), status_ >= 500 ? AnsweredWith(status_) : "");
+  }
   if (!RetriesAsJson(status_)) Deliver(*std::move(response));
 }
 
@@ -173,7 +235,10 @@ void BackendCall::OnNoAnswer(const Error& error) {
   const bool client_left = streaming() || EndsWithItsClient()
                                ? First().abandoned || paused()
                                : First().abandoned && IsSuccess(status_) && !IsShared();
-  if (client_left || error.code == kNoRoom)
+  // A replica that hangs would otherwise never be found out, if all its clients have deadlines.
+  const bool was_kept_waiting =
+      over_grpc_ && !streaming() && !First().is_open() && Now() - started_ > order_.objective;
+  if ((client_left && !was_kept_waiting) || error.code == kNoRoom)
     return FailAll(Outcome::kRejected, {.message = error.message, .code = 503}, "");
   FailAll(error.code == net::kUnreachable ? Outcome::kUnreached : Outcome::kFailed,
           {.message = error.code == net::kTimedOut ? "the model server took too long"
@@ -185,6 +250,8 @@ void BackendCall::OnNoAnswer(const Error& error) {
 Outcome BackendCall::OutcomeOf(const net::Response& response) const {
   const int status = response.status;
   if (status < 400) return Outcome::kAnswered;
+  if (status == net::kTimedOut && Now() >= Carriage().deadline && Now() - started_ <= order_.objective)
+    return Outcome::kRejected;
   if (status >= 500) return IsUnavailable(status) ? Outcome::kFailed : Outcome::kErrored;
   if (status != 429) return Outcome::kRejected;
   // A 429 is either a quota on the caller or the platform's throttling. An endpoint can apply a quota only if
@@ -192,24 +259,28 @@ Outcome BackendCall::OutcomeOf(const net::Response& response) const {
   // answers in JSON too, and it marks its own refusals with a header.
   const Destination& destination = *order_.destination;
   const bool is_callers = destination.sees_credentials && First().identity.caller.has_credentials &&
-                          IsJson(response.headers) && !response.headers.Find("X-Amzn-ErrorType");
+                          (response.is_grpc() || IsJson(response.headers)) &&
+                          !response.headers.Find("X-Amzn-ErrorType");
   return !destination.is_endpoint() || is_callers ? Outcome::kLimited : Outcome::kThrottled;
 }
 
 // Resends the request as JSON if a server that has never accepted binary tensors refuses them, and returns
-// whether it did. Only a success, in one form or the other, settles which form the server reads.
+// whether the refusal is thereby dealt with. Only a success, in one form or the other, settles which form the
+// server reads.
 bool BackendCall::RetriesAsJson(int status) {
   std::optional<bool>& reads_binary = order_.destination->reads_binary;
   const Exchange& first = First();
-  const bool has_binary = first.json_length > 0U && first.json_length < first.request.body.size();
-  if (reads_binary == true || !has_binary) return false;
+  if (reads_binary == true || over_grpc_ || !first.query->has_binary) return false;
   if (IsSuccess(status)) reads_binary = !as_json_;
   // Some servers fail with 500 on what they cannot parse, but so does one that has run the request.
   const bool is_refusal =
       status >= 400 && status != 429 && !IsUnavailable(status) && (status < 500 || first.repeatable);
   if (as_json_ || !is_refusal) return false;
   as_json_ = true;
-  return Send().ok();  // If it has no JSON form, the server's refusal stands.
+  const Result<> sent = Send();
+  if (sent.ok() || sent.error().code == 400) return sent.ok();  // If it has no JSON form, the refusal stands.
+  FailUnsent(sent.error());
+  return true;
 }
 
 // Returns what is wrong with an endpoint's response, or an empty string. The platform in front of an endpoint
@@ -228,12 +299,14 @@ std::string BackendCall::EndpointsFault(const net::Response& response) const {
 void BackendCall::Deliver(net::Response response) {
   const int status = response.status;
   const std::string fault = EndpointsFault(response);
-  const Outcome outcome = fault.empty() ? OutcomeOf(response) : Outcome::kFailed;
+  Outcome outcome = fault.empty() ? OutcomeOf(response) : Outcome::kFailed;
+  if (LearnsSizeLimit(response)) outcome = Outcome::kRejected;
   const std::string problem = fault.empty() && status >= 500 ? AnsweredWith(status) : fault;
   if (!fault.empty() && status < 400) {
     FailAll(outcome, {.message = "the model server failed", .code = net::kBroken}, problem);
   } else if (!IsShared()) {
-    DeliverWhole(std::move(response));
+    if (const Result<> whole = DeliverWhole(std::move(response)); !whole.ok())
+      return FailAll(Outcome::kErrored, whole.error(), whole.error().message);
     Finish(outcome, problem);
   } else if (status != 200) {
     // The server's own words might quote another member's input.
@@ -247,16 +320,42 @@ void BackendCall::Deliver(net::Response response) {
   }
 }
 
-void BackendCall::DeliverWhole(net::Response response) {
+// gRPC's libraries take 4 MiB unless they are told otherwise, which a call can pass though no member does.
+bool BackendCall::LearnsSizeLimit(const net::Response& response) {
+  constexpr double kMargin = 0.95;  // Requests are not all of one size, nor is a call just their sum.
+  const std::optional<double> part =
+      response.status == 429 ? protocols::PartThatFits(net::MessageIn(response.trailers)) : std::nullopt;
+  if (!part || !IsShared()) return part.has_value();
+  double bytes = 0;
+  for (const std::shared_ptr<Exchange>& member : order_.members)
+    bytes += static_cast<double>(member->request.body.size());
+  double& limit = order_.destination->max_call_bytes;
+  limit = std::min(limit, kMargin * *part * bytes);
+  return true;
+}
+
+Result<> BackendCall::DeliverWhole(net::Response response) {
   Exchange& first = First();
   RemoveOurs(response.headers);
   order_.destination->HideAddress(response.headers);
-  if (IsSuccess(response.status) && first.protocol != &protocols::PlainHttp()) {
-    if (std::optional<protocols::Body> body = first.query->TranslateReply(ViewOf(response), Translation())) {
-      SetBody(response, *std::move(body));
-    }
+  const int status = response.status;
+  const bool is_translated = first.is_grpc() != response.is_grpc();
+  if (is_translated && first.query->asks_if_ready && !Denies(status)) {
+    const bool is_ready = IsSuccess(status) && (!response.is_grpc() || protocols::SaysReady(response.body));
+    response = HealthResponse(first, is_ready, order_.client_model);
+  } else if (!IsSuccess(status)) {
+    if (is_translated && response.is_grpc())
+      response =
+          ErrorResponse(*first.protocol, {.message = net::MessageIn(response.trailers), .code = status});
+  } else if (std::optional<protocols::Body> body =
+                 first.query->TranslateReply(ViewOf(response), Translation())) {
+    SetBody(response, *std::move(body));
+  } else if (is_translated) {
+    return Error{.message = "the model server's answer is not the protocol's, so it cannot be translated",
+                 .code = 500};
   }
   first.reply = std::move(response);
+  return {};
 }
 
 // Most of the server's headers are about the whole call, so no member gets them.
@@ -290,7 +389,7 @@ void BackendCall::Finish(Outcome outcome, std::string_view problem) {
   // The refusal that led to JSON may have been a passing fault, so the next request finds out afresh.
   std::optional<bool>& reads_binary = order_.destination->reads_binary;
   const bool is_refused = outcome == Outcome::kRejected || outcome == Outcome::kErrored;
-  if (reads_binary == false && First().json_length && is_refused) reads_binary.reset();
+  if (reads_binary == false && First().query->has_binary && is_refused) reads_binary.reset();
   order_.destination->metrics->CountCall(outcome, loop_.Now() - started_);
 
   done_({.outcome = outcome,

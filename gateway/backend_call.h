@@ -5,11 +5,11 @@
 #include "gateway/destination.h"
 #include "gateway/dispatch/lane.h"
 #include "gateway/relay.h"
-#include "lib/protocols/stream_renamer.h"
 
 namespace spillway::gateway {
 
 inline bool IsSuccess(int status) { return status >= 200 && status < 300; }
+inline bool Denies(int status) { return status == 401 || status == 403; }
 
 // One call to a back end. The client requests that it carries are its members. It merges their bodies, and
 // leaves in each member's `reply` its own part of the answer, or the error to return if it is not retried.
@@ -26,6 +26,7 @@ class BackendCall : public Relay, public std::enable_shared_from_this<BackendCal
     bool is_retry = false;
     // True for a merge check, whose answer goes to no client and so is split whatever it holds.
     bool is_check = false;
+    Seconds objective{kUnlimited};  // A client that gives up after this long has been failed by the server.
   };
   // How the call ended.
   struct Report {
@@ -52,7 +53,9 @@ class BackendCall : public Relay, public std::enable_shared_from_this<BackendCal
   [[nodiscard]] virtual protocols::Translation Translation() const;
   [[nodiscard]] virtual Usage UsageOf(Outcome outcome) const;
   // Whether the call is stopped when its client leaves, even if the answer has not begun.
-  [[nodiscard]] virtual bool EndsWithItsClient() const { return false; }
+  [[nodiscard]] virtual bool EndsWithItsClient() const;
+  void OnEnd(Result<net::Response> response) override;
+  virtual void OnNotSent() {}
 
   // Begins to pass the answer on to the client.
   void BeginStream(int status, const net::Headers& headers);
@@ -69,15 +72,17 @@ class BackendCall : public Relay, public std::enable_shared_from_this<BackendCal
 
  private:
   Result<> Send();
+  void FailUnsent(const Error& error);
   Result<> Compose();
+  [[nodiscard]] net::Carriage Carriage() const;
   [[nodiscard]] net::Headers RequestHeaders(std::optional<size_t> json_length) const;
 
   bool OnHead(int status, const net::Headers& headers, bool sized) override;
-  void OnEnd(Result<net::Response> response) override;
   [[nodiscard]] Outcome OutcomeOf(const net::Response& response) const;
   bool RetriesAsJson(int status);
   [[nodiscard]] std::string EndpointsFault(const net::Response& response) const;
-  void DeliverWhole(net::Response response);
+  Result<> DeliverWhole(net::Response response);
+  bool LearnsSizeLimit(const net::Response& response);
   Result<> DeliverParts(const net::Response& response);
 
   [[nodiscard]] bool IsShared() const { return order_.members.size() > 1; }
@@ -88,9 +93,10 @@ class BackendCall : public Relay, public std::enable_shared_from_this<BackendCal
   TimePoint started_;
   // The members' queries, if there is more than one member.
   std::vector<const protocols::Query*> queries_;
+  bool over_grpc_ = false;
   bool as_json_ = false;  // Whether binary tensors are translated to JSON for the server.
   int status_ = 0;
-  std::optional<protocols::StreamRenamer> renamer_;
+  std::function<std::string(std::string_view)> rename_;  // Set if a streamed answer names the model wrongly.
   // The body to send. Empty if the client's own body is sent unchanged.
   std::optional<protocols::Body> body_;
 };

@@ -55,9 +55,9 @@ void CallWatch::AskReplica(CallId id) {
     if (!call.expired() && calls_[id].call == call.lock())
       Decide(id, response.ok() && response->status < 500);
   };
-  const std::string path = order.members[0]->protocol->ReadyPath(order.destination->backend.model_name);
-  const auto probe = std::make_shared<net::OwningReceiver>(
-      net::Request{.method = "GET", .target = path, .headers = {{kCheckHeader, "alive"}}}, answered);
+  net::Request request = order.destination->ReadyRequest(*order.members[0]->protocol);
+  request.headers.Add(kCheckHeader, "alive");
+  const auto probe = std::make_shared<net::OwningReceiver>(std::move(request), answered);
   // Send fails for a replica that is no longer Ready, which then counts as not alive.
   if (!order.destination->Send(order.address, probe->View(), kProbeTimeout, probe)) Decide(id, false);
 }

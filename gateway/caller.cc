@@ -44,7 +44,8 @@ Identity Identify(const net::Request& request, bool needs_vouching, std::string_
 net::Request FromNobody(const net::Request& request) {
   net::Request copy{.method = request.method,
                     .target = std::string(protocols::PathOf(request.target)),
-                    .body = request.body};
+                    .body = request.body,
+                    .carriage = {.is_grpc = request.carriage.is_grpc}};
   char separator = '?';
   for (const auto& [name, text] : ParametersOf(request.target)) {
     if (SecrecyOf(name) == Secrecy::kPlain) continue;

@@ -11,8 +11,6 @@ namespace {
 // The access check copies a request, so it waits for a small one.
 constexpr size_t kLargestCopied = size_t{1} << 20;
 
-bool Denies(int status) { return status == 401 || status == 403; }
-
 // Whether an anonymous copy of the request is safe to send. A PUT or a request with an Idempotency-Key may be
 // repeated as it is, but not as another caller.
 bool IsHarmless(const Exchange& exchange) {

@@ -68,6 +68,12 @@ std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std
                   .is_recommending = spec_->mode == Mode::kRecommend};
   Routes& routes = routing.routes;
   routes.spending = spending_;
+  routing.node_wires = Wires::kNone;
+  for (const Group& group : routes.plan.groups) routing.node_wires = routing.node_wires | group.wires();
+  for (const Variant& variant : spec_->variants) {
+    if (!variant.pools.empty())
+      routing.node_wires = routing.node_wires | WiresAt(variant.port, variant.grpc_port);
+  }
   for (const Pod& pod : pods) {
     // A gateway's pass is its pod's UID. Reading that takes access to the namespace, which clients lack.
     if (pod.name == self) routing.pass = pod.uid;

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "lib/api/names.h"
+#include "lib/net/grpc.h"
+#include "lib/protocols/grpc/methods.h"
 #include "lib/text/text_file.h"
 
 namespace spillway::gateway {
@@ -26,9 +28,15 @@ std::optional<net::Function> Open(net::EventLoop& loop, const std::string& name,
 std::optional<net::Call> Destination::Send(std::string_view address, const net::RequestView& request,
                                            Seconds timeout, std::shared_ptr<net::Receiver> receiver) {
   if (function) return function->Send(request, timeout, std::move(receiver));
-  const auto replica = replicas.find(address);
-  if (replica == replicas.end()) return std::nullopt;
+  auto& clients = request.carriage.is_grpc && wires == Wires::kBoth ? grpc_ports : replicas;
+  const auto replica = clients.find(address);
+  if (replica == clients.end()) return std::nullopt;
   return replica->second.Send(request, timeout, std::move(receiver));
+}
+
+net::Request Destination::ReadyRequest(const protocols::Protocol& protocol) const {
+  if (wires != Wires::kGrpc) return {.method = "GET", .target = protocol.ReadyPath(backend.model_name)};
+  return net::GrpcRequest(protocols::kModelReady, protocols::BodyThatNames(backend.model_name));
 }
 
 void Destination::HideAddress(net::Headers& answer) const {
@@ -65,19 +73,26 @@ void Destinations::Add(const Routing& routing) {
   for (const Group& group : routing.routes.plan.groups) {
     Destination& destination = Update(group, {});
     destination.tariff = {.per_gb = group.price_per_gb};
+    destination.wires = group.wires();
+    if (std::exchange(destination.grpc_port, group.grpc_port) != group.grpc_port)
+      destination.grpc_ports.clear();
     const auto addresses = routing.routes.replicas.find(group.name);
     if (addresses == routing.routes.replicas.end()) continue;
     for (const std::string& address : addresses->second) {
-      if (const Result<Url> url = ParseUrl("http://" + address); url.ok()) {
-        destination.replicas.try_emplace(address, loop_, *url,
-                                         net::ClientOptions{.connect_timeout = kConnectToReplica});
-      }
+      Result<Url> url = ParseUrl("http://" + address);
+      if (!url.ok()) continue;
+      const net::ClientOptions options{.connect_timeout = kConnectToReplica};
+      destination.replicas.try_emplace(address, loop_, *url, options);
+      url->port = group.grpc_port;
+      if (destination.wires == Wires::kBoth)
+        destination.grpc_ports.try_emplace(address, loop_, *url, options);
     }
   }
   for (const PlannedEndpoint& endpoint : routing.routes.plan.endpoints) {
     Destination& destination =
         Update(endpoint, {.provider = endpoint.provider, .url = endpoint.url, .auth = endpoint.auth});
     destination.tariff = endpoint.tariff;
+    destination.wires = WiresAt(endpoint.url);
     destination.adapters = endpoint.adapters;
   }
 }
@@ -107,8 +122,8 @@ void Destinations::KeepOnly(const Routes& routes) {
            std::ranges::find(addresses->second, address) != addresses->second.end();
   };
   for (const auto& [name, destination] : by_name_) {
-    std::erase_if(destination->replicas,
-                  [&](const auto& replica) { return !is_routed(name, replica.first); });
+    for (auto* clients : {&destination->replicas, &destination->grpc_ports})
+      std::erase_if(*clients, [&](const auto& replica) { return !is_routed(name, replica.first); });
   }
   std::erase_if(by_name_, [&](const auto& entry) {
     const bool is_gone = entry.second->replicas.empty() && routes.plan.FindGroup(entry.first) == nullptr &&
@@ -131,6 +146,12 @@ Routes Destinations::WithWhatIsKnown(Routes routes) const {
 
 bool Destinations::BarMerging(const protocols::Query& query) const {
   return std::ranges::any_of(by_name_, [&](const auto& entry) { return entry.second->merging.Bars(query); });
+}
+
+double Destinations::MaxCallBytes() const {
+  double least = kUnlimited;
+  for (const auto& [name, destination] : by_name_) least = std::min(least, destination->max_call_bytes);
+  return least;
 }
 
 void Destinations::ReportTroubles(Statistics& statistics) const {

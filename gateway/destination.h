@@ -17,6 +17,7 @@ namespace spillway::gateway {
 struct Destination {
   Backend backend;
   net::Access access;  // How to call an endpoint. The URL is empty for a group on nodes.
+  Wires wires = Wires::kRest;
   Tariff tariff;
   Labels adapters;               // See Endpoint::adapters.
   bool sees_credentials = true;  // Whether clients' credentials are passed on to the back end.
@@ -26,12 +27,23 @@ struct Destination {
   // request finds out.
   std::optional<bool> reads_binary;
   MergeCheck merging;
+  // The most bytes of requests to merge, once the server has refused a gRPC message for its size.
+  double max_call_bytes = kUnlimited;
   ServerLimits limits;  // What a replica of a language model has said of its room.
 
-  std::optional<net::Function> function;                         // Set for an endpoint that can be called.
-  std::map<std::string, net::HttpClient, std::less<>> replicas;  // By address.
+  std::optional<net::Function> function;                           // Set for an endpoint that can be called.
+  std::map<std::string, net::HttpClient, std::less<>> replicas;    // By address.
+  std::map<std::string, net::HttpClient, std::less<>> grpc_ports;  // By the same, where that is another port.
+  int grpc_port = 0;
 
   [[nodiscard]] bool is_endpoint() const { return !access.url.empty(); }
+
+  // Whether `exchange` is sent by gRPC. A request keeps to the way that it came by, if the server has that.
+  [[nodiscard]] bool TakesByGrpc(const Exchange& exchange) const {
+    return exchange.is_grpc() ? Overlap(wires, Wires::kGrpc) : wires == Wires::kGrpc;
+  }
+  // A request that a server of `protocol` answers once its model is loaded.
+  [[nodiscard]] net::Request ReadyRequest(const protocols::Protocol& protocol) const;
 
   // Rewrites a Location or Content-Location header that names the back end's own host as a relative one.
   void HideAddress(net::Headers& answer) const;
@@ -63,6 +75,8 @@ class Destinations {
   [[nodiscard]] Routes WithWhatIsKnown(Routes routes) const;
   // Whether requests like `query` must go alone, because some back end's answers to them cannot be split.
   [[nodiscard]] bool BarMerging(const protocols::Query& query) const;
+  // The least of the destinations' `max_call_bytes`.
+  [[nodiscard]] double MaxCallBytes() const;
   void ReportTroubles(Statistics& statistics) const;
 
  private:

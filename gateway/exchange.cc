@@ -4,6 +4,12 @@
 
 namespace spillway::gateway {
 
+protocols::Incoming Exchange::AsIncoming() const {
+  return {.method = request.method,
+          .target = request.target,
+          .body = {.bytes = request.body, .json_length = json_length, .is_grpc = is_grpc()}};
+}
+
 std::shared_ptr<Exchange> OwnExchange(net::Request request, std::optional<size_t> json_length,
                                       const protocols::Protocol& protocol, std::string_view model) {
   auto exchange = std::make_shared<Exchange>();
@@ -11,9 +17,7 @@ std::shared_ptr<Exchange> OwnExchange(net::Request request, std::optional<size_t
   exchange->protocol = &protocol;
   exchange->json_length = json_length;
   exchange->repeatable = exchange->abandoned = true;
-  const protocols::Incoming incoming{.method = exchange->request.method,
-                                     .target = exchange->request.target,
-                                     .body = {.bytes = exchange->request.body, .json_length = json_length}};
+  const protocols::Incoming incoming = exchange->AsIncoming();
   Result<std::unique_ptr<protocols::Query>> query = protocol.Read(incoming, model);
   exchange->query = query.ok() ? *std::move(query) : protocols::PassThrough(incoming);
   return exchange;
@@ -22,7 +26,8 @@ std::shared_ptr<Exchange> OwnExchange(net::Request request, std::optional<size_t
 protocols::BodyView ViewOf(const net::Response& response) {
   const std::optional<std::string_view> length = response.headers.Find(protocols::kJsonLengthHeader);
   return {.bytes = response.body,
-          .json_length = length ? protocols::ReadNumber<size_t>(*length) : std::nullopt};
+          .json_length = length ? protocols::ReadNumber<size_t>(*length) : std::nullopt,
+          .is_grpc = response.is_grpc()};
 }
 
 net::Response ErrorResponse(const protocols::Protocol& protocol, const Error& error) {

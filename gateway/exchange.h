@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "gateway/caller.h"
-#include "lib/net/http_server.h"
+#include "lib/net/responder.h"
 #include "lib/protocols/protocol.h"
 
 namespace spillway::gateway {
@@ -31,8 +31,9 @@ struct Exchange {
   bool repeatable = false;
   bool bulk = false;
   bool wants_gzip = false;
-  std::optional<Side> side;          // Set if the client has picked a revision.
-  std::shared_ptr<const Work> work;  // Set if `query` has a prompt.
+  double max_call_bytes = kUnlimited;  // The most that it and those merged with it may have.
+  std::optional<Side> side;            // Set if the client has picked a revision.
+  std::shared_ptr<const Work> work;    // Set if `query` has a prompt.
 
   // Set by the latest call.
   int calls = 0;
@@ -45,7 +46,13 @@ struct Exchange {
   std::weak_ptr<Relay> relay;  // The call to stop if the client leaves.
   bool streamed = false;       // The answer has begun, so no other can be given.
   bool abandoned = false;      // True once the client has gone, or if there is none.
+
+  [[nodiscard]] bool is_grpc() const { return request.carriage.is_grpc; }
+  [[nodiscard]] bool is_open() const { return request.carriage.rest != nullptr; }
+  [[nodiscard]] protocols::Incoming AsIncoming() const;
 };
+
+protocols::BodyView ViewOf(const net::Response& response);
 
 using Exchanges = std::vector<std::shared_ptr<Exchange>>;
 
@@ -54,9 +61,7 @@ using Exchanges = std::vector<std::shared_ptr<Exchange>>;
 std::shared_ptr<Exchange> OwnExchange(net::Request request, std::optional<size_t> json_length,
                                       const protocols::Protocol& protocol, std::string_view model);
 
-protocols::BodyView ViewOf(const net::Response& response);
-
-// An error in the protocol's own form.
+// An error in the protocol's own form. A gRPC client's connection turns it into a status.
 net::Response ErrorResponse(const protocols::Protocol& protocol, const Error& error);
 
 }  // namespace spillway::gateway

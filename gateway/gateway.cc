@@ -33,6 +33,8 @@ std::string_view ReasonFor(int status) {
       return "api_key";
     case 404:
       return "unknown_model";
+    case 405:
+      return "no_such_method";
     case 408:
       return "too_slow";
     case 413:
@@ -94,6 +96,7 @@ Result<> Gateway::Listen(net::ServerOptions options) {
     CountRefusal(error.code, ReasonFor(error.code));
     return ErrorResponse(*routing_.protocol, error);
   };
+  options.awaited = AwaitedFor;
   auto server = net::HttpServer::Listen(loop_, std::move(options), std::bind_front(&Gateway::Accept, this));
   if (!server.ok()) return server.error();
   server_ = *std::move(server);
@@ -139,6 +142,7 @@ void Gateway::Route() {
 
 void Gateway::Drain(std::function<void()> done) {
   draining_ = true;
+  health_watchers_.Dismiss();
   if (has_routing_) SetRouting(routing_);
   server_->Drain(std::move(done));
 }
@@ -150,7 +154,7 @@ Statistics Gateway::Report(int64_t since) {
   DropEmptySecondsBefore(SecondOf(forwarded_until_), statistics);
   destinations_.ReportTroubles(statistics);
   statistics.keys_unreadable = !routing_.settings.api_keys.empty() && api_keys_.empty();
-  if (has_routing_) statistics.in_use = dispatcher_.ReplicasInUse();
+  if (has_routing_) open_calls_.ListReplicas(statistics.in_use.emplace(dispatcher_.ReplicasInUse()));
   Wake();
   return statistics;
 }
@@ -168,6 +172,7 @@ Metrics::Levels Gateway::levels() const {
 void Gateway::Accept(net::Request request, net::Responder responder) {
   const std::optional<HopNote> note = ReadHopNote(request.headers, routing_.pass);
   if (note && note->is_probe) return AnswerPeer(request, responder);
+  if (WatchesHealth(request) && !draining_) return health_watchers_.Add(std::move(responder), IsReady());
 
   const auto exchange = std::make_shared<Exchange>();
   exchange->id = ++last_id_;
@@ -225,8 +230,9 @@ void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
 void Gateway::Submit(Exchange& exchange) {
   if (const protocols::Prompt* prompt = exchange.query->prompt())
     exchange.work = estimator_.Estimate(*prompt, routing_.routes);
+  exchange.max_call_bytes = destinations_.MaxCallBytes();
   Request request = Describe(exchange, routing_);
-  if (const Result<> servable = CheckServable(request, routing_.routes); !servable.ok())
+  if (const Result<> servable = CheckServable(request, routing_); !servable.ok())
     return Refuse(exchange, servable.error(), ReasonFor(servable.error().code));
   if (request.merge_key != 0 && destinations_.BarMerging(*exchange.query)) request.merge_key = 0;
   dispatcher_.Submit(request, loop_.Now());
@@ -236,7 +242,7 @@ void Gateway::Submit(Exchange& exchange) {
 // Sends a metadata request straight to a replica, and returns false if there is none. Metadata costs a server
 // nothing, so the request takes no slot and is not demand. It is queued only if this call gets no answer.
 bool Gateway::AsksAReplica(const std::shared_ptr<Exchange>& exchange) {
-  auto [group, address] = dispatcher_.AnyReplica();
+  auto [group, address] = dispatcher_.AnyReplica(exchange->query->wires);
   if (group.empty()) return false;
   BackendCall::Order order{.destination = destinations_.Named(group),
                            .address = std::move(address),
@@ -258,7 +264,7 @@ bool Gateway::AsksAReplica(const std::shared_ptr<Exchange>& exchange) {
 // Metadata is queued like any other request, except that it is no reason to start a GPU or to call a hosted
 // API.
 void Gateway::AnswerWithoutReplica(Exchange& exchange) {
-  if (!routing_.routes.slo.CountsTokens()) return Submit(exchange);
+  if (!routing_.routes.slo.CountsTokens() || exchange.is_grpc()) return Submit(exchange);
   const std::optional<std::string> body = exchange.protocol->OwnMetadata(
       {.target = exchange.request.target, .adapters = routing_.adapters}, routing_.model_name);
   exchange.responder.Send(
@@ -272,12 +278,11 @@ bool Gateway::HasBackEnd() const {
   return !routing_.routes.plan.endpoints.empty() || !dispatcher_.AnyReplica().first.empty();
 }
 
+bool Gateway::IsReady() const { return HasBackEnd() || routing_.routes.plan.wake_time > 0s; }
+
 void Gateway::AnswerHealth(Exchange& exchange) {
-  const Purpose purpose = exchange.query->purpose;
-  const bool healthy = purpose == Purpose::kLiveness || HasBackEnd() || routing_.routes.plan.wake_time > 0s;
-  exchange.responder.Send({.status = healthy ? 200 : 503,
-                           .headers = {{"Content-Type", "application/json"}},
-                           .body = exchange.protocol->HealthBody(purpose, healthy, routing_.model_name)});
+  const bool healthy = exchange.query->purpose == Purpose::kLiveness || IsReady();
+  exchange.responder.Send(HealthResponse(exchange, healthy, routing_.model_name));
   exchanges_.erase(exchange.id);
 }
 
@@ -297,16 +302,17 @@ void Gateway::Send(const Call& call) {
                            .address = std::string(call.address),
                            .client_model = routing_.model_name,
                            .timeout = call.is_trial ? call.timeout : Seconds(kUnlimited),
-                           .is_retry = !call.members.empty() && call.members[0].failures > 0};
+                           .is_retry = !call.members.empty() && call.members[0].failures > 0,
+                           .objective = routing_.routes.slo.latency};
   order.members.reserve(call.members.size());
   for (const Ticket& ticket : call.members) order.members.push_back(exchanges_.at(ticket.id));
   if (order.members.size() == 1) metrics_->CountAlone(WhyAlone(*order.members[0], *call.backend));
   if (order.members.empty()) {
     // A warm-up leaves the cluster, so it carries no one's data.
-    order.members.push_back(OwnExchange({.method = "GET",
-                                         .target = routing_.protocol->ReadyPath(routing_.model_name),
-                                         .headers = {{kWarmUpHeader, "1"}}},
-                                        std::nullopt, *routing_.protocol, routing_.model_name));
+    net::Request request = order.destination->ReadyRequest(*routing_.protocol);
+    request.headers.Add(kWarmUpHeader, "1");
+    order.members.push_back(OwnExchange(std::move(request), std::nullopt, *routing_.protocol,
+                                        order.destination->backend.model_name));
   } else {
     order.destination->metrics->CountBatch(call.rows, call.backend->batches);
   }
@@ -325,7 +331,11 @@ void Gateway::Send(const Call& call) {
 }
 
 std::shared_ptr<BackendCall> Gateway::MakeCall(BackendCall::Order order, BackendCall::Done done) {
-  return std::make_shared<BackendCall>(loop_, buffers_, std::move(order), std::move(done));
+  if (!order.members[0]->is_open())
+    return std::make_shared<BackendCall>(loop_, buffers_, std::move(order), std::move(done));
+  auto call = std::make_shared<OpenCall>(loop_, buffers_, std::move(order), std::move(done));
+  open_calls_.Add(call);
+  return call;
 }
 
 void Gateway::Complete(CallId call, const BackendCall::Report& report) {
@@ -419,6 +429,11 @@ void Gateway::Wake() { wake_.FireAt(dispatcher_.NextWake()); }
 
 void Gateway::DoChores() {
   calls_.Sweep();
+  if (const int messages = open_calls_.Sweep(); messages > 0) {
+    metrics_->CountStreamed(messages);
+    dispatcher_.NoteStreamed(messages, loop_.Now());
+  }
+  health_watchers_.Update(IsReady());
   accounts_.Ask();
   ReloadKeys();
   const Statistics recent = dispatcher_.Report(cost_counted_until_, loop_.Now());

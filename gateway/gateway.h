@@ -7,10 +7,13 @@
 #include "gateway/api_keys.h"
 #include "gateway/call_watch.h"
 #include "gateway/checks.h"
+#include "gateway/health.h"
 #include "gateway/hop.h"
 #include "gateway/limit_probe.h"
 #include "gateway/node_shares.h"
+#include "gateway/open_call.h"
 #include "gateway/work_estimator.h"
+#include "lib/net/http_server.h"
 
 namespace spillway::gateway {
 
@@ -19,8 +22,7 @@ namespace spillway::gateway {
 class Gateway final : private Dispatcher::Sink {
  public:
   // `api_keys` is the folder where that Secret is mounted, if the service has one. A shared gateway has a
-  // folder
-  // in it for each Secret.
+  // folder in it for each Secret.
   Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path api_keys);
   ~Gateway() override;
 
@@ -37,6 +39,7 @@ class Gateway final : private Dispatcher::Sink {
   [[nodiscard]] const Metrics& metrics() const { return *metrics_; }
   [[nodiscard]] Metrics::Levels levels() const;
   [[nodiscard]] int port() const { return server_->port(); }
+  [[nodiscard]] net::HttpServer::Entrance entrance() const { return server_->entrance(); }
 
  private:
   void Accept(net::Request request, net::Responder responder);
@@ -46,6 +49,7 @@ class Gateway final : private Dispatcher::Sink {
   void Submit(Exchange& exchange);
   bool AsksAReplica(const std::shared_ptr<Exchange>& exchange);
   [[nodiscard]] bool HasBackEnd() const;
+  [[nodiscard]] bool IsReady() const;
   void AnswerHealth(Exchange& exchange);
   void AnswerWithoutReplica(Exchange& exchange);
   void Abandon(RequestId id);
@@ -80,6 +84,8 @@ class Gateway final : private Dispatcher::Sink {
   Destinations destinations_;
   Dispatcher dispatcher_;
   CallWatch calls_{loop_, dispatcher_};
+  OpenCalls open_calls_;
+  HealthWatchers health_watchers_;
   Checks checks_;
   LimitProbe limit_probe_{[this] { RouteSoon(); }};
   WorkEstimator estimator_;

@@ -41,13 +41,25 @@ constexpr std::array kIncidentalNames{"user-agent"sv,
                                       "x-envoy-external-address"sv,
                                       "x-envoy-expected-rq-timeout-ms"sv,
                                       "x-envoy-peer-metadata"sv,
-                                      "x-envoy-peer-metadata-id"sv};
+                                      "x-envoy-peer-metadata-id"sv,
+                                      "grpc-trace-bin"sv,
+                                      "grpc-tags-bin"sv,
+                                      "grpc-previous-rpc-attempts"sv};
 constexpr std::array kIncidentalPrefixes{"x-b3-"sv, "x-datadog-"sv, "x-stainless-"sv};
 
-constexpr std::array kImpersonalNames{"accept"sv,          "accept-encoding"sv,  "accept-language"sv,
-                                      "accept-charset"sv,  "cache-control"sv,    "pragma"sv,
-                                      "priority"sv,        "content-encoding"sv, "content-language"sv,
-                                      "idempotency-key"sv, "x-idempotency-key"sv};
+constexpr std::array kImpersonalNames{"accept"sv,
+                                      "accept-encoding"sv,
+                                      "accept-language"sv,
+                                      "accept-charset"sv,
+                                      "cache-control"sv,
+                                      "pragma"sv,
+                                      "priority"sv,
+                                      "content-encoding"sv,
+                                      "content-language"sv,
+                                      "idempotency-key"sv,
+                                      "x-idempotency-key"sv,
+                                      "grpc-encoding"sv,
+                                      "grpc-accept-encoding"sv};
 
 constexpr std::array kSharedAnswerNames{"vary"sv,
                                         "cache-control"sv,
@@ -128,6 +140,8 @@ std::string WordsOf(std::string_view name) {
 }  // namespace
 
 bool IsOurs(std::string_view name) { return StartsWith(name, "spillway-"); }
+
+bool IsGrpcsOwn(std::string_view name) { return StartsWith(name, "grpc-"); }
 
 bool IsIncidental(std::string_view name) { return IsAmong(name, kIncidentalNames, kIncidentalPrefixes); }
 

@@ -15,6 +15,9 @@ inline constexpr std::string_view kWarmUpHeader = "Spillway-Warm-Up";
 // Whether a header is Spillway's own. Such headers are not passed between a client and a back end.
 bool IsOurs(std::string_view name);
 
+// Whether a header is one that only gRPC's libraries read.
+bool IsGrpcsOwn(std::string_view name);
+
 // Whether a header only traces a request or describes its client. Any other might change the answer, or say
 // who is asking, so requests merge only if they agree on it.
 bool IsIncidental(std::string_view name);

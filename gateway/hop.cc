@@ -87,12 +87,9 @@ class Hop::Forwarding final : public Relay, public std::enable_shared_from_this<
     link_->unanswered.insert(exchange_);
     // There is no timeout: the leader's queue and calls have their own, and probes detect a
     // leader that hangs.
-    Track(link_->client.Send({.method = request.method,
-                              .target = request.target,
-                              .headers = headers.text(),
-                              .body = request.body,
-                              .repeatable = false},
-                             Seconds(kUnlimited), shared_from_this()));
+    net::RequestView view = net::ViewOf(request, /*repeatable=*/false);
+    view.headers = headers.text();
+    Track(link_->client.Send(view, Seconds(kUnlimited), shared_from_this()));
   }
 
  private:

@@ -55,7 +55,7 @@ void Host::FollowShared(const std::string& service) {
       !admitted.ok())
     return spdlog::error("{}: {}", service, admitted.error().message);
   if (const Result<InferenceService> spec = ParseInferenceService(*object); spec.ok())
-    router_.value().Add(*spec, {.host = options_.Addresses().back(), .port = port});
+    router_.value().Add(*spec, tenants_.at(service)->entrance());
 }
 
 Result<> Host::Admit(const std::string& service, int port) {
@@ -90,7 +90,7 @@ void Host::Drain(std::function<void()> done) {
     for (const auto& [service, tenant] : tenants()) Dismiss(service, 0s);
     if (leaving_.empty()) done();
   };
-  // The router goes first, since it needs the tenants' ports.
+  // The router goes first, since the tenants answer its requests.
   router_ ? router_->Drain(drain_tenants) : drain_tenants();
 }
 

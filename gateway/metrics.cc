@@ -134,6 +134,7 @@ class PrometheusMetrics final : public Metrics {
   void CountRefusal(std::string_view reason) override { refusals_.Count(reason); }
   void CountHop(bool answered) override { hops_.Count(answered ? "answered" : "failed"); }
   void CountAbandoned() override { abandoned_.Increment(); }
+  void CountStreamed(int messages) override { streamed_.Increment(messages); }
   void CountColdStart() override { cold_starts_.Increment(); }
   void CountCost(double dollars) override { cost_.Increment(dollars); }
   void CountKeyCost(const std::string& key, const std::string& tier, double dollars) override {
@@ -189,6 +190,7 @@ class PrometheusMetrics final : public Metrics {
   Counter& misses_ =
       Counters("objective_misses_total", "Requests that were late, failed or refused.").Add({});
   Counter& abandoned_ = Counters("abandoned_requests_total", "Requests whose client left first.").Add({});
+  Counter& streamed_ = Counters("stream_messages_total", "Messages after the first on gRPC streams.").Add({});
   Counter& cold_starts_ =
       Counters("cold_starts_total", "Calls that were expected to start an instance.").Add({});
   Counter& cost_ =

@@ -53,6 +53,7 @@ class Metrics {
   virtual void CountRefusal(std::string_view reason) = 0;
   virtual void CountHop(bool answered) = 0;
   virtual void CountAbandoned() = 0;
+  virtual void CountStreamed(int messages) = 0;
   virtual void CountColdStart() = 0;
   virtual void CountCost(double dollars) = 0;
   virtual void CountKeyCost(const std::string& key, const std::string& tier, double dollars) = 0;

@@ -2,8 +2,12 @@
 
 #include <set>
 
+#include "gateway/admission.h"
+#include "lib/net/grpc.h"
+#include "lib/protocols/grpc/methods.h"
 #include "lib/protocols/json_text.h"
 #include "lib/protocols/model_path.h"
+#include "lib/text/url.h"
 
 namespace spillway::gateway {
 namespace {
@@ -29,53 +33,24 @@ std::string_view ModelInForm(std::string_view body) {
   return body.substr(0, body.find("\r\n"));
 }
 
+std::optional<net::Response> OwnGrpcAnswer(std::string_view method) {
+  if (method == protocols::kServerMetadata) return net::GrpcAnswer(protocols::BodyThatNames("spillway"));
+  const protocols::Purpose purpose = protocols::MethodAt(method).purpose;
+  const bool asks_health =
+      purpose == protocols::Purpose::kLiveness || purpose == protocols::Purpose::kReadiness;
+  if (!asks_health || method == protocols::kModelReady) return std::nullopt;
+  return net::GrpcAnswer(protocols::GrpcHealthBody(method, true));
+}
+
 net::Response JsonResponse(const Json& body) {
   return {.headers = {{"Content-Type", "application/json"}}, .body = Dump(body)};
 }
 
 }  // namespace
 
-// One request that is being passed on.
-class ModelRouter::Passing final : public Relay, public std::enable_shared_from_this<Passing> {
- public:
-  Passing(const Target& target, net::Request request, net::Responder responder)
-      : Relay(target.buffers),
-        exchange_{
-            .request = std::move(request), .responder = std::move(responder), .protocol = target.protocol} {}
-
-  void Start(net::HttpClient& client) {
-    exchange_.responder.OnAbandoned([passing = weak_from_this()] {
-      if (const auto self = passing.lock()) self->Stop();
-    });
-    const net::Request& request = exchange_.request;
-    // There is no timeout, since the service's queue and calls have their own.
-    Track(client.Send({.method = request.method,
-                       .target = request.target,
-                       .headers = request.headers.text(),
-                       .body = request.body,
-                       .repeatable = false},
-                      Seconds(kUnlimited), shared_from_this()));
-  }
-
- private:
-  bool OnHead(int status, const net::Headers& headers, bool sized) override {
-    if (!sized) StartStream(exchange_, status, headers);
-    return !sized;
-  }
-
-  void OnEnd(Result<net::Response> response) override {
-    if (streaming()) return;
-    if (response.ok()) return exchange_.responder.Send(*std::move(response));
-    Error error = response.error();
-    if (error.code == kNoRoom) error.code = 503;
-    exchange_.responder.Send(ErrorResponse(*exchange_.protocol, error));
-  }
-
-  Exchange exchange_;
-};
-
 Result<> ModelRouter::Listen(net::ServerOptions options) {
   options.max_connections = kMaxConnections;
+  options.awaited = AwaitedFor;
   options.refuse = [](const Error& error) { return ErrorResponse(protocols::OpenInference(), error); };
   auto server =
       net::HttpServer::Listen(loop_, std::move(options), std::bind_front(&ModelRouter::Accept, this));
@@ -84,7 +59,7 @@ Result<> ModelRouter::Listen(net::ServerOptions options) {
   return {};
 }
 
-void ModelRouter::Add(const InferenceService& service, const Url& address) {
+void ModelRouter::Add(const InferenceService& service, net::HttpServer::Entrance entrance) {
   Target& target = targets_[service.name];
   target.models = service.adapters;
   target.models.push_back(service.model_name);
@@ -92,8 +67,7 @@ void ModelRouter::Add(const InferenceService& service, const Url& address) {
   target.is_listed = service.gateway.api_keys.empty();
   target.max_body_bytes = static_cast<size_t>(service.gateway.max_body_bytes);
   target.buffers->limit = static_cast<size_t>(service.gateway.max_buffered_bytes);
-  if (std::exchange(target.address, address).port != address.port || !target.client)
-    target.client.emplace(loop_, address);
+  target.entrance = std::move(entrance);
   Index();
 }
 
@@ -102,12 +76,9 @@ void ModelRouter::Remove(const std::string& service) {
   Index();
 }
 
-// Closing the connections to the services lets those drain at once.
 void ModelRouter::Drain(std::function<void()> done) {
-  server_->Drain([this, done = std::move(done)] {
-    targets_.clear();
-    done();
-  });
+  health_watchers_.Dismiss();
+  server_->Drain(std::move(done));
 }
 
 void ModelRouter::Index() {
@@ -123,18 +94,21 @@ void ModelRouter::Index() {
 }
 
 void ModelRouter::Accept(net::Request request, net::Responder responder) {
+  if (WatchesHealth(request) && !request.headers.Find(kModelHeader))
+    return health_watchers_.Add(std::move(responder), true);
   if (std::optional<net::Response> own = OwnAnswer(request)) return responder.Send(*std::move(own));
   const Result<Target*> found = TargetOf(request);
   if (!found.ok()) return responder.Send(ErrorResponse(LikelyProtocol(request.target), found.error()));
   Target& target = **found;
   if (const Result<> counted = responder.CountAgainst(target.buffers); !counted.ok())
     return responder.Send(ErrorResponse(*target.protocol, counted.error()));
-  std::make_shared<Passing>(target, std::move(request), std::move(responder))->Start(target.client.value());
+  target.entrance.HandOver(loop_, std::move(request), std::move(responder));
 }
 
 // Answers the requests that are about the server, and name no model.
 std::optional<net::Response> ModelRouter::OwnAnswer(const net::Request& request) const {
   if (request.headers.Find(kModelHeader)) return std::nullopt;
+  if (request.carriage.is_grpc) return OwnGrpcAnswer(request.target);
   const std::string_view path = protocols::PathOf(request.target);
   if (path == "/health" || path == "/v2/health/live" || path == "/v2/health/ready")
     return JsonResponse({{"live", true}, {"ready", true}});
@@ -163,6 +137,7 @@ std::optional<net::Response> ModelRouter::OwnAnswer(const net::Request& request)
 std::string ModelRouter::ModelIn(const net::Request& request) const {
   if (const std::optional<std::string_view> named = request.headers.Find(kModelHeader))
     return std::string(*named);
+  if (request.carriage.is_grpc) return std::string(protocols::ModelInGrpc(request.target, request.body));
   const std::string_view path = protocols::PathOf(request.target);
   for (const std::string_view prefix : kModelPaths) {
     if (!path.starts_with(prefix)) continue;

@@ -3,14 +3,15 @@
 #include <map>
 #include <unordered_map>
 
-#include "gateway/relay.h"
+#include "gateway/health.h"
 #include "lib/api/inference_service.h"
+#include "lib/net/http_server.h"
 
 namespace spillway::gateway {
 
-// The one address of a shared gateway. It passes each request on to the port of the service whose model it
-// names, where keys are checked and requests queue as if they had come to that service's own address. What it
-// holds of a request counts against that service's limit. It belongs to its loop's thread.
+// The one address of a shared gateway. It hands each request over to the thread of the service whose model it
+// names, where keys are checked and requests queue as if they had come to that service's own address. A
+// request counts against that service's limit as soon as it has been read. It belongs to its loop's thread.
 class ModelRouter {
  public:
   explicit ModelRouter(net::EventLoop& loop) : loop_(loop) {}
@@ -18,8 +19,8 @@ class ModelRouter {
 
   // Call once, before any other method.
   Result<> Listen(net::ServerOptions options);
-  // Routes the models of `service` to `address`, in place of any that it had.
-  void Add(const InferenceService& service, const Url& address);
+  // Routes the models of `service` to `entrance`, in place of any that it had.
+  void Add(const InferenceService& service, net::HttpServer::Entrance entrance);
   void Remove(const std::string& service);
   // Stops listening, and calls `done` when every request that was accepted has been answered.
   void Drain(std::function<void()> done);
@@ -33,10 +34,8 @@ class ModelRouter {
     bool is_listed = false;  // Whether anyone may learn of it.
     size_t max_body_bytes = 0;
     std::shared_ptr<net::Buffers> buffers = std::make_shared<net::Buffers>();
-    Url address;
-    std::optional<net::HttpClient> client;
+    net::HttpServer::Entrance entrance;
   };
-  class Passing;
 
   void Accept(net::Request request, net::Responder responder);
   [[nodiscard]] std::optional<net::Response> OwnAnswer(const net::Request& request) const;
@@ -47,6 +46,7 @@ class ModelRouter {
   net::EventLoop& loop_;
   std::map<std::string, Target> targets_;                     // By service.
   std::unordered_multimap<std::string, std::string> owners_;  // Services, by model.
+  HealthWatchers health_watchers_;
   std::unique_ptr<net::HttpServer> server_;
 };
 

@@ -10,7 +10,7 @@ void Relay::Stop(Error why) {
 void Relay::StartStream(Exchange& exchange, int status, const net::Headers& headers) {
   client_ = &exchange;
   exchange.streamed = true;
-  exchange.responder.StartStream(status, headers.text());
+  exchange.responder.StartStream(status, headers);
 }
 
 void Relay::OnPiece(std::string_view piece) {
@@ -34,7 +34,7 @@ void Relay::OnDone(Result<net::Response> response) {
   hold_.Set(0);  // The client's connection holds the answer from here on.
   if (client_ != nullptr) {
     client_->relay.reset();
-    if (response.ok()) client_->responder.EndStream();
+    if (response.ok()) client_->responder.EndStream(response->trailers);
     client_->responder = {};
   }
   OnEnd(std::move(response));

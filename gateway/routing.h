@@ -26,6 +26,8 @@ struct Routing {
   GatewaySettings settings;
   Routes routes;  // A replica's address is HOST:PORT.
 
+  Wires node_wires = Wires::kRest;  // How any replica that the service has, or could have, is called.
+
   bool is_recommending = false;  // Requests go to the user's own Deployment, as they would without Spillway.
 
   bool is_shared = false;  // Whether the process serves other services too.

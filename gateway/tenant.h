@@ -26,6 +26,7 @@ class Tenant {
   // Returns nothing if the thread is too busy to answer.
   [[nodiscard]] std::optional<Statistics> Report(int64_t since);
   [[nodiscard]] const Metrics& metrics() const { return gateway_.metrics(); }
+  [[nodiscard]] net::HttpServer::Entrance entrance() const { return gateway_.entrance(); }
   [[nodiscard]] bool has_routed() const { return has_routed_; }
   [[nodiscard]] int port() const { return port_; }
 

@@ -175,6 +175,7 @@ class Builder {
     group.resources = shape.resources;
     group.parameters = shape.parameters;
     group.port = variant.port;
+    group.grpc_port = variant.grpc_port;
     group.price_per_gb = pool.price_per_gb_transferred;
     group.name = Fingerprint({variant.name, variant.revision, variant.template_hash, variant.container,
                               variant.port, variant.model_name, pool.name, nodes.selector, nodes.tolerations,

@@ -54,6 +54,7 @@ std::vector<Group> Candidates(const InferenceService& service, const Profiling& 
                .model_name = variant.model_name,
                .batch_size = std::ranges::max(profiling.batch_sizes)}};
   group.port = variant.port;
+  group.grpc_port = variant.grpc_port;
   // An engine has one setting for all loads, and the profiler finds how many requests it really runs.
   const std::vector<int> concurrencies =
       service.slo.CountsTokens() ? std::vector{kUnprofiledSlots} : profiling.concurrency;

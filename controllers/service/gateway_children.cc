@@ -179,11 +179,17 @@ struct SetChildren {
   }
 
   void AddService(const ServiceSettings& service, const Labels& selector, int target_port) {
+    Json ports = {{{"name", "http"}, {"port", service.port}, {"targetPort", target_port}}};
+    // Istio goes by a port's name, and the Gateway API by its appProtocol. Both understand this one.
+    if (service.grpc_port > 0) {
+      ports.push_back({{"name", "grpc"},
+                       {"port", service.grpc_port},
+                       {"targetPort", target_port},
+                       {"appProtocol", "kubernetes.io/h2c"}});
+    }
     Add(kube::kServices, "Service", service.name,
         {{"metadata", {{"annotations", service.annotations}}},
-         {"spec",
-          {{"selector", selector},
-           {"ports", {{{"name", "http"}, {"port", service.port}, {"targetPort", target_port}}}}}}});
+         {"spec", {{"selector", selector}, {"ports", ports}}}});
   }
 
   void AddPods(const CapacityPools& pools) {

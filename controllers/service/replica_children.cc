@@ -88,14 +88,19 @@ Json ReplicaTemplate(const Objective& slo, const Variant& variant, const Group& 
 // Gateways call pods by address. A service mesh secures such calls only if a Service lists the pod and names
 // the port that is called.
 Child HeadlessService(const InferenceService& service, const Plan& plan) {
-  std::set<int> numbers;
+  std::map<int, const char*> protocols;  // By port.
+  const auto add = [&](const auto& server) {
+    protocols.emplace(server.port, "http");
+    if (server.grpc_port > 0) protocols[server.grpc_port] = "grpc";
+  };
   for (const Variant& variant : service.variants) {
-    if (!variant.pools.empty()) numbers.insert(variant.port);
+    if (!variant.pools.empty()) add(variant);
   }
-  for (const Group& group : plan.ServingGroups()) numbers.insert(group.port);
+  std::ranges::for_each(plan.ServingGroups(), add);
   Json ports = Json::array();
-  for (const int port : numbers)
-    ports.push_back({{"name", std::format("http-{}", port)}, {"port", port}, {"appProtocol", "http"}});
+  for (const auto& [port, protocol] : protocols)
+    ports.push_back(
+        {{"name", std::format("{}-{}", protocol, port)}, {"port", port}, {"appProtocol", protocol}});
   const Labels labels = RoleLabels(service, "replica");
   return MakeChild(service, kube::kServices, "Service", service.name + kReplicasSuffix, labels,
                    {{"spec", {{"clusterIP", "None"}, {"selector", labels}, {"ports", ports}}}});

@@ -1,8 +1,8 @@
-"""all-MiniLM-L6-v2 on KServe's Python server, over the V1, Open Inference and OpenAI embeddings APIs.
+"""all-MiniLM-L6-v2 on KServe's Python server, over the V1, Open Inference (REST and gRPC) and OpenAI APIs.
 
 From the repository's root, with a FOLDER that `python -m examples.minilm.prepare FOLDER` has filled:
 
-    python -m examples.kserve.server --folder FOLDER --enable_grpc false
+    python -m examples.kserve.server --folder FOLDER
 """
 
 import argparse
@@ -11,6 +11,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import grpc
 import kserve
 from kserve import InferOutput, InferRequest, InferResponse, model_server
 
@@ -58,6 +59,16 @@ def listen_only_on(host: str) -> None:
             self.config.host = host
 
     model_server.RESTServer = Server
+
+    new_grpc_server = grpc.aio.server
+
+    def grpc_server(*args: Any, **kwargs: Any) -> Any:
+        server = new_grpc_server(*args, **kwargs)
+        listen = server.add_insecure_port
+        server.add_insecure_port = lambda address: listen(address.replace("[::]", host))
+        return server
+
+    grpc.aio.server = grpc_server
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ spec:
         containers:
         - name: server
           image: minilm-kserve:dev
-          command: [python, -m, examples.kserve.server, --folder=/model, --host=0.0.0.0, --enable_grpc=false]
-          ports: [{containerPort: 8080}]
+          command: [python, -m, examples.kserve.server, --folder=/model, --host=0.0.0.0]
+          ports: [{containerPort: 8080}, {name: grpc, containerPort: 8081}]
           resources: {requests: {cpu: "1", memory: 1Gi}}
           readinessProbe: {httpGet: {path: /v2/models/minilm-fp32/ready, port: 8080}, periodSeconds: 2}

@@ -22,5 +22,6 @@ class MiniLm(MLModel):
         return True
 
     async def predict(self, payload: InferenceRequest) -> InferenceResponse:
-        rows = self._model.embed(list(payload.inputs[0].data))
+        texts = [text.decode() if isinstance(text, bytes) else text for text in payload.inputs[0].data]
+        rows = self._model.embed(texts)
         return InferenceResponse(model_name=self.name, outputs=[NumpyCodec.encode_output("embedding", rows)])

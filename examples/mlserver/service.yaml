@@ -18,6 +18,6 @@ spec:
           env:
           - {name: PYTHONPATH, value: .}
           - {name: MLSERVER_MODEL_URI, value: /model}
-          ports: [{containerPort: 8080}]
+          ports: [{containerPort: 8080}, {name: grpc, containerPort: 8081}]
           resources: {requests: {cpu: "1", memory: 1Gi}}
           readinessProbe: {httpGet: {path: /v2/models/minilm-fp32/ready, port: 8080}, periodSeconds: 2}

@@ -49,7 +49,9 @@ bool Allowance::Permits(const Lane& lane, const Ticket& ticket, size_t ahead, do
       !ledger_.Allows(accuracy, ahead + 1))
     return false;
   const Lane::Terms& terms = lane.terms();
-  if ((ticket.bulk && !terms.prepaid) || ticket.bytes > terms.max_call_bytes) return false;
+  if ((ticket.bulk && !terms.prepaid) || ticket.bytes > terms.max_call_bytes ||
+      !Overlap(ticket.wires, terms.wires))
+    return false;
   if (terms.outside && (ticket.needs_replica || !MaySpill(ticket, terms.sees_credentials))) return false;
   return Affordable(lane, bytes + ticket.bytes, ticket.work.get()) >= 1;
 }
@@ -68,7 +70,8 @@ bool Allowance::IsBoundToNodes(const Request& request) const {
   return !endpoints.empty() && std::ranges::none_of(endpoints, [&](const PlannedEndpoint& endpoint) {
     const bool lacks_adapter =
         request.work && !request.work->adapter.empty() && !endpoint.adapters.contains(request.work->adapter);
-    return !lacks_adapter && MaySpill(request, endpoint.auth.forward_credentials);
+    return !lacks_adapter && Overlap(request.wires, WiresAt(endpoint.url)) &&
+           MaySpill(request, endpoint.auth.forward_credentials);
   });
 }
 

@@ -98,6 +98,13 @@ void Dispatcher::NoteTurnedAway(TimePoint now) {
   CountMiss(now);
 }
 
+void Dispatcher::NoteStreamed(int rows, TimePoint now) {
+  Tick(now);
+  meter_.Streamed(rows);
+  backlog_.last_arrival = now;
+  replica_wanted_until_ = now + tuning::kReplicaWantedFor;
+}
+
 void Dispatcher::NoteProgress(CallId call, TimePoint now) {
   Flight& flight = flights_[call];
   for (Ticket& member : flight.members) member.repeatable = false;
@@ -163,9 +170,10 @@ Statistics Dispatcher::Report(int64_t since, TimePoint now) {
   return statistics;
 }
 
-std::pair<std::string, std::string> Dispatcher::AnyReplica() const {
+std::pair<std::string, std::string> Dispatcher::AnyReplica(Wires wires) const {
   std::pair<std::string, std::string> found;
   for (const std::shared_ptr<Lane>& lane : placement_.groups) {
+    if (!Overlap(wires, lane->terms().wires)) continue;
     for (const auto& [address, replica] : lane->replicas()) {
       // A canary is asked only if nothing else is there.
       const bool is_canary = lane->backend().side == Side::kNew;

@@ -68,6 +68,8 @@ class Dispatcher {
   bool Cancel(RequestId request, TimePoint now);
   // Counts a request that was refused for lack of room before it could be submitted.
   void NoteTurnedAway(TimePoint now);
+  // Counts as demand the rows that have gone to replicas outside any call, on streams that stay open.
+  void NoteStreamed(int rows, TimePoint now);
   // Notes that more of a call's answer has gone to its client, so that no other call can give that answer.
   void NoteProgress(CallId call, TimePoint now);
   // Notes that the first token of a streamed answer has gone to its client.
@@ -95,8 +97,9 @@ class Dispatcher {
   [[nodiscard]] size_t waiting() const { return placement_.waiting() + sequences_.waiting(); }
   // Whether requests are waiting that no back end can answer in time.
   [[nodiscard]] bool has_late() const { return !placement_.late.empty(); }
-  // The name of a group and the address of a replica of it, sound if any is. Both are empty if there is none.
-  [[nodiscard]] std::pair<std::string, std::string> AnyReplica() const;
+  // The name of a group and the address of a replica of it that has `wires`, sound if any is. Both are empty
+  // if there is none.
+  [[nodiscard]] std::pair<std::string, std::string> AnyReplica(Wires wires = Wires::kBoth) const;
   // The addresses of the replicas that are Ready, or have calls or open sequences. See Statistics::in_use.
   [[nodiscard]] std::set<std::string> ReplicasInUse() const;
   // The instances believed to be warm, over all endpoints.

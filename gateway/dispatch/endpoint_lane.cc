@@ -13,6 +13,7 @@ void EndpointLane::Update(const PlannedEndpoint& endpoint) {
             .billed_by_call = !endpoint.tariff.per_instance,
             .outside = true,
             .sees_credentials = endpoint.auth.forward_credentials,
+            .wires = WiresAt(endpoint.url),
             .max_call_bytes = endpoint.max_payload_bytes,
             .cold_start = endpoint.startup,
             .network_delay = endpoint.network_delay});

@@ -25,12 +25,11 @@ double WorthOf(const Ticket& ticket) { return ticket.price_elsewhere / ticket.lo
 }  // namespace
 
 EngineLane::EngineLane(const Routes& routes, const AnswerLengths& lengths)
-    : routes_(routes), lengths_(lengths) {
-  SetTerms({.foresees_starts = false});
-}
+    : routes_(routes), lengths_(lengths) {}
 
 void EngineLane::Update(const Group& group, std::span<const std::string> addresses, TimePoint now) {
   group_ = group;
+  SetTerms({.foresees_starts = false, .wires = group.wires()});
   const auto limits = routes_.server_limits.find(group.name);
   limits_ = limits == routes_.server_limits.end() ? ServerLimits() : limits->second;
   learnt_.SetProfile(group.engine, limits_);

@@ -45,6 +45,7 @@ class Lane {
     bool foresees_starts = true;
     // Whether it is another make of server than the replicas, which may refuse a request that they accept.
     bool is_foreign = false;
+    Wires wires = Wires::kRest;
     double max_call_bytes = kUnlimited;
     Seconds cold_start{};  // What a call waits if it has to start an instance.
     Seconds network_delay{};

@@ -48,6 +48,13 @@ int Meter::Arrived(const Request& request, int batch_size, bool bound) {
   return rows;
 }
 
+void Meter::Streamed(int rows) {
+  seconds_.back().rows += rows;
+  seconds_.back().bound += rows;
+  current_.rows += rows;
+  current_.requests += rows;
+}
+
 void Meter::Accepted(const Ticket& ticket, Seconds took, double rows_per_second) {
   const double work = std::min<double>(ticket.rows, std::ceil(kQuickCall * took.count() * rows_per_second));
   accepted_rows_[accepted_++ % accepted_rows_.size()] = static_cast<int>(work);

@@ -23,6 +23,8 @@ class Meter {
   // would accept, which is known only afterwards, so the count is capped at the usual size of a request or at
   // `batch_size`, whichever is more. `bound` is true if no endpoint may take the request.
   int Arrived(const Request& request, int batch_size = 1, bool bound = false);
+  // Counts requests of one row each that can neither merge nor spill.
+  void Streamed(int rows);
   // Counts the rows of an answered request that Arrived left out, as far as a call that lasted `took` at
   // `rows_per_second` can have run them.
   void Accepted(const Ticket& ticket, Seconds took, double rows_per_second);

@@ -11,6 +11,7 @@ namespace spillway {
 void ReplicaLane::Update(const Group& group, std::span<const std::string> addresses, const Objective& slo,
                          TimePoint now) {
   group_ = group;
+  SetTerms({.wires = group.wires()});
   objective_ = slo.latency;
   performance.SetProfile(group.batches, group.batch_size, 0s);
   roster_.Update(addresses);

@@ -5,6 +5,7 @@
 
 #include "gateway/dispatch/work.h"
 #include "lib/api/canary.h"
+#include "lib/api/wires.h"
 
 namespace spillway {
 
@@ -37,7 +38,8 @@ struct Request {
   // Whether the request has a header or query parameter that may be a credential and may also change the
   // answer. Only an endpoint that is sent credentials can take such a request.
   bool indivisible = false;
-  bool needs_nodes = false;  // Whether it asks for something that no endpoint may be trusted with.
+  bool needs_nodes = false;    // Whether it asks for something that no endpoint may be trusted with.
+  Wires wires = Wires::kRest;  // The ways in which it can be sent.
   bool ends_sequence = false;
   uint64_t sequence = 0;  // Requests with the same nonzero value must go to one replica.
   Caller caller;

@@ -8,6 +8,7 @@
 #include "lib/api/json_edits.h"
 #include "lib/api/names.h"
 #include "lib/api/pod_requests.h"
+#include "lib/api/wires.h"
 
 namespace spillway {
 namespace {
@@ -36,9 +37,11 @@ bool IsServiceName(std::string_view name, size_t max_length) {
 
 // A password in a URL would show in the status, and a query would come before the request's path.
 bool IsBaseUrl(std::string_view url) {
-  if (!url.starts_with("https://") && !url.starts_with("http://")) return false;
+  const bool is_grpc = IsGrpcUrl(url);
+  if (!url.starts_with("https://") && !url.starts_with("http://") && !is_grpc) return false;
   url.remove_prefix(url.find("//") + 2);
   const std::string_view host = url.substr(0, url.find('/'));
+  if (is_grpc && host != url) return false;
   return !host.empty() && IsMadeOf(host, "-._:[]") && IsMadeOf(url.substr(host.size()), "-._~%/:@+=,$");
 }
 
@@ -47,8 +50,9 @@ Endpoint ReadEndpoint(Fields& fields, const Variant& variant) {
   fields.Name("name", endpoint.name);
   fields.Require("pool", endpoint.pool, kReference);
   fields.Require("url", endpoint.url, Range{.max = 2048});
-  fields.Check(IsBaseUrl(endpoint.url), "url",
-               "must be an http:// or https:// URL with no password or query");
+  fields.Check(
+      IsBaseUrl(endpoint.url), "url",
+      "must be an http:// or https:// URL with no password or query, or a grpc:// or grpcs:// host and port");
   fields.Read("revision", endpoint.revision, kText);
   fields.Read("modelName", endpoint.model_name, kRequiredText);
   fields.Read("adapters", endpoint.adapters);
@@ -60,7 +64,7 @@ Endpoint ReadEndpoint(Fields& fields, const Variant& variant) {
 
 struct Container {
   std::string name;
-  int first_port = 0;
+  std::vector<std::pair<int, std::string>> ports;  // With their names.
   Resources requests;
 };
 
@@ -70,7 +74,7 @@ Container ReadContainer(Fields& fields) {
   fields.Each("ports", [&](Fields& port) {
     int number = 0;
     port.Require("containerPort", number, kPort);
-    if (container.first_port == 0) container.first_port = number;
+    port.Read("name", container.ports.emplace_back(number, "").second);
   });
   fields.Object("resources", [&](Fields& resources) {
     Json amounts;
@@ -100,11 +104,26 @@ std::vector<Container> ReadContainers(Fields& variant) {
   return containers;
 }
 
+// Fills in the ports that the variant does not state from those that its `server` lists.
+void FindPorts(const Container& server, Variant& variant) {
+  for (const auto& [number, name] : server.ports) {
+    if (variant.grpc_port == 0 && name.starts_with("grpc") && number != variant.port)
+      variant.grpc_port = number;
+  }
+  for (const auto& [number, name] : server.ports) {
+    const bool is_other =
+        variant.grpc_port > 0 && (number == variant.grpc_port || name.find("metrics") != std::string::npos);
+    if (variant.port == 0 && !is_other) variant.port = number;
+  }
+  if (variant.port == 0) variant.port = variant.grpc_port;
+}
+
 // Finds the model server in the variant's pod template: its position, its port and what it requests.
 void ReadServer(Fields& fields, Variant& variant) {
   std::string name;
   fields.Read("container", name, kReference);
   fields.Read("port", variant.port, kPort);
+  fields.Read("grpcPort", variant.grpc_port, kPort);
   fields.Check(variant.pools.empty() || fields.Has("template"), "template",
                "is required, since the variant lists pools");
   fields.Read("template", variant.pod_template);
@@ -123,7 +142,7 @@ void ReadServer(Fields& fields, Variant& variant) {
     variant.sidecar_requests = *whole;
     Add(variant.sidecar_requests, variant.requests, -1);
   }
-  if (variant.port == 0) variant.port = server->first_port;
+  FindPorts(*server, variant);
   fields.Check(variant.port > 0, "port", "is required, since the container lists no ports");
 }
 
@@ -298,6 +317,9 @@ void ReadSpec(Fields& spec, InferenceService& service) {
     fields.Check(service.service.name != service.name + kReplicasSuffix, "name",
                  "is taken by the replicas' headless Service");
     fields.Read("port", service.service.port, kPort);
+    fields.Read("grpcPort", service.service.grpc_port, kPort);
+    fields.Check(service.service.grpc_port != service.service.port, "grpcPort",
+                 "must differ from port, which takes gRPC too");
     fields.Read("annotations", service.service.annotations);
   });
   spec.Object("profiling",

@@ -67,6 +67,7 @@ struct Variant {
   std::string template_hash;
   size_t container = 0;  // The model server's position in the template.
   int port = 0;
+  int grpc_port = 0;   // Zero if the server has none. It is `port` too if the server has nothing else.
   Resources requests;  // The model server's resource requests, used until the variant is profiled.
   Resources sidecar_requests;
   int grace_seconds = 0;  // The termination grace period of its pods.
@@ -106,6 +107,7 @@ struct GatewaySettings {
 struct ServiceSettings {
   std::string name;
   int port = 80;
+  int grpc_port = 0;  // A second port that leads to the same place. Zero if there is none.
   Labels annotations;
 
   bool operator==(const ServiceSettings&) const = default;

@@ -56,6 +56,7 @@ void ReadGroup(Fields& fields, Plan& plan) {
   fields.Read("resources", group.resources);
   fields.Read("parameters", group.parameters);
   fields.Require("port", group.port, kPort);
+  fields.Read("grpcPort", group.grpc_port, kPort);
   fields.Require("replicas", group.replicas);
   fields.Read("share", group.share);
   fields.Read("retiring", group.retiring);
@@ -76,6 +77,7 @@ Json WriteGroup(const Group& group) {
                {"share", group.share},
                {"retiring", group.retiring},
                {"pricePerGBTransferred", group.price_per_gb}});
+  if (group.grpc_port > 0) json["grpcPort"] = group.grpc_port;
   return json;
 }
 

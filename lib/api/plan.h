@@ -13,6 +13,7 @@
 #include "lib/api/latency_curve.h"
 #include "lib/api/node_costs.h"
 #include "lib/api/resources.h"
+#include "lib/api/wires.h"
 
 namespace spillway {
 
@@ -65,11 +66,13 @@ struct Group : Backend {
   Resources resources;
   Labels parameters;
   int port = 0;
+  int grpc_port = 0;  // See Variant::grpc_port.
   int replicas = 0;
   double share = 0;         // This group's share of the planned capacity on nodes.
   bool retiring = false;    // Kept only until its replacement is Ready.
   double price_per_gb = 0;  // The price of the bytes sent to the group and received from it.
 
+  [[nodiscard]] Wires wires() const { return WiresAt(port, grpc_port); }
   // Whether it runs beside the fleet that the service needs, for a rollout.
   [[nodiscard]] bool IsExtra() const { return retiring || side == Side::kNew; }
   // Whether `other` runs the same variant on the same resources, whatever its revision.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/api/inference_service.h"
 #include "lib/convert/engine_flags.h"
 #include "lib/convert/pods.h"
 #include "lib/convert/workload.h"
@@ -15,11 +16,14 @@ struct Port {
   int number = 0;
   std::string container;  // Empty if none declares it.
   Json named;             // The Service's port, or else the container's.
+  bool is_grpc = false;   // Whether either is named so.
 
+  [[nodiscard]] bool IsForMetrics() const {
+    return TextAt(named, "/name").find("metrics") != std::string::npos;
+  }
   [[nodiscard]] bool SaysHttp() const {
     const std::string name = TextAt(named, "/name");
-    return name.starts_with("http") && !name.starts_with("https") &&
-           name.find("metrics") == std::string::npos;
+    return name.starts_with("http") && !name.starts_with("https") && !IsForMetrics();
   }
 };
 
@@ -29,7 +33,7 @@ std::vector<Port> DeclaredPorts(const Json& pod) {
   std::vector<Port> ports;
   for (const Json& container : At(pod, "/spec/containers")) {
     for (const Json& port : At(container, "/ports"))
-      ports.push_back({NumberOf(port, "/containerPort"), TextAt(container, "/name"), port});
+      ports.push_back({NumberOf(port, "/containerPort"), TextAt(container, "/name"), port, IsGrpc(port)});
   }
   return ports;
 }
@@ -39,8 +43,8 @@ Port Behind(const Json& port, const std::vector<Port>& declared) {
   const Json& target = At(port, port.contains("targetPort") ? "/targetPort" : "/port");
   const auto found = std::ranges::find_if(
       declared, [&](const Port& each) { return target == each.number || target == At(each.named, "/name"); });
-  if (found == declared.end()) return {NumberOf(target, ""), "", port};
-  return {found->number, found->container, port};
+  if (found == declared.end()) return {NumberOf(target, ""), "", port, IsGrpc(port)};
+  return {found->number, found->container, port, IsGrpc(port) || found->is_grpc};
 }
 
 // The ports that the Services lead to, or else all that are declared.
@@ -64,9 +68,12 @@ Result<Port> ChoosePort(const std::vector<Port>& declared, const std::vector<Jso
   std::vector<std::string> numbers;
   numbers.reserve(ports.size());
   for (const Port& port : ports) numbers.push_back(std::to_string(port.number));
-  std::erase_if(ports, [](const Port& port) { return IsGrpc(port.named); });
-  if (ports.empty())
-    return Fail("it serves gRPC, and Spillway only HTTP; if it has an HTTP port, give --port");
+  const auto is_grpc = [](const Port& port) { return port.is_grpc; };
+  if (std::ranges::any_of(ports, [](const Port& port) { return !port.is_grpc && !port.IsForMetrics(); })) {
+    std::erase_if(ports, is_grpc);
+  } else if (std::ranges::any_of(ports, is_grpc)) {
+    std::erase_if(ports, std::not_fn(is_grpc));
+  }
   if (!options.container.empty() && std::ranges::count(ports, options.container, &Port::container) > 0)
     std::erase_if(ports, [&](const Port& port) { return port.container != options.container; });
   if (ports.size() > 1) std::erase_if(ports, [](const Port& port) { return !port.SaysHttp(); });
@@ -87,11 +94,15 @@ std::vector<Json> ServicesOf(const Json& pod, const Neighbours& neighbours) {
 void ReadService(Original service, const std::vector<Port>& declared, Workload& workload) {
   for (const Json& port : service.Take("/spec/ports")) {
     const bool is_first = At(workload.spec, "/service/port").is_null();
-    if (is_first && Behind(port, declared).number == workload.port) {
+    const int behind = Behind(port, declared).number;
+    if (is_first && behind == workload.port && behind != workload.grpc_port) {
       workload.spec["service"]["port"] = At(port, "/port");
+    } else if (behind == workload.grpc_port && behind > 0 &&
+               At(workload.spec, "/service/grpcPort").is_null()) {
+      workload.spec["service"]["grpcPort"] = At(port, "/port");
     } else {
       service.Drop(std::format("port {}", NumberOf(port, "/port")),
-                   "the gateway has one port, for the model");
+                   "the gateway has ports only for the model");
     }
   }
   // The API server fills these in.
@@ -153,7 +164,17 @@ Result<> ReadServer(const Original& original, const Neighbours& neighbours, cons
   if (!port.ok()) return port.error();
   workload.port = port->number;
   workload.container = port->container;
+  std::vector<Port> others = Candidates(declared, services);
+  others.insert(others.begin(), *port);
+  const auto grpc = std::ranges::find_if(
+      others, [&](const Port& each) { return each.is_grpc && each.container == port->container; });
+  if (grpc != others.end()) workload.grpc_port = grpc->number;
   for (const Json& service : services) ReadService(original.Beside(service), declared, workload);
+  // The first port takes gRPC too, and by default it is 80.
+  const Json& service = At(workload.spec, "/service");
+  if (service.contains("grpcPort") &&
+      service["grpcPort"] == service.value("port", Json(ServiceSettings().port)))
+    workload.spec["service"].erase("grpcPort");
   return {};
 }
 

@@ -99,6 +99,7 @@ Json VariantOf(Workload workload, const Options& options) {
   }
   if (pod["metadata"].empty()) pod.erase("metadata");
   Json variant = {{"name", "original"}, {"pools", options.pools}, {"port", workload.port}, {"template", pod}};
+  if (workload.grpc_port > 0) variant["grpcPort"] = workload.grpc_port;
   if (At(pod, "/spec/containers").size() > 1) variant["container"] = workload.container;
   return variant;
 }

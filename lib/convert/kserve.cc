@@ -11,6 +11,7 @@ namespace spillway::convert {
 namespace {
 
 constexpr int kUsualPort = 8080;
+constexpr int kUsualGrpcPort = 8081;
 
 // Whether its pods are a plain Deployment's, as under KServe's Standard mode.
 bool TakeIsStandard(Original& original, const Options& options) {
@@ -39,17 +40,16 @@ std::string ModelNameOf(const Json& server, std::string name) {
 }
 
 // Requests go to a transformer that shares the pod, and else to the server.
-Result<int> PortOf(const Predictor& predictor, const Options& options) {
-  if (options.port > 0) return options.port;
+void FindPorts(const Predictor& predictor, const Options& options, Workload& workload) {
   const Json& containers = At(predictor.pod, "/spec/containers");
   const Json& transformer = Named(containers, kTransformerContainer);
   const Json& port =
       At(transformer.is_null() ? Named(containers, predictor.server) : transformer, "/ports/0");
-  if (IsGrpc(port) || predictor.protocol.starts_with("grpc")) {
-    return Fail(
-        "it serves gRPC, and Spillway only HTTP; KServe's own runtimes have that too, with --port 8080");
-  }
-  return port.is_object() ? port.value("containerPort", kUsualPort) : kUsualPort;
+  const bool is_grpc = IsGrpc(port) || predictor.protocol.starts_with("grpc");
+  const int usual = is_grpc ? kUsualGrpcPort : kUsualPort;
+  const int own = port.is_object() ? port.value("containerPort", usual) : usual;
+  workload.port = options.port > 0 ? options.port : own;
+  if (is_grpc) workload.grpc_port = own;
 }
 
 bool IsForKServe(std::string_view key) {
@@ -131,16 +131,15 @@ Result<Workload> ReadKServe(Original& original, Sources& sources, const Options&
   }
   Result<Predictor> predictor = ReadPredictor(original, sources, options);
   if (!predictor.ok()) return predictor.error();
-  const Result<int> port = PortOf(*predictor, options);
-  if (!port.ok()) return port.error();
 
   Workload workload{.target = name + "-predictor",
                     .pod = predictor->pod,
                     .container = predictor->server,
-                    .port = *port,
+
                     .protocol = predictor->protocol.ends_with("v2") ? "OpenInference" : "KServeV1",
                     .model = ModelNameOf(predictor->Server(), name),
                     .spec = {{"limits", TakeLimits(original, standard)}}};
+  FindPorts(*predictor, options, workload);
   for (Json& container : workload.pod["spec"]["containers"])
     Overlay(container["env"], Json::array({{{"name", "INFERENCE_SERVICE_NAME"}, {"value", name}}}));
   ReadPodMetadata(original, workload.pod);

@@ -44,6 +44,7 @@ struct Workload {
   Json pod;            // The pod template of `target`.
   std::string container;
   int port = 0;
+  int grpc_port = 0;  // See Variant::grpc_port.
   std::string protocol;
   std::string model;
   Json spec = Json::object();  // The fields of an InferenceService's spec that its settings become.

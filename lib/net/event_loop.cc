@@ -18,7 +18,15 @@ EventLoop::EventLoop()
       epoch_(TimePoint(std::chrono::system_clock::now()) -
              std::chrono::steady_clock::now().time_since_epoch()) {}
 
-EventLoop::~EventLoop() = default;
+EventLoop::~EventLoop() {
+  const std::scoped_lock lock(mailbox_->mutex_);
+  mailbox_->loop_ = nullptr;
+}
+
+void Mailbox::Post(std::function<void()> task) {
+  const std::scoped_lock lock(mutex_);
+  if (loop_ != nullptr) loop_->Post(std::move(task));
+}
 
 void EventLoop::Run() {
   const auto keep_running = asio::make_work_guard(*context_);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 
 #include "lib/api/units.h"
 
@@ -10,6 +11,23 @@ class io_context;  // NOLINT(readability-identifier-naming): Asio's name.
 }
 
 namespace spillway::net {
+
+class EventLoop;
+
+// The way to post to a loop for threads that may outlive it.
+class Mailbox {
+ public:
+  explicit Mailbox(EventLoop& loop) : loop_(&loop) {}
+
+  // Like EventLoop::Post, but drops `task` if the loop has gone.
+  void Post(std::function<void()> task);
+
+ private:
+  friend class EventLoop;
+
+  std::mutex mutex_;
+  EventLoop* loop_;
+};
 
 // Runs callbacks one at a time on the thread that calls Run. Whatever is built on a loop belongs to that
 // thread, and must be destroyed before the loop is.
@@ -31,10 +49,12 @@ class EventLoop {
   [[nodiscard]] TimePoint Now() const { return epoch_ + std::chrono::steady_clock::now().time_since_epoch(); }
 
   [[nodiscard]] boost::asio::io_context& context() { return *context_; }
+  [[nodiscard]] const std::shared_ptr<Mailbox>& mailbox() const { return mailbox_; }
 
  private:
   std::unique_ptr<boost::asio::io_context> context_;
   TimePoint epoch_;
+  std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>(*this);
 };
 
 // Calls back once at a time that may keep changing. Putting it off costs no system call, so it suits a

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "lib/net/http2/grpc_client.h"
 #include "lib/net/http_reader.h"
 #include "lib/net/socket.h"
 
@@ -42,7 +43,7 @@ struct HttpClient::Pool : std::enable_shared_from_this<Pool> {
         url(server),
         authority(server.Authority()),
         options(client_options),
-        connector(Connector::Make(loop, url)) {}
+        connector(Connector::Make(loop, url, Speaks::kHttp1)) {}
 
   void Connect(std::shared_ptr<HttpCall> call);
 
@@ -186,7 +187,7 @@ class Connection final : public Socket::Owner, public std::enable_shared_from_th
     HttpReader::Message& message = reader_->message();
     Response response{
         .status = message.status, .headers = std::move(message.headers), .body = std::move(message.body)};
-    const bool reusable = message.keep_alive && pool_->open && !writing_ && !reader_->HasUnparsedBytes();
+    const bool reusable = message.keep_alive && pool_->open && !writing_ && reader_->Unparsed().empty();
     const auto call = reusable ? TakeCall() : Close();
     if (reusable) {
       reused_ = true;
@@ -272,6 +273,15 @@ void HttpCall::Resume() {
   if (connection != nullptr) connection->Resume();
 }
 
+RequestView ViewOf(const Request& request, bool repeatable) {
+  return {.method = request.method,
+          .target = request.target,
+          .headers = request.headers.text(),
+          .body = request.body,
+          .repeatable = repeatable,
+          .carriage = request.carriage};
+}
+
 HttpClient::HttpClient(EventLoop& loop, const Url& url, ClientOptions options)
     : pool_(std::make_shared<Pool>(loop, url, options)) {}
 
@@ -281,6 +291,10 @@ HttpClient::~HttpClient() {
 }
 
 Call HttpClient::Send(const RequestView& request, Seconds timeout, std::shared_ptr<Receiver> receiver) {
+  if (request.carriage.is_grpc) {
+    if (!grpc_) grpc_ = std::make_unique<GrpcClient>(pool_->loop, pool_->url, pool_->options);
+    return grpc_->Send(request, timeout, std::move(receiver));
+  }
   const bool small = request.body.size() <= kSmallBody;
   auto call = std::make_shared<HttpCall>();
   call->head = Head(*pool_, request, small ? request.body.size() : 0);

@@ -36,7 +36,11 @@ struct RequestView {
   std::string_view headers;  // The text of a Headers.
   std::string_view body;
   bool repeatable = true;  // Whether it may be sent again though the server may have run it.
+  Carriage carriage;
 };
+
+// The view of `request`.
+RequestView ViewOf(const Request& request, bool repeatable = true);
 
 // A handle on a call in progress. It may be dropped, and does nothing once the call has ended.
 class Call {
@@ -52,7 +56,7 @@ class Call {
   Call() = default;
   explicit Call(std::weak_ptr<Control> control) : control_(std::move(control)) {}
 
-  // Cancels the call by closing its connection, which is the only way that HTTP/1.1 has to tell the server.
+  // Cancels the call. In HTTP/1.1 that closes its connection, which is the only way to tell the server.
   void Cancel() const { Do(&Control::Cancel); }
   // Stops and restarts the pieces of a streamed answer.
   void Pause() const { Do(&Control::Pause); }
@@ -72,10 +76,12 @@ struct ClientOptions {
   size_t max_body_bytes = size_t{256} << 20;  // The limit on an answer that is not streamed.
 };
 
-// Calls one HTTP/1.1 server, over as many kept-alive connections as there are calls at once. If a kept
-// connection turns out to be closed before any of the answer arrives, a repeatable call is sent once more on
-// a new one. A call that is not repeatable avoids connections that have idled long enough for the server to
-// close them. Calls in progress outlive the client.
+class GrpcClient;
+
+// Calls one server. GrpcClient makes the gRPC calls. The rest are HTTP/1.1, over as many kept-alive
+// connections as there are calls at once. If a kept connection turns out to be closed before any of the
+// answer arrives, a repeatable call is sent once more on a new one. A call that is not repeatable avoids
+// connections that have idled long enough for the server to close them. Calls in progress outlive the client.
 class HttpClient {
  public:
   using Done = std::function<void(Result<Response>)>;
@@ -92,6 +98,7 @@ class HttpClient {
 
  private:
   std::shared_ptr<Pool> pool_;
+  std::unique_ptr<GrpcClient> grpc_;  // Made for the first such call.
 };
 
 // Keeps a request while it is sent, and passes the whole answer to a callback.
@@ -100,12 +107,7 @@ class OwningReceiver final : public Receiver {
   OwningReceiver(Request request, HttpClient::Done done)
       : request_(std::move(request)), done_(std::move(done)) {}
 
-  [[nodiscard]] RequestView View() const {
-    return {.method = request_.method,
-            .target = request_.target,
-            .headers = request_.headers.text(),
-            .body = request_.body};
-  }
+  [[nodiscard]] RequestView View() const { return ViewOf(request_); }
   void OnDone(Result<Response> response) override { done_(std::move(response)); }
 
  private:

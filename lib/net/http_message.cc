@@ -57,9 +57,8 @@ std::map<std::string, std::string> Headers::Combined() const {
   return values;
 }
 
-Headers::Field Headers::FieldAt(size_t offset) const {
-  std::string_view line = text().substr(offset);
-  line = line.substr(0, line.find('\n') + 1);
+Headers::Field Headers::FirstIn(std::string_view text) {
+  const std::string_view line = text.substr(0, text.find('\n') + 1);
   const size_t colon = line.find(':');
   return {
       .name = line.substr(0, colon), .value = line.substr(colon + 2, line.size() - colon - 4), .line = line};

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "lib/api/units.h"
 
 namespace spillway::net {
 
@@ -42,9 +45,14 @@ class Headers {
 
   template <typename Visitor>
   void ForEach(Visitor visit) const {
-    for (size_t at = 0; at < text_.size();) {
-      const Field field = FieldAt(at);
-      at += field.line.size();
+    ForEachIn(text_, visit);
+  }
+  // Visits the fields in the text() of some Headers.
+  template <typename Visitor>
+  static void ForEachIn(std::string_view text, Visitor visit) {
+    while (!text.empty()) {
+      const Field field = FirstIn(text);
+      text.remove_prefix(field.line.size());
       visit(field);
     }
   }
@@ -62,9 +70,19 @@ class Headers {
   }
 
  private:
-  [[nodiscard]] Field FieldAt(size_t offset) const;
+  static Field FirstIn(std::string_view text);
+  [[nodiscard]] Field FieldAt(size_t offset) const { return FirstIn(text().substr(offset)); }
 
   std::string text_;
+};
+
+class Pipe;
+
+// How a request is to travel, beyond what its head says.
+struct Carriage {
+  bool is_grpc = false;         // It goes over HTTP/2, and its body is a series of messages.
+  TimePoint deadline = kNever;  // When its client gives up, if that has said.
+  std::shared_ptr<Pipe> rest;   // Set if the client had not ended the body. Has what it sends later.
 };
 
 struct Request {
@@ -72,12 +90,16 @@ struct Request {
   std::string target;  // The path and the query.
   Headers headers;
   std::string body;
+  Carriage carriage;
 };
 
 struct Response {
-  int status = 200;
+  int status = 200;  // For gRPC, the HTTP status that means what its own does.
   Headers headers;
   std::string body;
+  Headers trailers;  // Only gRPC has these, and always.
+
+  [[nodiscard]] bool is_grpc() const { return !trailers.text().empty(); }
 };
 
 // Bodies up to this size are copied behind their head, which is cheaper than a gathered write.

@@ -134,7 +134,8 @@ class Reader final : public HttpReader {
   Result<Progress> Advance(size_t max_body_bytes) override {
     max_body_bytes_ = max_body_bytes;
     if (!Beast().is_header_done()) return Parse();
-    if (!streaming_ && std::max(Length(), message_.body.size()) > max_body_bytes_) return BodyTooLarge();
+    if (!streaming_ && std::max(Length(), message_.body.size()) > max_body_bytes_)
+      return BodyTooLarge(max_body_bytes_);
     if (streaming_ || !message_.length) return Parse();
 
     in_place_ = true;
@@ -150,7 +151,9 @@ class Reader final : public HttpReader {
   [[nodiscard]] bool EndsAtEof() const override {
     return parser_ && parser_->is_header_done() && parser_->need_eof();
   }
-  [[nodiscard]] bool HasUnparsedBytes() const override { return start_ < end_; }
+  [[nodiscard]] std::string_view Unparsed() const override {
+    return {buffer_.data() + start_, end_ - start_};
+  }
   [[nodiscard]] size_t BodyBytes() const override { return in_place_ ? filled_ : message_.body.size(); }
   Message& message() override { return message_; }
 
@@ -166,19 +169,14 @@ class Reader final : public HttpReader {
       error_code error;
       start_ += Beast().put(boost::asio::const_buffer(&buffer_[start_], end_ - start_), error);
       if (error == http::error::header_limit || (error && end_ - start_ >= max_head_bytes_)) {
-        return Error{.message = std::format("the headers are larger than {} bytes", max_head_bytes_),
-                     .code = 431};
+        return HeadTooLarge(max_head_bytes_);
       }
       if (error == http::error::need_more) break;
       if (error) return Error{.message = "malformed HTTP: " + error.message(), .code = 400};
       if (in_head) return Progress::kHead;
     }
-    if (!streaming_ && message_.body.size() > max_body_bytes_) return BodyTooLarge();
+    if (!streaming_ && message_.body.size() > max_body_bytes_) return BodyTooLarge(max_body_bytes_);
     return Beast().is_done() ? Progress::kComplete : Progress::kNeedsMore;
-  }
-
-  [[nodiscard]] Error BodyTooLarge() const {
-    return {.message = std::format("the body is larger than {} bytes", max_body_bytes_), .code = 413};
   }
 
   std::span<char> SpaceInBody() {
@@ -212,6 +210,14 @@ class Reader final : public HttpReader {
 };
 
 }  // namespace
+
+Error HeadTooLarge(size_t limit) {
+  return {.message = std::format("the headers are larger than {} bytes", limit), .code = 431};
+}
+
+Error BodyTooLarge(size_t limit) {
+  return {.message = std::format("the body is larger than {} bytes", limit), .code = 413};
+}
 
 std::unique_ptr<HttpReader> HttpReader::Make(Reads reads, size_t max_head_bytes) {
   if (reads == Reads::kRequests) return std::make_unique<Reader<true>>(max_head_bytes);

@@ -45,10 +45,14 @@ class HttpReader {
   // Whether the end of the stream completes the message, rather than cutting it short.
   [[nodiscard]] virtual bool EndsAtEof() const = 0;
 
-  [[nodiscard]] virtual bool HasUnparsedBytes() const = 0;
+  [[nodiscard]] virtual std::string_view Unparsed() const = 0;
   // The bytes of the message's body that have arrived.
   [[nodiscard]] virtual size_t BodyBytes() const = 0;
   virtual Message& message() = 0;
 };
+
+// The refusals of a message that is past a limit.
+Error HeadTooLarge(size_t limit);
+Error BodyTooLarge(size_t limit);
 
 }  // namespace spillway::net

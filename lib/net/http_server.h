@@ -5,46 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "lib/net/buffers.h"
 #include "lib/net/event_loop.h"
-#include "lib/net/http_message.h"
+#include "lib/net/responder.h"
 
 namespace spillway::net {
 
-class ServerConnection;
-
-// The means to answer one request: by one call of Send, or by StartStream, SendPiece and EndStream. If it is
-// destroyed before then the connection is cut, so that the client cannot take a part for the whole. Once the
-// client has gone every call does nothing.
-class Responder {
- public:
-  Responder() = default;
-  explicit Responder(std::shared_ptr<ServerConnection> connection) : connection_(std::move(connection)) {}
-  Responder(Responder&&) noexcept = default;
-  Responder& operator=(Responder&& other) noexcept;
-  ~Responder();
-
-  // `headers` is the text of a Headers.
-  void Send(int status, std::string_view headers, std::string body);
-  void Send(Response response) { Send(response.status, response.headers.text(), std::move(response.body)); }
-
-  void StartStream(int status, std::string_view headers);
-  // Sends `piece`, buffering what the client has not read yet. Returns false if the buffer has reached one
-  // client's limit, and then calls `caught_up` once the client has read it all.
-  bool SendPiece(std::string_view piece, std::function<void()> caught_up);
-  void EndStream();
-
-  // Calls `callback` if the client goes away unanswered while this Responder exists.
-  void OnAbandoned(std::function<void()> callback);
-  // Counts `bytes` more against the server's limit on buffered bytes, for as long as the request's own body
-  // counts. Fails if they do not fit.
-  Result<> Reserve(size_t bytes);
-  // Counts this request and its answer against `buffers`, in place of the server's. Fails if the request does
-  // not fit there.
-  Result<> CountAgainst(std::shared_ptr<Buffers> buffers);
-
- private:
-  std::shared_ptr<ServerConnection> connection_;
+// What a gRPC request must have sent before the handler gets it.
+enum class Awaited : uint8_t {
+  kEnd,           // All of it.
+  kFirstMessage,  // Its first message, after which it may stay open.
+  kUnknown,       // The same, unless it sends none at once: then it may be waiting for the server to speak.
 };
 
 struct ServerOptions {
@@ -52,7 +22,7 @@ struct ServerOptions {
   int port = 0;  // 0 takes any free port.
 
   size_t max_head_bytes = size_t{32} << 10;
-  size_t max_body_bytes = size_t{64} << 20;
+  size_t max_body_bytes = size_t{64} << 20;       // For gRPC, also the limit on each message of a stream.
   size_t max_buffered_bytes = size_t{256} << 20;  // The limit of the server's Buffers.
   size_t max_connections = 16'384;
   Seconds idle_timeout = 620s;  // Longer than that of the cloud load balancers, so that they close first.
@@ -65,17 +35,39 @@ struct ServerOptions {
   Seconds transfer_timeout = 10s;
   double min_bytes_per_second = 16'384;
 
+  // The calls at once on one HTTP/2 connection. More wait unseen in their client, so it is above what a
+  // service's queue usually holds.
+  uint32_t max_streams = 4096;
+  // A Service balances connections, and a gRPC client keeps one for ever. It is asked for a new one after
+  // this long, so that new pods get their part.
+  Seconds max_connection_age = 5min;
+  std::function<Awaited(std::string_view method)> awaited = [](std::string_view) {
+    return Awaited::kUnknown;
+  };
+
   // Makes the answer to a request that breaks a limit or is not HTTP. The error's code is the status.
   std::function<Response(const Error&)> refuse = [](const Error& error) {
     return Response{.status = error.code, .body = error.message};
   };
 };
 
-// An HTTP/1.1 server. Destroying it cuts its connections.
+// A server of HTTP/1.1 and, on the same port, HTTP/2 without TLS. Destroying it cuts its connections.
 class HttpServer {
  public:
   using Handler = std::function<void(Request, Responder)>;
   struct State;
+  // The way in for requests that a server on another thread has read. It may outlive this server.
+  class Entrance {
+   public:
+    // `loop` is the calling thread's.
+    void HandOver(EventLoop& loop, Request request, Responder responder) const;
+
+   private:
+    friend class HttpServer;
+
+    std::shared_ptr<Mailbox> mailbox_;
+    std::weak_ptr<State> server_;
+  };
 
   static Result<std::unique_ptr<HttpServer>> Listen(EventLoop& loop, ServerOptions options, Handler handler);
   explicit HttpServer(std::shared_ptr<State> state) : state_(std::move(state)) {}
@@ -90,6 +82,7 @@ class HttpServer {
   void Drain(std::function<void()> done);
 
   [[nodiscard]] int port() const;
+  [[nodiscard]] Entrance entrance() const;
   [[nodiscard]] size_t connections() const;
   // The server's count of buffered bytes. When the limit is reached, the server disconnects clients that hold
   // many bytes and transfer them slowly.

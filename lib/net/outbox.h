@@ -25,6 +25,11 @@ class Outbox {
 
   // Loads `next` with more bytes if it is empty. Returns false if everything has been written.
   bool Advance();
+  // Whether nothing follows `piece`, which is the part of `next` that goes first.
+  [[nodiscard]] bool IsLast(std::string_view piece) const {
+    return piece.size() == next.size() && backlog_.empty() && text_.empty() &&
+           (sending_body_ || body_.empty());
+  }
   // The bytes held in memory, including the written part of the pieces that are being sent.
   [[nodiscard]] size_t bytes() const {
     return backlog_bytes_ + text_.size() + sending_.size() + body_.size();

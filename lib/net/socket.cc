@@ -211,12 +211,15 @@ class Dial : public std::enable_shared_from_this<Dial> {
 
 class TcpConnector final : public Connector {
  public:
-  TcpConnector(EventLoop& loop, Url url) : loop_(loop), url_(std::move(url)) {
+  TcpConnector(EventLoop& loop, Url url, Speaks speaks) : loop_(loop), url_(std::move(url)) {
     if (!url_.tls) return;
     trust_ = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
     trust_->set_verify_mode(asio::ssl::verify_peer);
     SSL_CTX_set_min_proto_version(trust_->native_handle(), TLS1_2_VERSION);
     trust_->set_default_verify_paths();
+    constexpr std::array<unsigned char, 3> kOnlyHttp2{2, 'h', '2'};
+    if (speaks == Speaks::kHttp2)
+      SSL_CTX_set_alpn_protos(trust_->native_handle(), kOnlyHttp2.data(), kOnlyHttp2.size());
   }
 
   void Connect(Seconds timeout, Done done) override {
@@ -239,8 +242,8 @@ Result<std::unique_ptr<Listener>> Listener::Open(EventLoop& loop, const std::str
   return Fail("cannot listen on {} port {}: {}", address, port, error.code().message());
 }
 
-std::unique_ptr<Connector> Connector::Make(EventLoop& loop, const Url& url) {
-  return std::make_unique<TcpConnector>(loop, url);
+std::unique_ptr<Connector> Connector::Make(EventLoop& loop, const Url& url, Speaks speaks) {
+  return std::make_unique<TcpConnector>(loop, url, speaks);
 }
 
 }  // namespace spillway::net

@@ -49,13 +49,15 @@ class Listener {
   virtual void AcceptWaiting() = 0;
 };
 
+enum class Speaks : uint8_t { kHttp1, kHttp2 };
+
 // Opens connections to one server. Over TLS it verifies the certificate and the host's name.
 class Connector {
  public:
   using Done = std::function<void(Result<std::unique_ptr<Socket>>)>;
 
   // Trusts the system's certificates, or those that SSL_CERT_FILE or SSL_CERT_DIR names.
-  static std::unique_ptr<Connector> Make(EventLoop& loop, const Url& url);
+  static std::unique_ptr<Connector> Make(EventLoop& loop, const Url& url, Speaks speaks);
   virtual ~Connector() = default;
 
   // Calls `done` exactly once, and never before returning.

@@ -1,4 +1,4 @@
-spillway_part(protocols USES text)
+spillway_part(protocols USES text PRIVATE protobuf::libprotobuf-lite)
 
 add_executable(protocols_fuzz EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/protocols/fuzz/fuzz.cc)
 target_link_libraries(protocols_fuzz PRIVATE spillway_protocols)

@@ -7,14 +7,6 @@
 
 namespace spillway::protocols {
 
-// The converters append one element, and return false if it has no exact form on the other side.
-struct Datatype {
-  std::string_view quoted;
-  size_t width;  // Zero for BYTES, whose elements each start with their length.
-  bool (*to_text)(std::string_view bytes, std::string& text);
-  bool (*to_binary)(std::string_view text, std::string& bytes);
-};
-
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "binary tensors are little-endian");
@@ -223,6 +215,13 @@ Result<> Elements::AppendText(std::string& text) const {
     if (!rest.data_.empty()) text += ',';
   }
   return {};
+}
+
+Result<std::string_view> Elements::AsBinary(std::forward_list<std::string>& storage) const {
+  if (is_binary_) return data_;
+  if (const Result<> appended = AppendBinary(storage.emplace_front()); !appended.ok())
+    return appended.error();
+  return std::string_view(storage.front());
 }
 
 Result<> Elements::AppendBinary(std::string& bytes) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include <forward_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +11,14 @@
 
 namespace spillway::protocols {
 
-struct Datatype;
+// An Open Inference datatype. The converters append one element, and return false if it has no exact form on
+// the other side.
+struct Datatype {
+  std::string_view quoted;
+  size_t width;  // Zero for BYTES, whose elements each start with their length.
+  bool (*to_text)(std::string_view bytes, std::string& text);
+  bool (*to_binary)(std::string_view text, std::string& bytes);
+};
 
 // The Open Inference datatype whose JSON string, quotes included, is `quoted`; null if there is none.
 const Datatype* FindDatatype(std::string_view quoted);
@@ -40,8 +48,11 @@ class Elements {
   // failure may leave some appended.
   Result<> AppendText(std::string& text) const;
   Result<> AppendBinary(std::string& bytes) const;
+  // The elements in binary: their own bytes, or else a string that is added to `storage`.
+  Result<std::string_view> AsBinary(std::forward_list<std::string>& storage) const;
 
   [[nodiscard]] bool is_binary() const { return is_binary_; }
+  [[nodiscard]] std::string_view data() const { return data_; }
   [[nodiscard]] size_t size_in_bytes() const { return data_.size(); }
 
  private:

@@ -50,6 +50,11 @@ size_t SkipNumbers(std::string_view text, size_t at, size_t& commas) {
   return at;
 }
 
+// Whether JSON writes `text` as it is.
+bool IsPlain(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
+}
+
 }  // namespace
 
 JsonValue::JsonValue(std::string_view document) : document_(document) {
@@ -175,6 +180,7 @@ void AppendField(std::string& json, std::string_view key, std::string_view value
 }
 
 std::optional<std::string> Quote(std::string_view text) try {
+  if (IsPlain(text)) return std::string("\"").append(text).append("\"");
   return Json(text).dump();
 } catch (const Json::type_error&) {
   return std::nullopt;
@@ -182,6 +188,9 @@ std::optional<std::string> Quote(std::string_view text) try {
 
 std::optional<std::string> Unquote(std::string_view json) {
   if (!json.starts_with('"')) return std::nullopt;
+  if (const std::string_view inside = json.substr(1, json.size() - 2);
+      json.size() > 1 && json.ends_with('"') && IsPlain(inside))
+    return std::string(inside);
   const Json text = Json::parse(json, nullptr, false);
   return text.is_string() ? std::optional(text.get<std::string>()) : std::nullopt;
 }

@@ -145,8 +145,8 @@ class ModelStatus final : public Query {
 
 class KServeV1Protocol final : public Protocol {
  public:
-  [[nodiscard]] Result<std::unique_ptr<Query>> Read(const Incoming& request,
-                                                    std::string_view model) const override {
+  [[nodiscard]] Result<std::unique_ptr<Query>> ReadRest(const Incoming& request,
+                                                        std::string_view model) const override {
     const std::string_view path = PathOf(request.target);
     std::unique_ptr<Query> query = PassThrough(request);
     if (!path.starts_with(kModels)) return query;

@@ -198,7 +198,7 @@ class StoredResponse final : public Query {
   }
 
   [[nodiscard]] const Prompt* prompt() const override { return &prompt_; }
-  [[nodiscard]] std::string Target(std::string_view /*server_model*/) const override {
+  [[nodiscard]] std::string Target(const Translation& /*translation*/) const override {
     return Splice(target, id_, SplitMark(id_).first);
   }
   [[nodiscard]] std::optional<Body> TranslateReply(BodyView reply,
@@ -247,8 +247,8 @@ Result<std::unique_ptr<Query>> ReadRoute(const Incoming& request, std::string_vi
 
 class LanguageModelProtocol final : public Protocol {
  public:
-  [[nodiscard]] Result<std::unique_ptr<Query>> Read(const Incoming& request,
-                                                    std::string_view model) const override {
+  [[nodiscard]] Result<std::unique_ptr<Query>> ReadRest(const Incoming& request,
+                                                        std::string_view model) const override {
     Result<std::unique_ptr<Query>> query = ReadRoute(request, model);
     if (query.ok()) (*query)->target = request.target;
     return query;

@@ -287,8 +287,8 @@ Result<std::unique_ptr<Query>> ReadGet(const Incoming& request, std::string_view
 
 class OpenAiProtocol final : public Protocol {
  public:
-  [[nodiscard]] Result<std::unique_ptr<Query>> Read(const Incoming& request,
-                                                    std::string_view model) const override {
+  [[nodiscard]] Result<std::unique_ptr<Query>> ReadRest(const Incoming& request,
+                                                        std::string_view model) const override {
     if (request.method != "POST" && request.method != "GET") return PassThrough(request);
     Result<std::unique_ptr<Query>> query =
         request.method == "POST" ? ReadPost(request, model) : ReadGet(request, model);

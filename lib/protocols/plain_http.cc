@@ -7,8 +7,8 @@ namespace {
 
 class PlainHttpProtocol final : public Protocol {
  public:
-  [[nodiscard]] Result<std::unique_ptr<Query>> Read(const Incoming& request,
-                                                    std::string_view /*model*/) const override {
+  [[nodiscard]] Result<std::unique_ptr<Query>> ReadRest(const Incoming& request,
+                                                        std::string_view /*model*/) const override {
     std::unique_ptr<Query> query = PassThrough(request);
     query->purpose = Purpose::kInference;
     return query;

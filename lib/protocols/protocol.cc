@@ -1,12 +1,14 @@
 #include "lib/protocols/protocol.h"
 
 #include "lib/api/json.h"
+#include "lib/protocols/grpc/methods.h"
 #include "lib/protocols/json_text.h"
 #include "lib/protocols/model_path.h"
 
 namespace spillway::protocols {
 
-std::string Query::Target(std::string_view server_model) const {
+std::string Query::Target(const Translation& translation) const {
+  const std::string_view server_model = translation.server_model;
   std::string renamed(target);
   if (!model_in_target.empty() && model_in_target != server_model) {
     renamed.replace(model_in_target.data() - target.data(), model_in_target.size(), EscapePath(server_model));
@@ -54,6 +56,10 @@ size_t TotalRows(Queries members) {
   size_t rows = 0;
   for (const Query* member : members) rows += member->rows;
   return rows;
+}
+
+Result<std::unique_ptr<Query>> Protocol::ReadGrpc(const Incoming& request, std::string_view /*model*/) const {
+  return PassThroughGrpc(request);
 }
 
 std::string Protocol::ErrorBody(const Error& error) const { return Dump({{"error", error.message}}); }

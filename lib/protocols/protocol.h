@@ -10,6 +10,7 @@
 
 #include "lib/api/json.h"
 #include "lib/api/result.h"
+#include "lib/api/wires.h"
 
 // What the gateway and the profiler must know of each inference protocol. Nothing here does I/O, and numbers
 // are copied as the text or bytes that they came as. An Error's code is the HTTP status to answer with.
@@ -23,14 +24,18 @@ inline constexpr std::string_view kJsonLengthHeader = "Inference-Header-Content-
 struct BodyView {
   std::string_view bytes;
   std::optional<size_t> json_length;  // Set if binary tensors follow the JSON.
+  bool is_grpc = false;               // Whether it is gRPC messages, each with its prefix.
 };
 
 // Like BodyView, but owns its bytes.
 struct Body {
   std::string bytes;
   std::optional<size_t> json_length;
+  bool is_grpc = false;
 
-  [[nodiscard]] BodyView View() const { return {.bytes = bytes, .json_length = json_length}; }
+  [[nodiscard]] BodyView View() const {
+    return {.bytes = bytes, .json_length = json_length, .is_grpc = is_grpc};
+  }
 };
 
 // How the server that is to answer differs from what the client expects.
@@ -38,6 +43,7 @@ struct Translation {
   std::string_view client_model;
   std::string_view server_model;
   bool server_reads_binary = true;
+  bool over_grpc = false;  // Whether the server is called that way.
 
   [[nodiscard]] bool Renames() const { return client_model != server_model; }
 };
@@ -87,11 +93,13 @@ class Query {
   // What the request asks of a language model. Null unless LanguageModels() read it, and it is an inference.
   [[nodiscard]] virtual const Prompt* prompt() const { return nullptr; }
 
-  // The request's target as `server_model`'s server wants it.
-  [[nodiscard]] virtual std::string Target(std::string_view server_model) const;
+  // The request's target as the server wants it.
+  [[nodiscard]] virtual std::string Target(const Translation& translation) const;
 
   // For a request that is sent unmerged: the body to send to the server, and the successful reply to give to
-  // the client. Nullopt means that the original needs no change.
+  // the client. Nullopt means that the original needs no change or, between REST and gRPC, that a reply has
+  // no
+  // form on the other side.
   [[nodiscard]] virtual Result<std::optional<Body>> TranslateRequest(const Translation& translation) const;
   [[nodiscard]] virtual std::optional<Body> TranslateReply(BodyView reply,
                                                            const Translation& translation) const;
@@ -114,8 +122,12 @@ class Query {
                                             const Translation& translation) const;
 
   std::string_view target;
-  std::string_view model_in_target;  // The part of `target` that names the model, if any does.
-  std::string_view model_field;      // The JSON key under which a reply names the model, if any.
+  std::string_view model_in_target;      // The part of `target` that names the model, if any does.
+  std::string_view model_field;          // The JSON key under which a reply names the model, if any.
+  bool names_model_in_messages = false;  // Whether its messages and its reply's need a GrpcRenamer.
+  Wires wires = Wires::kRest;            // How a server may be called with it.
+  bool has_binary = false;     // Whether a REST server gets binary tensors, unless it cannot read those.
+  bool asks_if_ready = false;  // Whether it is a health check that only a server can answer.
   Purpose purpose = Purpose::kInference;
   bool repeatable = false;  // Whether the protocol promises that the request has no side effects.
   std::optional<SequenceStep> sequence;
@@ -150,8 +162,9 @@ class Protocol {
 
   // Parses a request. Refuses one for any model but `model`, and one that is plainly malformed. A request
   // that is merely unusual is sent unmerged, for the server to judge.
-  [[nodiscard]] virtual Result<std::unique_ptr<Query>> Read(const Incoming& request,
-                                                            std::string_view model) const = 0;
+  [[nodiscard]] Result<std::unique_ptr<Query>> Read(const Incoming& request, std::string_view model) const {
+    return request.body.is_grpc ? ReadGrpc(request, model) : ReadRest(request, model);
+  }
 
   // The JSON body of an error, as this protocol's clients expect it.
   [[nodiscard]] virtual std::string ErrorBody(const Error& error) const;
@@ -167,6 +180,13 @@ class Protocol {
   // Where to POST an inference, and where a GET succeeds once the model is loaded.
   [[nodiscard]] virtual std::string InferencePath(std::string_view model) const = 0;
   [[nodiscard]] virtual std::string ReadyPath(std::string_view model) const = 0;
+
+ private:
+  [[nodiscard]] virtual Result<std::unique_ptr<Query>> ReadRest(const Incoming& request,
+                                                                std::string_view model) const = 0;
+  // Any service may have a server that speaks gRPC too. By default its calls are not read.
+  [[nodiscard]] virtual Result<std::unique_ptr<Query>> ReadGrpc(const Incoming& request,
+                                                                std::string_view model) const;
 };
 
 const Protocol& OpenInference();

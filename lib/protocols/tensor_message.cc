@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
+#include "lib/protocols/grpc/tensors.h"
 #include "lib/protocols/json_text.h"
 
 namespace spillway::protocols {
 namespace {
-
-// No real model has this many tensors, and each tensor takes far more memory than its text.
-constexpr size_t kMaxTensors = 4096;
-// The limit on each text that describes a tensor. With kMaxTensors, it bounds the bytes that reading copies.
-constexpr size_t kMaxDescriptionBytes = 2048;
 
 Error Malformed(std::string_view why) { return {.message = std::string(why), .code = 400}; }
 
@@ -54,16 +50,7 @@ class TensorReader {
   }
 
   void ReadDimension(std::string_view text) {
-    const std::optional<uint32_t> size = ReadNumber<uint32_t>(text);
-    if (!size || tensor_.row_shape.size() + text.size() > kMaxDescriptionBytes) {
-      odd_ = true;
-    } else if (!tensor_.rows) {
-      tensor_.rows = *size;
-    } else {
-      tensor_.row_shape.append(",").append(text);
-      tensor_.row_elements =
-          std::min<size_t>(tensor_.row_elements * *size, UINT32_MAX);  // More than any body has.
-    }
+    if (!AddDimension(tensor_, ReadNumber<uint32_t>(text))) odd_ = true;
   }
 
   void ReadParameter(std::string_view name, std::string_view value) {
@@ -75,14 +62,8 @@ class TensorReader {
   }
 
   void Check(Elements elements) {
-    const std::optional<Elements::Census> census = elements.Count();
-    if (!census || odd_ || !has_shape_ || !tensor_.name.starts_with('"') ||
-        !tensor_.datatype.starts_with('"') ||
-        tensor_.name.size() + tensor_.datatype.size() > kMaxDescriptionBytes)
-      return;
-    tensor_.elements = elements;
-    tensor_.longest_element = census->longest;
-    tensor_.regular = census->count == tensor_.rows.value_or(1) * tensor_.row_elements;
+    if (!odd_ && has_shape_ && tensor_.name.starts_with('"') && tensor_.datatype.starts_with('"'))
+      SetElements(tensor_, elements);
   }
 
   Tensor& tensor_;
@@ -95,7 +76,28 @@ class TensorReader {
 
 }  // namespace
 
+bool AddDimension(Tensor& tensor, std::optional<uint32_t> size) {
+  if (!size || tensor.row_shape.size() > kMaxDescriptionBytes) return false;
+  if (!tensor.rows) {
+    tensor.rows = *size;
+  } else {
+    tensor.row_shape.append(",").append(std::to_string(*size));
+    tensor.row_elements =
+        std::min<size_t>(tensor.row_elements * *size, UINT32_MAX);  // More than any body has.
+  }
+  return true;
+}
+
+void SetElements(Tensor& tensor, const Elements& elements) {
+  const std::optional<Elements::Census> census = elements.Count();
+  if (!census || tensor.name.size() + tensor.datatype.size() > kMaxDescriptionBytes) return;
+  tensor.elements = elements;
+  tensor.longest_element = census->longest;
+  tensor.regular = census->count == tensor.rows.value_or(1) * tensor.row_elements;
+}
+
 Result<TensorMessage> ReadTensorMessage(BodyView body, std::string_view list) {
+  if (body.is_grpc) return ReadGrpcTensors(body.bytes, /*is_reply=*/list == "outputs");
   const size_t json_length = body.json_length.value_or(body.bytes.size());
   if (json_length > body.bytes.size())
     return Malformed("Inference-Header-Content-Length is longer than the body");
@@ -131,17 +133,16 @@ Result<TensorMessage> ReadTensorMessage(BodyView body, std::string_view list) {
   return message;
 }
 
-TensorMessageWriter::TensorMessageWriter(std::string_view list,
-                                         std::initializer_list<std::string_view> fields,
-                                         size_t expected_bytes) {
+RestWriter::RestWriter(std::string_view list, std::initializer_list<std::string_view> fields,
+                       size_t expected_bytes) {
   json_.reserve(expected_bytes);
   for (const std::string_view some : fields) json_ += some;
   AppendField(json_, list, "[");
   json_[0] = '{';
 }
 
-Result<> TensorMessageWriter::Add(const Tensor& tensor, std::optional<size_t> rows,
-                                  std::span<const Elements> parts, bool binary) {
+Result<> RestWriter::Add(const Tensor& tensor, std::optional<size_t> rows, std::span<const Elements> parts,
+                         bool binary) {
   const size_t json_before = json_.size();
   const size_t binary_before = binary_.size();
   Result<> written = Write(tensor, rows, parts, binary);
@@ -154,19 +155,21 @@ Result<> TensorMessageWriter::Add(const Tensor& tensor, std::optional<size_t> ro
   return written;
 }
 
-Result<> TensorMessageWriter::Write(const Tensor& tensor, std::optional<size_t> rows,
-                                    std::span<const Elements> parts, bool binary) {
+Result<> RestWriter::Write(const Tensor& tensor, std::optional<size_t> rows, std::span<const Elements> parts,
+                           bool binary) {
   if (json_.back() != '[') json_ += ',';
   json_.append(R"({"name":)").append(tensor.name).append(R"(,"shape":[)");
   if (rows) json_.append(std::to_string(*rows)).append(tensor.row_shape);
   json_.append(R"(],"datatype":)").append(tensor.datatype).append(tensor.fields);
 
   if (binary) {
-    const size_t before = binary_.size();
+    size_t size = 0;
     for (const Elements& part : parts) {
-      if (Result<> appended = part.AppendBinary(binary_); !appended.ok()) return appended;
+      const Result<std::string_view> bytes = part.AsBinary(converted_);
+      if (!bytes.ok()) return bytes.error();
+      size += binary_.emplace_back(*bytes).size();
     }
-    json_.append(R"(,"parameters":{"binary_data_size":)").append(std::to_string(binary_.size() - before));
+    json_.append(R"(,"parameters":{"binary_data_size":)").append(std::to_string(size));
     json_.append(tensor.parameters).append("}}");
     return {};
   }
@@ -181,10 +184,13 @@ Result<> TensorMessageWriter::Write(const Tensor& tensor, std::optional<size_t> 
   return {};
 }
 
-Body TensorMessageWriter::Finish() && {
+Body RestWriter::Finish() && {
   json_ += "]}";
   const std::optional<size_t> json_length = has_binary_ ? std::optional(json_.size()) : std::nullopt;
-  json_ += binary_;
+  size_t size = json_.size();
+  for (const std::string_view part : binary_) size += part.size();
+  json_.reserve(size);
+  for (const std::string_view part : binary_) json_ += part;
   return {.bytes = std::move(json_), .json_length = json_length};
 }
 

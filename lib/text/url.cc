@@ -6,6 +6,8 @@
 #include <boost/url/pct_string_view.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
+#include "lib/text/text_file.h"
+
 namespace spillway {
 namespace {
 
@@ -19,20 +21,23 @@ std::string Url::Authority() const {
 }
 
 Result<Url> ParseUrl(std::string_view text) {
-  using boost::urls::scheme;
   const auto parsed = boost::urls::parse_uri(text);
-  if (!parsed || (parsed->scheme_id() != scheme::http && parsed->scheme_id() != scheme::https) ||
-      parsed->encoded_host().empty() || (parsed->has_port() && parsed->port_number() == 0)) {
+  const std::string scheme = parsed ? Lowercase(parsed->scheme()) : "";
+  const bool grpc = scheme == "grpc" || scheme == "grpcs";
+  if ((scheme != "http" && scheme != "https" && !grpc) || parsed->encoded_host().empty() ||
+      (parsed->has_port() && parsed->port_number() == 0)) {
     return Fail("\"{}\" is not a URL such as http://host:8080", text);
   }
   if (parsed->has_userinfo()) return Fail("a URL must not hold a user name or a password");
 
-  Url url{.tls = parsed->scheme_id() == scheme::https,
+  Url url{.tls = scheme.ends_with('s'),
+          .grpc = grpc,
           .host = parsed->host_address(),
           .path = std::string(parsed->encoded_path()),
           .query = std::string(parsed->encoded_query())};
   url.port = parsed->has_port() ? parsed->port_number() : DefaultPort(url.tls);
   while (url.path.ends_with('/')) url.path.pop_back();
+  if (grpc && !(url.path + url.query).empty()) return Fail("a gRPC URL has only a host and a port");
   return url;
 }
 

@@ -10,17 +10,19 @@ namespace spillway {
 // The parsed base URL of a server.
 struct Url {
   bool tls = false;
+  bool grpc = false;
   std::string host;  // An IPv6 address has no brackets.
   int port = 80;
   std::string path;   // Precedes each request's path. Has no trailing slash.
   std::string query;  // Follows each request's query. Has no question mark.
 
+  [[nodiscard]] std::string Scheme() const { return std::string(grpc ? "grpc" : "http") + (tls ? "s" : ""); }
   // The value of the Host header.
   [[nodiscard]] std::string Authority() const;
   bool operator==(const Url&) const = default;
 };
 
-// Reads an http:// or https:// URL.
+// Reads an http://, https://, grpc:// or grpcs:// URL.
 Result<Url> ParseUrl(std::string_view text);
 
 // Writes each byte as %XX, except letters, digits, "-._~" and those of `spared`.

@@ -4,6 +4,7 @@
 
 #include "lib/api/json.h"
 #include "lib/api/names.h"
+#include "lib/workload/grpc_samples.h"
 #include "lib/workload/samples.h"
 #include "lib/workload/timed_call.h"
 
@@ -60,6 +61,7 @@ void OpenLoop::Send(Seconds due) {
     SendDue();
   };
   net::Request request{.target = target_.path, .headers = target_.headers, .body = std::move(body)};
+  if (target_.url.grpc) SendByGrpc(request);
   if (target_.objective.CountsTokens()) {
     const auto call = std::make_shared<TimedCall>(loop_, std::move(request), done);
     client_.Send(call->View(), target_.timeout - lag, call);
@@ -91,7 +93,7 @@ std::string LogLine(const Exchange& exchange, bool with_answer) {
   line["variant"] = response.headers.Get(kVariantHeader);
   line["tier"] = response.headers.Get(kTierHeader);
   std::string text = Dump(line);
-  if (with_answer) text.insert(text.size() - 1, ",\"answer\":" + AsJsonLine(response.body));
+  if (with_answer) text.insert(text.size() - 1, ",\"answer\":" + AsJsonLine(TextOf(response)));
   return text;
 }
 

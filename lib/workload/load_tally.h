@@ -7,6 +7,7 @@
 #include "lib/api/names.h"
 #include "lib/report/table.h"
 #include "lib/text/text_file.h"
+#include "lib/workload/grpc_samples.h"
 #include "lib/workload/load.h"
 
 namespace spillway {
@@ -21,7 +22,7 @@ class LoadTally {
     if (!exchange.response.ok()) return AddFailure(exchange.response.error().message, "");
     const net::Response& response = *exchange.response;
     if (response.status / 100 != 2)
-      return AddFailure(std::format("status {}", response.status), response.body);
+      return AddFailure(std::format("status {}", response.status), TextOf(response));
     latencies_.Add(exchange.timing.latency);
     if (exchange.timing.per_token > 0s) per_token_.Add(exchange.timing.per_token);
     input_tokens_ += exchange.tokens.value_or(TokenCounts()).input;

@@ -24,6 +24,10 @@ Result<ServerOptions::Address> ServerOptions::Resolve() const {
     address.url = *std::move(parsed);
   }
 
+  address.url.grpc = address.url.grpc || grpc;
+  if (address.url.grpc && address.protocol != &protocols::OpenInference())
+    return Fail("gRPC is called only with the protocol OpenInference");
+
   std::string& prefix = address.url.path;
   if (address.path.empty() && protocol == "Http") address.path = std::exchange(prefix, "");
   if (address.path.empty()) address.path = address.protocol->InferencePath(model);

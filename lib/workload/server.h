@@ -18,6 +18,7 @@ struct ServerOptions {
   std::string path;
   std::string samples;
   net::Headers headers{{"Content-Type", "application/json"}};
+  bool grpc = false;  // Whether a server that has no URL yet speaks gRPC.
   Seconds timeout = 30s;
   bool counts_tokens = false;  // Whether the server is a language model.
 

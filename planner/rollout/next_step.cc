@@ -21,6 +21,7 @@ UserDeployment ToPlanned(const InferenceService& service, const ObservedDeployme
               .accuracy = variant.accuracy,
               .concurrency = kUserPodConcurrency}};
   pods.port = variant.port;
+  pods.grpc_port = variant.grpc_port;
   // At least one, so that the replicas being replaced wait for a Ready pod.
   pods.replicas = std::max(1, observed.replicas);
   pods.share = 1;

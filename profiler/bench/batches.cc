@@ -31,6 +31,8 @@ Result<Batches> Batches::Make(std::vector<std::string> bodies, Route route) {
     auto query = data.route.protocol->Read({.target = data.route.path, .body = {.bytes = body}},
                                            data.route.client_model);
     if (!query.ok()) return Fail("sample {}: {}", number, query.error().message);
+    if (data.route.over_grpc && !Overlap((*query)->wires, Wires::kGrpc))
+      return Fail("{} has no form in gRPC", data.route.path);
     rows += (*query)->rows;
     data.queries.push_back(*std::move(query));
     batches.all_.push_back(number - 1);
@@ -77,7 +79,7 @@ Result<Batch> Batches::Longest(int size) const {
 
 Result<Batch> Batches::Of(std::vector<size_t> samples) const {
   const protocols::Query& first = *data_->queries[samples.front()];
-  Batch batch{.samples = std::move(samples), .target = first.Target(data_->route.server_model)};
+  Batch batch{.samples = std::move(samples), .target = first.Target(Translation())};
   if (batch.samples.size() > 1) {
     Result<protocols::Body> merged = first.Merge(Members(batch.samples), Translation());
     if (!merged.ok()) return merged.error();
@@ -92,7 +94,13 @@ Result<Batch> Batches::Of(std::vector<size_t> samples) const {
 
 Result<protocols::Parts> Batches::Split(const Batch& batch, std::string_view reply) const {
   const std::vector<const protocols::Query*> members = Members(batch.samples);
-  return members.front()->Split(members, {.bytes = reply}, Translation());
+  return members.front()->Split(members, {.bytes = reply, .is_grpc = data_->route.over_grpc}, Translation());
+}
+
+std::string Batches::AsJson(size_t sample, std::string reply) const {
+  if (!data_->route.over_grpc) return reply;
+  const auto json = data_->queries[sample]->TranslateReply({.bytes = reply, .is_grpc = true}, Translation());
+  return json ? json->bytes : reply;
 }
 
 std::vector<const protocols::Query*> Batches::Members(const std::vector<size_t>& samples) const {
@@ -105,7 +113,8 @@ std::vector<const protocols::Query*> Batches::Members(const std::vector<size_t>&
 protocols::Translation Batches::Translation() const {
   return {.client_model = data_->route.client_model,
           .server_model = data_->route.server_model,
-          .server_reads_binary = false};
+          .server_reads_binary = false,
+          .over_grpc = data_->route.over_grpc};
 }
 
 }  // namespace spillway::profiler

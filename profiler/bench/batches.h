@@ -23,6 +23,7 @@ class Batches {
     std::string path;  // The path as clients call it.
     std::string client_model;
     std::string server_model;
+    bool over_grpc = false;
   };
 
   // Each body is one client's request. An error names the sample.
@@ -46,6 +47,8 @@ class Batches {
 
   // Each member's part of the reply to `batch`.
   [[nodiscard]] Result<protocols::Parts> Split(const Batch& batch, std::string_view reply) const;
+  // The reply to `sample` alone, as its client would get it.
+  [[nodiscard]] std::string AsJson(size_t sample, std::string reply) const;
   // The part of a reply to `sample` that must be the same whether or not the sample was merged into a batch.
   [[nodiscard]] Json Substance(size_t sample, std::string_view reply) const {
     return data_->queries[sample]->Substance({.bytes = reply});

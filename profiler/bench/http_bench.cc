@@ -224,8 +224,8 @@ Result<std::string> HttpBench::ReplyTo(size_t sample) {
   if (const auto known = single_replies_.find(sample); known != single_replies_.end()) return known->second;
   Result<std::string> reply = Post(batches_.Of({sample}));
   if (finding_) finding_->detail += std::format(", for sample {}", sample + 1);
-  if (reply.ok()) single_replies_[sample] = *reply;
-  return reply;
+  if (!reply.ok()) return reply;
+  return single_replies_[sample] = batches_.AsJson(sample, *std::move(reply));
 }
 
 Result<std::string> HttpBench::Post(const Result<Batch>& batch) {

@@ -1,6 +1,9 @@
 #include "profiler/bench/server_bench.h"
 
+#include "lib/net/grpc.h"
+#include "lib/protocols/grpc/methods.h"
 #include "lib/text/text_file.h"
+#include "lib/workload/grpc_samples.h"
 
 namespace spillway::profiler {
 
@@ -10,9 +13,10 @@ std::optional<Failure> FailureOf(const Result<net::Response>& response) {
                    .detail = response.error().message};
   }
   if (response->status / 100 == 2) return std::nullopt;
+  const std::string text = TextOf(*response);
   Failure failure{.reason = response->status < 500 ? "Refused" : "ServerError",
-                  .detail = std::format("status {}, {}", response->status, Quoted(Trim(response->body)))};
-  if (MentionsOutOfMemory(response->body)) failure.reason = kOutOfMemory;
+                  .detail = std::format("status {}, {}", response->status, Quoted(Trim(text)))};
+  if (MentionsOutOfMemory(text)) failure.reason = kOutOfMemory;
   return failure;
 }
 
@@ -59,8 +63,11 @@ Result<bool> ServerBench::IsReady() {
   }
   // Wait for somebody else's server only if it has served before. Otherwise no answer means a wrong URL.
   if (!host_->Age() && !has_served_) return true;
-  const Result<net::Response> response = Call({.method = "GET", .target = settings_.ready_path});
-  if (!FailureOf(response)) return true;
+  const Result<net::Response> response =
+      Call(settings_.grpc_model
+               ? net::GrpcRequest(protocols::kModelReady, protocols::BodyThatNames(*settings_.grpc_model))
+               : net::Request{.method = "GET", .target = settings_.ready_path});
+  if (!FailureOf(response)) return !response->is_grpc() || protocols::SaysReady(response->body);
   // A server that does not know the readiness path is ready when it serves a sample.
   const bool unknown =
       response.ok() && (response->status == 404 || response->status == 405 || response->status == 501);
@@ -83,6 +90,7 @@ Result<net::Response> ServerBench::Call(net::Request request) {
 }
 
 void ServerBench::Send(net::Request request, net::HttpClient::Done done) {
+  if (settings_.grpc_model) SendByGrpc(request);
   const size_t bytes = request.body.size();
   client_->Send(std::move(request), settings_.call_timeout,
                 [this, bytes, sent = loop_.Now(), done = std::move(done)](Result<net::Response> response) {

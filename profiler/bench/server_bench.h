@@ -13,6 +13,7 @@ namespace spillway::profiler {
 struct BenchSettings {
   net::Headers headers;
   std::string ready_path;
+  std::optional<std::string> grpc_model;  // Set if the server is called by gRPC, to its name for the model.
   Seconds call_timeout = 30s;
   Seconds ready_timeout = 5min;
   Seconds network_delay{};  // Subtracted from each call's time.

@@ -186,9 +186,15 @@ class ProfilingJob {
     return endpoint() != nullptr ? endpoint()->model_name : candidates_.groups.front().model_name;
   }
 
+  [[nodiscard]] bool SpeaksOnlyGrpc() const {
+    return (endpoint() != nullptr ? WiresAt(endpoint()->url) : candidates_.groups.front().wires()) ==
+           Wires::kGrpc;
+  }
+
   [[nodiscard]] profiler::BenchSettings BenchSettingsFor(const protocols::Protocol& protocol) {
     return {.headers = {{"Content-Type", "application/json"}},
             .ready_path = protocol.ReadyPath(ServerModel()),
+            .grpc_model = SpeaksOnlyGrpc() ? std::optional(ServerModel()) : std::nullopt,
             .ready_timeout = Seconds(kUnlimited),
             .network_delay = endpoint() != nullptr ? endpoint()->network_delay : 0s,
             .on_call = [this](Seconds time, size_t bytes) { Charge(time, bytes); }};
@@ -202,7 +208,8 @@ class ProfilingJob {
         profiler::Batches::Make(*std::move(samples), {.protocol = &protocol,
                                                       .path = protocol.InferencePath(options_.model),
                                                       .client_model = options_.model,
-                                                      .server_model = ServerModel()});
+                                                      .server_model = ServerModel(),
+                                                      .over_grpc = SpeaksOnlyGrpc()});
     if (!batches.ok()) return batches.error();
 
     const profiler::SweepSettings settings = Settings(*batches);

@@ -147,7 +147,7 @@ net::Access AccessTo(const Url& url, const Subject& subject, const MeasureOption
     }
     return {.provider = subject.pool->serverless.value().provider, .url = options.server.url, .auth = auth};
   }
-  return {.url = std::format("{}://{}{}{}{}", url.tls ? "https" : "http", url.Authority(), url.path,
+  return {.url = std::format("{}://{}{}{}{}", url.Scheme(), url.Authority(), url.path,
                              url.query.empty() ? "" : "?", url.query)};
 }
 
@@ -295,14 +295,16 @@ Result<profiler::BenchSettings> MakeBenchSettings(const MeasureOptions& options,
   if (!scorer.ok()) return scorer.error();
   auto meters = OpenMeters(options, first);
   if (!meters.ok()) return meters.error();
-  return profiler::BenchSettings{.headers = options.server.headers,
-                                 .ready_path = address.protocol->ReadyPath(options.server.model),
-                                 .call_timeout = options.server.timeout,
-                                 .ready_timeout = options.ready_timeout,
-                                 .network_delay = NetworkDelay(subject),
-                                 .tolerance = options.tolerance,
-                                 .scorer = *std::move(scorer),
-                                 .meters = *std::move(meters)};
+  return profiler::BenchSettings{
+      .headers = options.server.headers,
+      .ready_path = address.protocol->ReadyPath(options.server.model),
+      .grpc_model = address.url.grpc ? std::optional(options.server.model) : std::nullopt,
+      .call_timeout = options.server.timeout,
+      .ready_timeout = options.ready_timeout,
+      .network_delay = NetworkDelay(subject),
+      .tolerance = options.tolerance,
+      .scorer = *std::move(scorer),
+      .meters = *std::move(meters)};
 }
 
 // Samples are client requests, so they use the service's name for the model. The server's name may differ.
@@ -316,7 +318,8 @@ Result<profiler::Batches> MakeBatches(const MeasureOptions& options, const Subje
       samples, {.protocol = address.protocol,
                 .path = usual_path ? address.protocol->InferencePath(client_model) : address.path,
                 .client_model = client_model,
-                .server_model = model});
+                .server_model = model,
+                .over_grpc = address.url.grpc});
   if (!batches.ok()) return Fail("{}: {}", options.server.samples, batches.error().message);
   return batches;
 }

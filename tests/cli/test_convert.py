@@ -204,7 +204,6 @@ def test_under_knative_only_manage_is_offered():
         ({"paddle": {}}, "ClusterServingRuntime for paddle; add that with -f"),
         (sklearn(storageUri="gs://b/m"), "--downloader-image"),
         (sklearn(storage={"key": "minio", "path": "m"}), "--storage-uri"),
-        (sklearn(runtime="plain", protocolVersion="grpc-v2"), "gRPC"),
         (sklearn(args=["{{.UID}}"]), "placeholder"),
         (sklearn() | {"workerSpec": {"pipelineParallelSize": 2}}, "several pods"),
         (sklearn() | {"xgboost": {}}, "only one of model, xgboost"),
@@ -261,3 +260,27 @@ def test_a_wrong_value_anywhere_is_converted_or_refused_in_words(wrong):
             done = run("convert", "--objective=1s", "--pool=a", "-f-", input=as_list(broken), status=None)
             assert done.returncode in {0, 1}, (parents, last)
             assert "json.exception" not in done.stderr, (parents, last)
+
+
+def test_a_predictor_that_serves_grpc_is_called_by_it():
+    (variant,) = convert_predictor(sklearn(runtime="plain", protocolVersion="grpc-v2")).spec["variants"]
+    assert (variant["port"], variant["grpcPort"]) == (8081, 8081)
+
+
+@pytest.mark.parametrize(
+    ("names", "ports", "exposed"),
+    [
+        (["http", "grpc", "metrics"], (8000, 8001), {"port": 9000, "grpcPort": 9001}),
+        (["grpc", "metrics"], (8000, 8000), {"grpcPort": 9000}),
+    ],
+)
+def test_a_deployments_grpc_port_and_its_services_carry_over(names, ports, exposed):
+    deployment, service = load("deployment")[:2]
+    server = next(c for c in deployment["spec"]["template"]["spec"]["containers"] if c["name"] == "server")
+    server["ports"] = [{"containerPort": 8000 + i} for i in range(len(names))]
+    service["spec"]["ports"] = [
+        {"name": n, "port": 9000 + i, "targetPort": 8000 + i} for i, n in enumerate(names)
+    ]
+    spec = convert([deployment, service]).spec
+    assert (spec["variants"][0]["port"], spec["variants"][0]["grpcPort"]) == ports
+    assert spec["service"] == {"name": "embed-spillway"} | exposed

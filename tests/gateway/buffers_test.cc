@@ -28,7 +28,7 @@ class BuffersTest : public GatewayTest {
     net::Responder server = std::move(replica_.held[0].responder);
     replica_.held.clear();
     replica_.holds = false;
-    server.StartStream(200, "Content-Type: audio/wav\r\n");
+    server.StartStream(200, {{"Content-Type", "audio/wav"}});
     server.SendPiece(std::string(mebibytes * kMiB, 'x'), [] {});
     server.EndStream();
   }

@@ -161,7 +161,7 @@ TEST_F(FidelityTest, AStreamOfAnyTypeFlowsAndCarriesTheClientsModelName) {
     client.Send("POST /v1/completions HTTP/1.1\r\nContent-Length: 13\r\n\r\n{\"model\":\"m\"}");
     Until([&] { return replica_.held.size() == 1; });
     net::Responder& server = replica_.held[0].responder;
-    server.StartStream(200, "Content-Type: " + type + "\r\n");
+    server.StartStream(200, {{"Content-Type", type}});
     server.SendPiece(R"({"model":"theirs","text":"first"})", nullptr);
     EXPECT_THAT(client.ReadUntil("first"), HasSubstr(R"({"model":"m","text":"first"})"));
     server.EndStream();

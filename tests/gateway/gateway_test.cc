@@ -176,7 +176,7 @@ class StreamTest : public GatewayTest, public testing::WithParamInterface<bool> 
     replica_.holds = true;
     reader_->Send("POST /v1/completions HTTP/1.1\r\nContent-Length: 13\r\n\r\n{\"model\":\"m\"}");
     Until([&] { return replica_.held.size() == 1; });
-    Server().StartStream(200, "Content-Type: text/event-stream\r\n");
+    Server().StartStream(200, {{"Content-Type", "text/event-stream"}});
     Server().SendPiece("data: one\n\n", nullptr);
     ASSERT_THAT(reader_->ReadUntil("data: one"), HasSubstr("Spillway-Tier: vm"));
   }

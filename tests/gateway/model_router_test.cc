@@ -7,7 +7,7 @@ namespace {
 
 using testing::HasSubstr;
 
-// The rig's replica and `other_` stand for the ports of two services.
+// The rig's replica and `other_` stand for the gateways of two services.
 class ModelRouterTest : public GatewayTest {
  protected:
   ModelRouterTest() {
@@ -15,7 +15,7 @@ class ModelRouterTest : public GatewayTest {
     client_ = std::make_unique<net::HttpClient>(loop_, Url{.host = "127.0.0.1", .port = router_.port()});
   }
   void Add(const InferenceService& service, const ModelServer& server) {
-    router_.Add(service, {.host = "127.0.0.1", .port = server.port()});
+    router_.Add(service, server.entrance());
   }
   static InferenceService Service(const std::string& name, const std::string& model,
                                   const std::string& protocol) {
@@ -43,6 +43,7 @@ TEST_F(ModelRouterTest, ARequestGoesUnchangedToTheServiceWhoseModelItNames) {
       {{.method = "GET", .target = "/v1/models/BAAI%2Fbge"}, &replica_},
       {{.target = "/v2/models/BAAI/versions/1/infer?a=b/c", .body = "{}"}, &other_},
       {{.target = "/v1/models/BAAI:predict", .body = "{}"}, &other_},
+      {net::GrpcRequest(protocols::kModelMetadata, protocols::BodyThatNames("BAAI")), &other_},
       {{.method = "GET", .target = "/health", .headers = {{"Spillway-Model", "BAAI"}}}, &other_},
   };
   for (const auto& [request, server] : cases) {
@@ -95,13 +96,36 @@ TEST_F(ModelRouterTest, OneServicesFullBuffersRefuseOnlyItsOwnRequests) {
   EXPECT_THAT(Fetch(large), HasStatus(422));
 }
 
+TEST_F(ModelRouterTest, AServiceThatHasStoppedAnswersForItself) {
+  Add(Service("one", "m", "OpenInference"), ModelServer(loop_));
+  EXPECT_THAT(Fetch(Row(1)), HasStatus(503));
+}
+
+TEST_F(ModelRouterTest, ALongStreamPausesWhileItsClientIsBehind) {
+  Add(Service("one", "m", "OpenInference"), replica_);
+  replica_.holds = true;
+  const Pending streamed = Send(Row(1));
+  Until([&] { return replica_.held.size() == 1; });
+  net::Responder& stream = replica_.held[0].responder;
+  stream.StartStream(200, {});
+  size_t sent = 0;
+  for (int pauses = 0; pauses < 10; ++pauses) {
+    bool has_caught_up = false;
+    for (bool goes_on = true; goes_on; sent += 10'000)
+      goes_on = stream.SendPiece(std::string(10'000, 'x'), [&] { has_caught_up = true; });
+    Until([&] { return has_caught_up; });
+  }
+  stream.EndStream();
+  EXPECT_EQ(Await(streamed).body.size(), sent);
+}
+
 TEST_F(ModelRouterTest, AStreamPassesThroughAndAClientThatLeavesIsHungUpOn) {
   Add(Service("one", "m", "OpenInference"), replica_);
   replica_.holds = true;
   const Pending streamed = Send(Row(1));
   Until([&] { return replica_.held.size() == 1; });
   net::Responder& stream = replica_.held[0].responder;
-  stream.StartStream(200, "");
+  stream.StartStream(200, {});
   stream.SendPiece("first", nullptr);
   stream.EndStream();
   EXPECT_EQ(Await(streamed).body, "first");

@@ -1,5 +1,6 @@
 // Tagged requests go through two gateways while servers delay, fail and lie, clients leave, and the plan and
-// the leader change. The seed fixes each side's choices; the threads' timing still varies.
+// the leader change. With Open Inference, clients and servers speak REST or gRPC at random. The seed fixes
+// each side's choices; the threads' timing still varies.
 
 #include <random>
 
@@ -52,6 +53,8 @@ class Storm {
   int Below(int bound) { return static_cast<int>(random_() % bound); }
   bool OneIn(int odds) { return Below(odds) == 0; }
 
+  [[nodiscard]] bool MayUseGrpc() const { return &protocol_ == &protocols::OpenInference(); }
+
   Routing Plan() {
     Routing routing = OneGroup({}, protocol_);
     routing.routes.slo.latency = 40ms;
@@ -62,6 +65,11 @@ class Storm {
     group.batches = {{.size = 32, .p50 = 3ms, .p99 = 9ms}};
     for (int i = Below(3); i < 3; ++i) routing.routes.replicas[group.name].push_back(servers_[i].address());
     if (OneIn(2)) AddEndpoint(routing, servers_[3]).batch_size = 1 + Below(4);
+    group.port = 1;
+    if (MayUseGrpc() && OneIn(2)) group.grpc_port = group.port;
+    for (PlannedEndpoint& endpoint : routing.routes.plan.endpoints) {
+      if (MayUseGrpc() && OneIn(2)) endpoint.url = "grpc://" + servers_[3].address();
+    }
     routing.pass = "pass";
     return routing;
   }
@@ -81,6 +89,7 @@ class Storm {
     net::Request request = Tagged(protocol_, sent.tags);
     if (OneIn(10)) request.headers.Add("Spillway-Priority", "bulk");
     if (OneIn(10)) request.headers.Add("Authorization", "another caller's");
+    if (MayUseGrpc() && OneIn(2)) request = ByGrpc(request);
     ++open_;
     sent.call =
         clients_[Below(2)].Send(std::move(request), 60s, [this, &sent](const Result<net::Response>& answer) {
@@ -96,7 +105,8 @@ class Storm {
     if (const std::vector<int> tags = TagsIn(*answer); answer->status == 200 || !tags.empty())
       EXPECT_EQ(tags, sent.tags);
     const bool is_bad = sent.tags[0] < 0;
-    EXPECT_NE(answer->status, is_bad ? 200 : 422);
+    EXPECT_THAT(answer->status,
+                is_bad ? testing::Matcher<int>(testing::Ne(200)) : testing::Not(testing::AnyOf(400, 422)));
     successes_ += answer->status == 200 ? 1 : 0;
   }
 
@@ -113,7 +123,9 @@ class Storm {
       if (OneIn(2)) {
         server.held.push_back(std::move(call));
       } else if (!OneIn(60)) {  // Otherwise its connection is cut.
-        call.responder.Send(Misbehave(Echo(call.request)));
+        const bool is_grpc = call.request.carriage.is_grpc;
+        const net::Response answer = Misbehave(Echo(is_grpc ? ByRest(call.request) : call.request));
+        call.responder.Send(is_grpc ? GrpcAnswerTo(call.request, answer) : answer);
       }
     }
   }

@@ -3,6 +3,8 @@
 #include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>
 
+#include "gateway/admission.h"
+
 namespace spillway::gateway {
 
 RunningGateway::RunningGateway(Routing routing, net::ServerOptions options,
@@ -54,7 +56,43 @@ Peer RunningGateway::AsPeer(std::string pass) const {
   return {.address = std::format("127.0.0.1:{}", port_), .pass = std::move(pass)};
 }
 
+namespace {
+
+std::unique_ptr<protocols::Query> QueryOf(const net::Request& request, std::string_view model) {
+  const protocols::BodyView body{.bytes = request.body, .is_grpc = request.carriage.is_grpc};
+  return *protocols::OpenInference().Read({.target = request.target, .body = body}, model);
+}
+
+net::Request Translated(net::Request request, std::string_view model, bool over_grpc) {
+  const protocols::Translation translation{
+      .client_model = model, .server_model = model, .server_reads_binary = false, .over_grpc = over_grpc};
+  const std::unique_ptr<protocols::Query> query = QueryOf(request, model);
+  net::Request made{.target = query->Target(translation),
+                    .headers = request.headers,
+                    .body = (*query->TranslateRequest(translation))->bytes,
+                    .carriage = {.is_grpc = over_grpc}};
+  made.headers.Set("content-type", over_grpc ? net::kGrpcContentType : "application/json");
+  return made;
+}
+
+}  // namespace
+
+net::Request ByGrpc(net::Request request) { return Translated(std::move(request), "m", true); }
+
+net::Request ByRest(net::Request request) {
+  const std::string model(protocols::ModelInGrpc(request.target, request.body));
+  return Translated(std::move(request), model, false);
+}
+
+net::Response GrpcAnswerTo(const net::Request& request, const net::Response& response) {
+  if (response.status != 200) return response;
+  const std::string_view model = protocols::ModelInGrpc(request.target, request.body);
+  return net::GrpcAnswer(
+      QueryOf(request, model)->TranslateReply(ViewOf(response), {.client_model = model})->bytes);
+}
+
 net::Response Echo(const net::Request& request) {
+  if (request.target == protocols::kModelInfer) return GrpcAnswerTo(request, Echo(ByRest(request)));
   const Json body = Json::parse(request.body, nullptr, false);
   net::Response response{.headers = {{"Content-Type", "application/json"}}};
   Json reply;
@@ -87,7 +125,10 @@ net::Request Tagged(const protocols::Protocol& protocol, const std::vector<int>&
 }
 
 std::vector<int> TagsIn(const net::Response& response) {
-  const Json body = Json::parse(response.body, nullptr, false);
+  std::string text = response.body;
+  if (response.is_grpc() && response.status == 200)
+    text = QueryOf(Row(1), "m")->TranslateReply(ViewOf(response), {})->bytes;
+  const Json body = Json::parse(text, nullptr, false);
   std::vector<int> numbers;
   const std::function<void(const Json&)> collect = [&](const Json& value) {
     if (value.is_number()) numbers.push_back(value);
@@ -101,12 +142,13 @@ std::vector<int> TagsIn(const net::Response& response) {
 }
 
 ModelServer::ModelServer(net::EventLoop& loop, int port)
-    : server_(*net::HttpServer::Listen(
-          loop, {.port = port}, [this](net::Request request, net::Responder responder) {
-            seen.push_back(request);
-            held.push_back({.request = std::move(request), .responder = std::move(responder)});
-            if (!holds) Release();
-          })) {}
+    : server_(*net::HttpServer::Listen(loop, {.port = port, .awaited = AwaitedFor},
+                                       [this](net::Request request, net::Responder responder) {
+                                         seen.push_back(request);
+                                         held.push_back({.request = std::move(request),
+                                                         .responder = std::move(responder)});
+                                         if (!holds) Release();
+                                       })) {}
 
 void ModelServer::Release() {
   holds = false;
@@ -157,7 +199,7 @@ net::Response GatewayTest::Await(const Pending& pending) {
 
 std::vector<Pending> GatewayTest::Queue(const std::vector<net::Request>& requests) {
   replica_.holds = true;
-  Send({.target = "/blocker"});
+  Send(blocks_by_grpc_ ? ByGrpc(Row(1)) : net::Request{.target = "/blocker"});
   Until([&] { return replica_.held.size() == 1; });
   replica_.seen.clear();
   std::vector<Pending> queued;

@@ -7,6 +7,8 @@
 #include <thread>
 
 #include "gateway/gateway.h"
+#include "lib/net/grpc.h"
+#include "lib/protocols/grpc/methods.h"
 #include "tests/net/loopback.h"
 
 // Real gateways, each on a thread of its own, between clients and model servers that run on the test's.
@@ -49,12 +51,19 @@ class RunningGateway {
   std::thread thread_;
 };
 
-// What a model that returns each row as it came would answer, in any protocol. A negative row is a 422.
+// What a model that returns each row as it came would answer, in any protocol and by gRPC. A negative row is
+// a 422.
 net::Response Echo(const net::Request& request);
 
 // A request for the model "m" with one row for each tag, and the tags in an answer to one.
 net::Request Tagged(const protocols::Protocol& protocol, const std::vector<int>& tags);
 std::vector<int> TagsIn(const net::Response& response);
+
+// An Open Inference request over REST as a gRPC client would send it, and a gRPC one as REST has it.
+net::Request ByGrpc(net::Request request);
+net::Request ByRest(net::Request request);
+// `response`, which is REST's, as the answer to a gRPC `request`.
+net::Response GrpcAnswerTo(const net::Request& request, const net::Response& response);
 
 inline net::Request Row(int tag, const net::Headers& headers = {}) {
   net::Request request = Tagged(protocols::OpenInference(), {tag});
@@ -65,7 +74,9 @@ inline net::Request Row(int tag, const net::Headers& headers = {}) {
 inline std::vector<int> RowsOfEach(const std::vector<net::Request>& calls) {
   std::vector<int> rows;
   rows.reserve(calls.size());
-  for (const net::Request& call : calls) rows.push_back(At(Json::parse(call.body), "/inputs/0/shape/0"));
+  for (const net::Request& call : calls)
+    rows.push_back(
+        At(Json::parse(call.carriage.is_grpc ? ByRest(call).body : call.body), "/inputs/0/shape/0"));
   return rows;
 }
 
@@ -87,6 +98,7 @@ class ModelServer {
   // Answers the calls that are held, and later ones at once.
   void Release();
   [[nodiscard]] int port() const { return server_->port(); }
+  [[nodiscard]] net::HttpServer::Entrance entrance() const { return server_->entrance(); }
   [[nodiscard]] std::string address() const { return std::format("127.0.0.1:{}", port()); }
 
   std::function<net::Response(const net::Request&)> model = Echo;
@@ -126,6 +138,7 @@ class GatewayTest : public testing::Test {
   std::vector<net::Response> Together(const std::vector<net::Request>& requests);
 
   net::EventLoop loop_;
+  bool blocks_by_grpc_ = false;  // For Queue, if the replica speaks nothing else.
   ModelServer replica_{loop_};
   std::unique_ptr<RunningGateway> gateway_;
   std::unique_ptr<net::HttpClient> client_;

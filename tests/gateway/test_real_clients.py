@@ -1,23 +1,27 @@
 """The examples' clients and servers, through `spillway gateway`."""
 
+import base64
 import json
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import openai
 import pytest
+import tritonclient.grpc
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from tritonclient.http import InferenceServerClient, InferInput, InferRequestedOutput
 from tritonclient.utils import InferenceServerException
 
-from examples.clients import with_openai, with_tritonclient
+from examples.clients import with_grpc, with_openai, with_tritonclient
 from examples.minilm.model import Model, sample_texts
 from tools.sandbox.demo.stage import MODEL
-from tools.sandbox.gateways import Gateway, backend
-from tools.sandbox.model_servers import MODEL_NAME, start_kserve, start_mlserver
+from tools.sandbox.gateways import PORT, Gateway, backend
+from tools.sandbox.model_servers import GRPC_PORT, MODEL_NAME, start_kserve, start_mlserver
 from tools.sandbox.processes import ROOT, wait_for
 
 TEXTS = [*sample_texts()[:5], 'Ünïcödé, "quotes" and [brackets]']
@@ -68,10 +72,10 @@ def expected(servers):
 
 @pytest.fixture
 def serve(stage, servers):
-    def start(server, protocol):
+    def start(server, protocol, **ports):
         name = f"s-{stage.new_address().replace('.', '-')}"
         spec = {"slo": {"latency": "10m"}, "protocol": protocol, "modelName": "minilm"}
-        stage.set_service(name, spec, backend("fp32", MODEL_NAME, {16: 30}))
+        stage.set_service(name, spec, backend("fp32", MODEL_NAME, {16: 30}, **ports))
         stage.add_replica(name, "fp32", servers[server].address)
         return Service(stage.add_gateway(name), servers[server])
 
@@ -100,6 +104,89 @@ def test_tritonclient(serve, expected, server):
         assert (result.get_response()["id"], result.get_response()["model_name"]) == ("mine", "minilm")
         with pytest.raises(InferenceServerException, match="no model 'other'"):
             client.infer("other", [text])
+
+
+@pytest.mark.parametrize("server", ["mlserver", "kserve"])
+@pytest.mark.parametrize("ports", [{"grpcPort": GRPC_PORT}, {}], ids=["to gRPC", "to REST"])
+def test_tritonclient_over_grpc(serve, expected, server, ports):
+    service = serve(server, "OpenInference", **ports)
+    with tritonclient.grpc.InferenceServerClient(service.address) as client:
+        assert service.together(lambda texts: with_grpc.embed(client, texts)) == expected
+        assert client.is_server_live() and client.is_server_ready() and client.is_model_ready("minilm")
+        assert client.get_server_metadata().name == server
+        assert client.get_model_metadata("minilm").name == "minilm"
+        with pytest.raises(InferenceServerException, match=r"NOT_FOUND.*no model 'other'"):
+            client.get_model_metadata("other")
+
+
+@pytest.mark.parametrize("server", ["mlserver", "kserve"])
+def test_a_rest_client_and_grpcurl_with_a_server_that_is_called_only_by_grpc(
+    serve, expected, server, tmp_path
+):
+    service = serve(server, "OpenInference", port=GRPC_PORT, grpcPort=GRPC_PORT)
+    assert service.together(lambda texts: with_tritonclient.embed(service.address, texts)) == expected
+
+    described = FileDescriptorSet()
+    for module in (tritonclient.grpc.model_config_pb2, tritonclient.grpc.service_pb2):
+        module.DESCRIPTOR.CopyToProto(described.file.add())
+    (tmp_path / "protoset").write_bytes(described.SerializeToString())
+    contents = {"bytes_contents": [base64.b64encode(text.encode()).decode() for text in TEXTS]}
+    inputs = [{"name": "text", "datatype": "BYTES", "shape": [len(TEXTS)], "contents": contents}]
+    flags = [
+        "-plaintext",
+        f"-protoset={tmp_path}/protoset",
+        "-d",
+        json.dumps({"model_name": "minilm", "inputs": inputs}),
+    ]
+    printed = subprocess.check_output(
+        ["grpcurl", *flags, service.address, "inference.GRPCInferenceService/ModelInfer"]
+    )
+    assert (
+        np.reshape(json.loads(printed)["outputs"][0]["contents"]["fp32_contents"], (len(TEXTS), -1))
+        == expected
+    )
+
+
+def test_no_grpc_call_fails_while_the_server_and_both_gateways_are_replaced(stage, servers, expected):
+    def plan(*names):
+        groups = [backend(name, MODEL_NAME, {16: 30}, grpcPort=GRPC_PORT) for name in names]
+        stage.set_service("rolled", {"slo": {"latency": "10m"}, "modelName": "minilm"}, *groups)
+
+    plan("mlserver")
+    for name, server in servers.items():
+        stage.add_replica("rolled", name, server.address)
+    gateways = [stage.add_gateway("rolled") for _ in range(3)]
+    # The client keeps to the first address that works, as it would to one connection through a Service.
+    target = "ipv4:" + ",".join(f"{gateways[i].address}:{PORT}" for i in (1, 0, 2))
+    done = threading.Event()
+    calls = []
+
+    def call_on(client):
+        while not done.is_set():
+            assert with_grpc.embed(client, TEXTS) == expected
+            calls.append(1)
+
+    def more_calls():
+        before = len(calls)
+        wait_for("calls", lambda: len(calls) > before + 10 or any(caller.done() for caller in callers), 120)
+
+    with tritonclient.grpc.InferenceServerClient(target) as client, ThreadPoolExecutor(4) as pool:
+        callers = [pool.submit(call_on, client) for _ in range(4)]
+        try:
+            for names in (["mlserver", "kserve"], ["kserve"]):
+                more_calls()
+                plan(*names)
+            for gateway in gateways[:2]:
+                more_calls()
+                gateway.process.terminate()
+                assert gateway.process.wait(60) == 0
+                stage.set_ready(gateway.pod, False)
+            more_calls()
+        finally:
+            done.set()
+        for caller in callers:
+            caller.result()
+    assert gateways[2].metric("spillway_answers_total", 'variant="kserve"', 'code="200"') >= 10
 
 
 def test_openai(serve, expected):

@@ -170,7 +170,7 @@ TEST_F(HttpTest, StreamsPiecesAsTheyComeAndShowsACutStream) {
   for (const std::string_view ending : {"complete", "cut"}) {
     const auto pieces = std::make_shared<Pieces>();
     client.Send({.method = "GET", .target = "/hold"}, 60s, pieces);
-    Held().StartStream(200, "");
+    Held().StartStream(200, {});
     Held().SendPiece("one", nullptr);
     RunUntil(loop_, [&] { return pieces->text == "one"; });
     if (ending == "complete") Held().EndStream();
@@ -184,7 +184,7 @@ TEST_F(HttpTest, APausedReaderHoldsBackTheWriter) {
   HttpClient client(loop_, Loopback(Listen()));
   const auto pieces = std::make_shared<Pieces>();
   const Call call = client.Send({.method = "GET", .target = "/hold"}, 60s, pieces);
-  Held().StartStream(200, "");
+  Held().StartStream(200, {});
   call.Pause();
   bool caught_up = false;
   const std::string piece(100'000, 'x');

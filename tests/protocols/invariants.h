@@ -6,6 +6,7 @@
 #include "lib/api/json.h"
 #include "lib/protocols/json_text.h"
 #include "lib/protocols/protocol.h"
+#include "tests/protocols/grpc_invariants.h"
 
 // What must hold of merging and splitting for any bytes at all. The fuzzer searches for exceptions.
 
@@ -14,9 +15,11 @@ namespace spillway::protocols {
 class Invariants {
  public:
   // `input` is a character that picks the protocol, then two requests and a reply, each on a line. In each, a
-  // '|' parts JSON from binary tensors. Returns the invariant that does not hold, if any.
+  // '|' parts JSON from binary tensors. 'G' picks GrpcInvariants. Returns the invariant that does not hold,
+  // if any.
   static std::string_view Check(std::string_view input) {
     if (input.empty()) return "";
+    if (input[0] == 'G') return GrpcInvariants::Check(input.substr(1));
     const std::array protocols{&OpenInference(), &KServeV1(), &OpenAi()};
     Invariants invariants(*protocols[static_cast<unsigned char>(input[0]) % 3]);
     std::vector<Body> bodies;
@@ -62,6 +65,8 @@ class Invariants {
     const Result<std::optional<Body>> translated = a->TranslateRequest(kDifferent);
     if (translated.ok() && *translated && IsJson(first))
       Expect(IsJson(**translated), "a translated request is JSON");
+    if (&protocol_ == &OpenInference())
+      Expect(GrpcInvariants::SurvivesTranslation(*a, first), "a request is sound in gRPC too");
     const std::optional<Body> adapted = a->TranslateReply(reply.View(), kDifferent);
     if (adapted && IsJson(first) && IsJson(reply)) Expect(IsJson(*adapted), "a translated reply is JSON");
     if (!b || a->merging != Merging::kPossible || b->merging != Merging::kPossible ||

@@ -185,7 +185,8 @@ TEST(OpenInferenceTest, KnowsItsPaths) {
   EXPECT_EQ((*get("/v2/health/live"))->purpose, Purpose::kLiveness);
   EXPECT_EQ((*get("/v2/models/m/ready"))->purpose, Purpose::kReadiness);
   EXPECT_EQ((*get("/v2/models/m/versions/7/ready"))->purpose, Purpose::kMetadata);
-  EXPECT_EQ((*get("/v2/models/%6D/config?a=m"))->Target("a b/c"), "/v2/models/a%20b/c/config?a=m");
+  EXPECT_EQ((*get("/v2/models/%6D/config?a=m"))->Target({.server_model = "a b/c"}),
+            "/v2/models/a%20b/c/config?a=m");
   EXPECT_EQ((*get("/v2/models/m"))
                 ->TranslateReply({.bytes = R"({"name": "int8" })"}, kRenaming)
                 .value_or(Body{})

@@ -8,6 +8,7 @@ from tools.sandbox.gateways import PORT, Stage, own_environment
 from tools.sandbox.processes import ROOT
 
 MODEL_NAME = "minilm-fp32"
+GRPC_PORT = 8081  # The default of both.
 
 
 def start_mlserver(stage: Stage, address: str, **settings: str) -> subprocess.Popen[bytes]:
@@ -28,7 +29,7 @@ def start_mlserver(stage: Stage, address: str, **settings: str) -> subprocess.Po
 def start_kserve(stage: Stage, address: str) -> subprocess.Popen[bytes]:
     download(MODEL)
     python = own_environment("kserve", ROOT / "examples" / "kserve" / "requirements.txt") / "python"
-    flags = [f"--folder={MODEL}", f"--host={address}", "--enable_grpc=false"]
+    flags = [f"--folder={MODEL}", f"--host={address}"]
     return stage.run(f"kserve-{address}", [python, "-m", "examples.kserve.server", *flags], _ready(address))
 
 

@@ -31,6 +31,8 @@ class MountedHeader {
 };
 
 NewProvider ProviderFor(const Access& access, const Url& url) {
+  if (url.grpc && (access.provider == "AwsLambda" || access.provider == kHostedApi))
+    return Fail("the provider {} has no gRPC; use https://", access.provider);
   if (access.provider == "AwsLambda") return AwsLambda(url, access.auth);
   if (access.provider == "CloudRun") return CloudRun(url, access.auth);
   if (access.provider == "Knative") return Knative();
@@ -76,6 +78,7 @@ class Invocation final : public Receiver,
                  .headers = Headers::FromText(request.headers),
                  .callers_body = request.body},
         repeatable_(request.repeatable),
+        carriage_(request.carriage),
         deadline_(function_->loop.Now() + timeout),
         receiver_(std::move(receiver)) {}
 
@@ -110,7 +113,8 @@ class Invocation final : public Receiver,
                                     .target = request_.target,
                                     .headers = request_.headers.text(),
                                     .body = request_.body(),
-                                    .repeatable = repeatable_},
+                                    .repeatable = repeatable_,
+                                    .carriage = carriage_},
                                    deadline_ - now, shared_from_this());
   }
 
@@ -144,6 +148,7 @@ class Invocation final : public Receiver,
   std::shared_ptr<Function::State> function_;
   Outgoing request_;
   bool repeatable_;
+  Carriage carriage_;
   TimePoint deadline_;
   std::shared_ptr<Receiver> receiver_;
   Call call_;

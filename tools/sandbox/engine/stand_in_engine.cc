@@ -88,8 +88,7 @@ class StandIn {
       scheduler_.Cancel(id);
       answers_.erase(id);
     });
-    if (answer.streams)
-      answer.responder.StartStream(200, net::Headers{{"Content-Type", "text/event-stream"}}.text());
+    if (answer.streams) answer.responder.StartStream(200, {{"Content-Type", "text/event-stream"}});
     scheduler_.Add(id, job);
     if (!is_running_) Begin(loop_.Now());
   }
