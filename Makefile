@@ -50,7 +50,7 @@ benchmark-live: build
 	$(BIN)/python -m tools.benchmarks.live --trace ../shared/data/traces/twitter_surge_6min.csv --scale 0.25
 
 benchmark-gateway: build
-	$(BIN)/ninja -C build stand_in_server
+	$(BIN)/ninja -C build stand_in_server stand_in_engine grpc_load
 	$(BIN)/python -m tools.benchmarks.gateway $(PARTS)
 
 benchmark-scale: build

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "gateway/run.h"
+#include "lib/api/seats.h"
 
 namespace spillway {
 
@@ -9,6 +10,10 @@ Run DefineGateway(CLI::App& command) {
   command.footer(R"(Example:
   spillway gateway --address "$POD_IP" --namespace search --service embed --pod "$POD_NAME")");
   command.add_option("--address", options->address, "The IP address to listen on")->required();
+  command
+      .add_option("--seats", options->seats,
+                  "The threads that may dispatch; other gateways read this flag in the pod's spec")
+      ->check(CLI::Range(1, kMaxSeatsInPod));
   command.add_option("--namespace", options->ns, "The service's namespace")->required();
   CLI::Option* service = command.add_option("--service", options->service, "The InferenceService's name");
   command.add_option("--shared", options->set, "A shared set of gateways, whose services' statuses name it")

@@ -186,6 +186,9 @@ void AddHardships(CLI::App& command, SimulateFlags& flags) {
            ->check(Between(0.0, 100.0)),
        command.add_option("--throttle", hardships.throttle, "The most instances that an endpoint runs")
            ->check(Between(0, 1'000'000)),
+       AddDuration(command, "--gateway-cpu", hardships.gateway_cpu,
+                   "What a request takes of a dispatcher's core; 0s keeps one queue")
+           ->default_str("40us"),
        command.add_option("--barren-pool", hardships.barren_pools, "A pool that delivers no nodes")
            ->type_name("NAME"),
        command

@@ -374,7 +374,7 @@ spec:
                 type: object
                 properties:
                   replicas:
-                    description: How many gateway pods to run. Default 2.
+                    description: How many gateway pods to run, or more while the load needs more dispatchers. Default 2.
                     type: integer
                     minimum: 1
                     maximum: 32
@@ -946,6 +946,7 @@ spec:
                         description: The value of the annotation `spillway.dev/approve` that ends the pause, or tries it again.
                         type: string
                       verdict: {description: Why it was rolled back., type: string}
+                  dispatchers: {description: How many of the gateways' threads divide the back ends among them. Absent for one., type: integer}
                   wakeTime: {description: "For a service that scales to zero, how long a request may wait for a replica to start.", type: string}
                   accuracy:
                     description: The bounds in force. After an edit they are the earlier ones, until something meets the new.

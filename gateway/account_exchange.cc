@@ -9,13 +9,13 @@ constexpr Seconds kTimeout = 2s;
 
 }  // namespace
 
-void AccountExchange::SetPeers(const std::map<std::string, Peer>& peers) {
-  std::erase_if(links_, [&](const auto& entry) {
-    return !peers.contains(entry.first) || peers.at(entry.first) != entry.second->peer;
-  });
-  for (const auto& [pod, peer] : peers) {
+void AccountExchange::SetPeers(const std::vector<Peer>& peers) {
+  std::erase_if(links_,
+                [&](const auto& entry) { return std::ranges::count(peers, entry.second->peer) == 0; });
+  for (const Peer& peer : peers) {
     const Result<Url> url = ParseUrl("http://" + peer.address);
-    if (url.ok() && !links_.contains(pod)) links_[pod] = std::make_shared<Link>(loop_, peer, *url);
+    if (url.ok() && !links_.contains(peer.name))
+      links_[peer.name] = std::make_shared<Link>(loop_, peer, *url);
   }
 }
 
@@ -23,8 +23,8 @@ void AccountExchange::Ask() {
   for (const auto& [pod, link] : links_) {
     if (std::exchange(link->asking, true)) continue;
     link->client.Send(
-        {.method = "GET", .target = std::string(kTarget), .headers = {{kPassHeader, link->peer.pass}}},
-        kTimeout, [this, asked = std::weak_ptr(link)](const Result<net::Response>& response) {
+        {.method = "GET", .target = std::string(kTarget), .headers = HeadersFor(link->peer)}, kTimeout,
+        [this, asked = std::weak_ptr(link)](const Result<net::Response>& response) {
           const std::shared_ptr<Link> alive = asked.lock();
           if (!alive) return;
           alive->asking = false;

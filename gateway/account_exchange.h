@@ -17,7 +17,7 @@ class AccountExchange {
   AccountExchange(net::EventLoop& loop, std::function<void(const Spending&)> hear)
       : loop_(loop), hear_(std::move(hear)) {}
 
-  void SetPeers(const std::map<std::string, Peer>& peers);
+  void SetPeers(const std::vector<Peer>& peers);
   // Asks each peer that has no question outstanding, and passes its answer to `hear`. Call about
   // once a second.
   void Ask();

@@ -197,6 +197,13 @@ Result<> Admit(Exchange& exchange, const Routing& routing) {
   return exchange.responder.Reserve(2 * exchange.query->merge_key.size());
 }
 
+void Unadmit(Exchange& exchange, net::Headers headers) {
+  // The body has been decompressed, unless it is one that is never read.
+  if (!exchange.request.headers.Find("Content-Encoding")) headers.Remove("Content-Encoding");
+  exchange.request.headers = std::move(headers);
+  exchange.query.reset();
+}
+
 bool NeedsNoKey(const net::Request& request, const Routing& routing) {
   if (request.carriage.is_grpc) {
     const protocols::Purpose purpose = protocols::MethodAt(request.target).purpose;

@@ -10,6 +10,10 @@ namespace spillway::gateway {
 // error's code is the HTTP status to refuse the request with.
 Result<> Admit(Exchange& exchange, const Routing& routing);
 
+// Makes an admitted request fit to be admitted again, here or elsewhere. `headers` are those that it came
+// with.
+void Unadmit(Exchange& exchange, net::Headers headers);
+
 // Whether a request may go without an API key: a health check, or a CORS preflight.
 bool NeedsNoKey(const net::Request& request, const Routing& routing);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/api/names.h"
+#include "lib/api/seats.h"
 #include "lib/kube/conditions.h"
 #include "lib/text/url.h"
 
@@ -11,14 +12,20 @@ namespace {
 
 std::string AddressOf(const Pod& pod, int port) { return Url{.host = pod.ip, .port = port}.Authority(); }
 
-const Pod* OldestServingGateway(const std::vector<Pod>& pods) {
-  const Pod* oldest = nullptr;
-  for (const Pod& pod : pods) {
-    if (!pod.is_gateway || !pod.serving) continue;
-    if (oldest == nullptr || std::tie(pod.created, pod.name) < std::tie(oldest->created, oldest->name))
-      oldest = &pod;
+// Clients reach all pods alike, so each pod's first seat dispatches before any pod's second. The oldest pod
+// comes first, since a rollout or a shrink takes it last.
+void ListSeats(std::vector<Pod> pods, int port, Routing& routing) {
+  std::erase_if(pods, [](const Pod& pod) { return !pod.is_gateway || pod.ip.empty(); });
+  std::ranges::sort(pods, {}, [](const Pod& pod) { return std::tie(pod.created, pod.name); });
+  for (int seat = 0; seat < kMaxSeatsInPod; ++seat) {
+    for (const Pod& pod : pods) {
+      if (seat >= pod.seats) continue;
+      const Peer& peer =
+          routing.peers.emplace_back(SeatName(pod.name, seat), seat, AddressOf(pod, port), pod.uid);
+      routing.routes.gateways[peer.name] = pod.serving;
+      if (pod.serving) routing.candidates.push_back(peer);
+    }
   }
-  return oldest;
 }
 
 }  // namespace
@@ -29,6 +36,7 @@ Pod ReadPod(const Json& pod) {
   const std::string phase = TextAt(pod, "/status/phase");
   // A pod that has ended keeps its address in its status, though another may have it by now.
   const std::string ip = phase == "Succeeded" || phase == "Failed" ? "" : TextAt(pod, "/status/podIP");
+
   return {.name = TextAt(pod, "/metadata/name"),
           .uid = TextAt(pod, "/metadata/uid"),
           .created = TextAt(pod, "/metadata/creationTimestamp"),
@@ -36,6 +44,7 @@ Pod ReadPod(const Json& pod) {
           .service = labels.contains(kServiceLabel) ? labels.at(kServiceLabel) : "",
           .group = labels.contains(kGroupLabel) ? labels.at(kGroupLabel) : "",
           .is_gateway = Matches({{kRoleLabel, "gateway"}}, labels),
+          .seats = SeatsIn(At(pod, "/spec")),
           .deleting = deleting,
           .serving = !ip.empty() && !deleting && kube::IsTrue(At(pod, "/status/conditions"), "Ready")};
 }
@@ -77,11 +86,8 @@ std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std
   for (const Pod& pod : pods) {
     // A gateway's pass is its pod's UID. Reading that takes access to the namespace, which clients lack.
     if (pod.name == self) routing.pass = pod.uid;
-    if (pod.name == self || pod.ip.empty()) continue;
-    if (pod.is_gateway) {
-      routes.gateways[pod.name] = pod.serving;
-      routing.peers[pod.name] = {.address = AddressOf(pod, port), .pass = pod.uid};
-    } else if (const auto theirs = ports_.find(pod.group); theirs != ports_.end()) {
+    if (pod.is_gateway || pod.ip.empty()) continue;
+    if (const auto theirs = ports_.find(pod.group); theirs != ports_.end()) {
       if (pod.serving && routes.plan.FindGroup(pod.group) != nullptr) {
         routes.replicas[pod.group].push_back(AddressOf(pod, theirs->second));
       } else if (pod.serving || pod.deleting) {
@@ -89,9 +95,8 @@ std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std
       }
     }
   }
-  if (const Pod* oldest = OldestServingGateway(pods); oldest != nullptr && oldest->name != self) {
-    routing.leader = routing.peers.at(oldest->name);
-  }
+  ListSeats(pods, port, routing);
+
   return routing;
 }
 

@@ -17,6 +17,7 @@ struct Pod {
   std::string service;  // Its kServiceLabel.
   std::string group;    // The name of the pod's group, if the pod is a replica.
   bool is_gateway = false;
+  int seats = 1;  // If it is a gateway.
   bool deleting = false;
   bool serving = false;  // Ready, and not being deleted.
 
@@ -38,7 +39,7 @@ class ServiceView {
     return plan_ ? plan_->user_deployment : std::nullopt;
   }
 
-  // Returns the routing for the gateway whose pod is named `self`, or nothing until there are a spec and a
+  // Returns the routing for the seats of the pod `self`, or nothing until there are a spec and a
   // plan. Gateways serve the service on `port`.
   [[nodiscard]] std::optional<Routing> RoutingFor(const std::vector<Pod>& pods, std::string_view self,
                                                   int port) const;

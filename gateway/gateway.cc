@@ -6,6 +6,7 @@
 #include "gateway/header_rules.h"
 #include "gateway/token_call.h"
 #include "lib/api/names.h"
+#include "lib/api/seats.h"
 #include "lib/net/compression.h"
 
 namespace spillway::gateway {
@@ -16,6 +17,9 @@ using protocols::Purpose;
 
 // A replica has this long to give metadata, before the request is queued like any other.
 constexpr Seconds kMetadataTimeout = 5s;
+// Marks a request that has been sent to the first dispatcher, so that seats which disagree do not pass it
+// round.
+constexpr std::string_view kFirstHeader = "Spillway-For-First";
 // Routing again places every waiting request anew, so changes of batch size are gathered for this long.
 constexpr Seconds kRerouteDelay = 10ms;
 
@@ -59,10 +63,11 @@ std::pair<std::string, std::string_view> Explain(Verdict verdict) {
 
 }  // namespace
 
-Gateway::Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path api_keys)
+Gateway::Gateway(net::EventLoop& loop, std::string seat, std::filesystem::path api_keys)
     : loop_(loop),
+      seat_(std::move(seat)),
       destinations_(loop, *metrics_),
-      dispatcher_(*this, loop.Now(), std::move(pod)),
+      dispatcher_(*this, loop.Now(), seat_),
       checks_(
           loop, routing_, dispatcher_,
           [this](BackendCall::Order order, BackendCall::Done done) {
@@ -71,15 +76,17 @@ Gateway::Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path ap
           [this] { RouteSoon(); }),
       api_keys_(std::move(api_keys)),
       accounts_(loop, [this](const Spending& spending) { dispatcher_.Hear(spending, loop_.Now()); }),
-      hop_(loop,
-           [this](const std::shared_ptr<Exchange>& exchange, bool answered) {
-             metrics_->CountHop(answered);
-             if (answered) {
-               exchanges_.erase(exchange->id);
-             } else {
-               Serve(exchange);
-             }
-           }),
+      division_(loop, seat_,
+                {.done =
+                     [this](const std::shared_ptr<Exchange>& exchange, bool answered) {
+                       metrics_->CountHop(answered);
+                       if (answered) {
+                         exchanges_.erase(exchange->id);
+                       } else {
+                         Serve(exchange);
+                       }
+                     },
+                 .changed = [this] { FollowDivision(); }}),
       next_route_(loop, [this] { Route(); }),
       wake_(loop,
             [this] {
@@ -106,23 +113,43 @@ Result<> Gateway::Listen(net::ServerOptions options) {
 }
 
 void Gateway::SetRouting(Routing routing) {
-  if (routing_.leader) forwarded_until_ = loop_.Now();
   routing_ = std::move(routing);
-  routing_.routes.keep_warm = !routing_.leader && !draining_;
+  routing_.routes.keep_warm = !draining_;
+  routing_.routes.gateways.erase(seat_);
   has_routing_ = true;
   metrics_->SetObjective(routing_.routes.slo);
   server_->SetByteLimits(static_cast<size_t>(routing_.settings.max_body_bytes),
                          static_cast<size_t>(routing_.settings.max_buffered_bytes));
-  hop_.SetLeader(routing_.leader);
+
   const bool spends = !routing_.routes.plan.endpoints.empty() ||
                       std::ranges::any_of(routing_.routes.plan.groups,
                                           [](const Group& group) { return group.price_per_gb > 0; });
-  accounts_.SetPeers(spends ? routing_.peers : std::map<std::string, Peer>());
+  std::vector<Peer> others = spends ? routing_.peers : std::vector<Peer>();
+  std::erase_if(others, [&](const Peer& peer) { return peer.name == seat_; });
+  accounts_.SetPeers(others);
   ReloadKeys();
   destinations_.Add(routing_);
-  Route();
+  FollowDivision();
   destinations_.KeepOnly(routing_.routes);
   limit_probe_.AskDue(routing_.routes, destinations_, loop_.Now());
+}
+
+void Gateway::FollowDivision() {
+  if (!division_.dispatches()) forwarded_until_ = loop_.Now();
+  const size_t before = division_.dispatchers().size();
+  share_ = division_.Update(routing_);
+  Route();
+  if (division_.dispatchers().size() != before) server_->RetireConnections();
+  std::vector<net::HttpServer::Entrance> dispatching_here;
+  for (const Peer& peer : division_.dispatchers()) {
+    if (IsSibling(peer)) dispatching_here.push_back(siblings_[peer.seat]);
+  }
+  if (dispatching_here.size() == 1) dispatching_here.clear();  // That is the first seat, which listens.
+  server_->SpreadOver(std::move(dispatching_here));
+}
+
+bool Gateway::IsSibling(const Peer& peer) const {
+  return std::cmp_less(peer.seat, siblings_.size()) && PodOfSeat(peer.name) == PodOfSeat(seat_);
 }
 
 void Gateway::ReloadKeys() {
@@ -136,7 +163,7 @@ void Gateway::RouteSoon() {
 
 void Gateway::Route() {
   reroutes_soon_ = false;
-  dispatcher_.SetRoutes(destinations_.WithWhatIsKnown(routing_.routes), loop_.Now());
+  dispatcher_.SetRoutes(destinations_.WithWhatIsKnown(share_), loop_.Now());
   Wake();
 }
 
@@ -150,11 +177,17 @@ void Gateway::Drain(std::function<void()> done) {
 Statistics Gateway::Report(int64_t since) {
   Statistics statistics = dispatcher_.Report(since, loop_.Now());
   // A gateway that was forwarding saw no traffic, which must not be taken to mean that there was none.
-  if (routing_.leader) forwarded_until_ = loop_.Now();
+  if (!division_.dispatches()) forwarded_until_ = loop_.Now();
+  if (division_.dispatches()) statistics.dispatching_cores = core_.busy();
   DropEmptySecondsBefore(SecondOf(forwarded_until_), statistics);
   destinations_.ReportTroubles(statistics);
   statistics.keys_unreadable = !routing_.settings.api_keys.empty() && api_keys_.empty();
-  if (has_routing_) open_calls_.ListReplicas(statistics.in_use.emplace(dispatcher_.ReplicasInUse()));
+  if (has_routing_) {
+    std::set<std::string>& in_use = statistics.in_use.emplace(dispatcher_.ReplicasInUse());
+    open_calls_.ListReplicas(in_use);
+    // Another seat's replica may become this one's.
+    for (const auto& [group, ready] : routing_.routes.replicas) in_use.insert(ready.begin(), ready.end());
+  }
   Wake();
   return statistics;
 }
@@ -162,15 +195,18 @@ Statistics Gateway::Report(int64_t since) {
 Metrics::Levels Gateway::levels() const {
   return {.waiting = dispatcher_.waiting(),
           .connections = server_->connections(),
-          .buffered_bytes = buffers_->used,
+          .buffered_bytes = buffers_->used(),
           .warm_instances = dispatcher_.warm(),
-          .dispatching = !hop_.IsOpen()};
+          .dispatching = division_.dispatches()};
 }
 
 // Taking requests in.
 
 void Gateway::Accept(net::Request request, net::Responder responder) {
   const std::optional<HopNote> note = ReadHopNote(request.headers, routing_.pass);
+  if (note && note->seat < siblings_.size() &&
+      SeatName(PodOfSeat(seat_), static_cast<int>(note->seat)) != seat_)
+    return siblings_[note->seat].HandOver(loop_, std::move(request), std::move(responder));
   if (note && note->is_probe) return AnswerPeer(request, responder);
   if (WatchesHealth(request) && !draining_) return health_watchers_.Add(std::move(responder), IsReady());
 
@@ -189,15 +225,26 @@ void Gateway::Accept(net::Request request, net::Responder responder) {
     Refuse(*exchange, {.message = "the gateway is starting", .code = 503}, "starting");
   } else if (const Result<> allowed = CheckKey(*exchange); !allowed.ok()) {
     Refuse(*exchange, allowed.error(), ReasonFor(allowed.error().code));
-  } else if (!note && hop_.IsOpen()) {
-    hop_.Forward(exchange, objective - (loop_.Now() - exchange->arrived), buffers_);
+  } else if (const Peer* dispatcher = note ? nullptr : division_.Pick(exchange->arrived)) {
+    Forward(*dispatcher, exchange);
   } else {
     Serve(exchange);
   }
 }
 
+void Gateway::Forward(const Peer& peer, const std::shared_ptr<Exchange>& exchange) {
+  const Seconds remaining = routing_.routes.slo.latency - (loop_.Now() - exchange->arrived);
+  if (!IsSibling(peer)) return division_.hop().Forward(peer.name, exchange, remaining, buffers_);
+  exchanges_.erase(exchange->id);
+  exchange->request.headers = HeadersFor(peer, remaining, exchange->request.headers);
+  siblings_[peer.seat].HandOver(loop_, std::move(exchange->request), std::move(exchange->responder));
+}
+
 void Gateway::AnswerPeer(const net::Request& request, net::Responder& responder) {
-  if (request.target != AccountExchange::kTarget) return responder.Send({.status = draining_ ? 503 : 204});
+  if (request.target != AccountExchange::kTarget) {
+    return responder.Send({.status = draining_ ? 503 : 204,
+                           .headers = {{kRateHeader, std::to_string(division_.Rate(loop_.Now()))}}});
+  }
   responder.Send({.body = Dump(ToJson(dispatcher_.Accounts(loop_.Now())))});
 }
 
@@ -210,11 +257,16 @@ Result<> Gateway::CheckKey(Exchange& exchange) const {
 }
 
 void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
+  // Only the first dispatcher knows where sequences live, and is sure to have a replica of each revision.
+  const bool may_need_first = division_.dispatchers().size() > 1 && division_.first() != nullptr;
+  const net::Headers headers = may_need_first ? exchange->request.headers : net::Headers();
   if (const Result<> admitted = Admit(*exchange, routing_); !admitted.ok()) {
     Refuse(*exchange, admitted.error(), ReasonFor(admitted.error().code));
-    return;
-  }
-  if (exchange->may_have_run && !exchange->repeatable) {
+  } else if (may_need_first && (exchange->query->sequence || exchange->side) && !headers.Find(kFirstHeader)) {
+    Unadmit(*exchange, headers);
+    exchange->request.headers.Add(kFirstHeader, "1");
+    Forward(*division_.first(), exchange);
+  } else if (exchange->may_have_run && !exchange->repeatable) {
     Refuse(*exchange,
            {.message = "a gateway failed while it had the request, which may have run", .code = 502},
            "may_have_run");
@@ -428,6 +480,7 @@ void Gateway::CountRefusal(int status, std::string_view reason) {
 void Gateway::Wake() { wake_.FireAt(dispatcher_.NextWake()); }
 
 void Gateway::DoChores() {
+  core_.Read(loop_.Now());
   calls_.Sweep();
   if (const int messages = open_calls_.Sweep(); messages > 0) {
     metrics_->CountStreamed(messages);
@@ -451,7 +504,7 @@ void Gateway::DoChores() {
 void Gateway::MeterEngines(const Statistics& recent) {
   const Routes& routes = routing_.routes;
   limit_probe_.AskDue(routes, destinations_, loop_.Now());
-  node_shares_.Advance(hop_.IsOpen() ? 0 : routes.plan.node_cost_per_hour, loop_.Now());
+  node_shares_.Advance(!division_.dispatches() ? 0 : routes.plan.node_cost_per_hour, loop_.Now());
   std::map<std::string, IterationParts> slowdowns;
   for (const Group& group : routes.plan.groups) {
     const auto learnt = recent.corrections.find(group.name);

@@ -7,8 +7,9 @@
 #include "gateway/api_keys.h"
 #include "gateway/call_watch.h"
 #include "gateway/checks.h"
+#include "gateway/core_gauge.h"
+#include "gateway/division.h"
 #include "gateway/health.h"
-#include "gateway/hop.h"
 #include "gateway/limit_probe.h"
 #include "gateway/node_shares.h"
 #include "gateway/open_call.h"
@@ -17,18 +18,22 @@
 
 namespace spillway::gateway {
 
-// Serves one service: it reads requests, lets the dispatcher decide, and makes the calls. It knows nothing of
-// Kubernetes. It belongs to its loop's thread, and that loop must not run again once it is destroyed.
+// One seat of one service: it reads requests, lets the dispatcher decide, and makes the calls. It knows
+// nothing of Kubernetes. It belongs to its loop's thread, and that loop must not run again once it is
+// destroyed.
 class Gateway final : private Dispatcher::Sink {
  public:
   // `api_keys` is the folder where that Secret is mounted, if the service has one. A shared gateway has a
   // folder in it for each Secret.
-  Gateway(net::EventLoop& loop, std::string pod, std::filesystem::path api_keys);
+  Gateway(net::EventLoop& loop, std::string seat, std::filesystem::path api_keys);
   ~Gateway() override;
 
   // Call once. Requests get 503 until there is a routing.
   Result<> Listen(net::ServerOptions options);
   void SetRouting(Routing routing);
+  // Sets the entrances of all seats of this pod, in order, if it has more than this one. Call before the
+  // first routing.
+  void SetSiblings(std::vector<net::HttpServer::Entrance> siblings) { siblings_ = std::move(siblings); }
   // Sets a callback for signs that the routing may be out of date: a call fails, or requests wait
   // with no back end.
   void OnTrouble(std::function<void()> callback) { on_trouble_ = std::move(callback); }
@@ -43,6 +48,9 @@ class Gateway final : private Dispatcher::Sink {
 
  private:
   void Accept(net::Request request, net::Responder responder);
+  void Forward(const Peer& peer, const std::shared_ptr<Exchange>& exchange);
+  void FollowDivision();
+  [[nodiscard]] bool IsSibling(const Peer& peer) const;
   void AnswerPeer(const net::Request& request, net::Responder& responder);
   [[nodiscard]] Result<> CheckKey(Exchange& exchange) const;
   void Serve(const std::shared_ptr<Exchange>& exchange);
@@ -73,10 +81,12 @@ class Gateway final : private Dispatcher::Sink {
   void MeterEngines(const Statistics& recent);
 
   net::EventLoop& loop_;
+  std::string seat_;
   std::unique_ptr<Metrics> metrics_ = Metrics::Make();
   Routing routing_;
+  Routes share_;  // The part of `routing_` that is this seat's.
   bool has_routing_ = false;
-  TimePoint forwarded_until_;  // The last moment at which another gateway was the leader.
+  TimePoint forwarded_until_;  // The last moment at which it did not dispatch.
   bool draining_ = false;
   bool reroutes_soon_ = false;
   std::function<void()> on_trouble_ = [] {};
@@ -92,7 +102,9 @@ class Gateway final : private Dispatcher::Sink {
   NodeShares node_shares_{*metrics_};
   ApiKeys api_keys_;
   AccountExchange accounts_;
-  Hop hop_;
+  Division division_;
+  std::vector<net::HttpServer::Entrance> siblings_;
+  CoreGauge core_;
   net::Timer next_route_;
   net::Timer wake_;
   net::Timer next_chores_;

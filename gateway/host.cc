@@ -114,7 +114,7 @@ void Host::ExpectStopping(const std::string& pod) {
 std::vector<prometheus::MetricFamily> Host::Collect() const {
   std::vector<prometheus::MetricFamily> families;
   for (const auto& [service, tenant] : tenants()) {
-    for (prometheus::MetricFamily& own : tenant->metrics().collectable()->Collect()) {
+    for (prometheus::MetricFamily& own : tenant->Collect()) {
       auto family = std::ranges::find(families, own.name, &prometheus::MetricFamily::name);
       if (family == families.end())
         family = families.insert(family, {.name = own.name, .help = own.help, .type = own.type});

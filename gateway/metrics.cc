@@ -3,8 +3,10 @@
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
+#include <prometheus/metric_family.h>
 #include <prometheus/registry.h>
 
+#include <algorithm>
 #include <map>
 
 namespace spillway::gateway {
@@ -84,10 +86,34 @@ struct Series final : BackendMetrics {
   prometheus::Labels labels;
 };
 
+void AddFamily(const prometheus::MetricFamily& more, prometheus::MetricFamily& family) {
+  // The seats of a pod have the same objective and the same buffers.
+  const bool is_common = family.name.starts_with("spillway_objective_") || family.name.ends_with("_ratio") ||
+                         family.name == "spillway_buffered_bytes";
+  for (const prometheus::ClientMetric& series : more.metric) {
+    const auto sum = std::ranges::find(family.metric, series.label, &prometheus::ClientMetric::label);
+    if (sum == family.metric.end()) {
+      family.metric.push_back(series);
+      continue;
+    }
+    sum->counter.value += series.counter.value;
+    if (!is_common) sum->gauge.value += series.gauge.value;
+    // The bounds differ for a moment after an edit of the objective.
+    if (sum->histogram.bucket.size() != series.histogram.bucket.size()) continue;
+    sum->histogram.sample_count += series.histogram.sample_count;
+    sum->histogram.sample_sum += series.histogram.sample_sum;
+    for (size_t i = 0; i < series.histogram.bucket.size(); ++i)
+      sum->histogram.bucket[i].cumulative_count += series.histogram.bucket[i].cumulative_count;
+  }
+}
+
 class PrometheusMetrics final : public Metrics {
  public:
-  [[nodiscard]] std::shared_ptr<const prometheus::Collectable> collectable() const override {
-    return registry_;
+  void AddTo(std::vector<prometheus::MetricFamily>& families) const override {
+    for (prometheus::MetricFamily& own : registry_->Collect()) {
+      const auto known = std::ranges::find(families, own.name, &prometheus::MetricFamily::name);
+      known == families.end() ? families.push_back(std::move(own)) : AddFamily(own, *known);
+    }
   }
 
   std::shared_ptr<BackendMetrics> ForBackend(const std::string& variant, const std::string& revision,
@@ -222,7 +248,8 @@ class PrometheusMetrics final : public Metrics {
   Gauge& warm_ = Level("warm_instances", "Serverless instances believed to be warm.");
   Gauge& ejected_ =
       Level("ejected_replicas", "Replicas that get no traffic for doing worse than their peers.");
-  Gauge& dispatching_ = Level("gateway_dispatching", "1 if this gateway dispatches, 0 if it forwards.");
+  Gauge& dispatching_ =
+      Level("gateway_dispatching", "The threads of this gateway that dispatch. 0 if it forwards.");
 };
 
 }  // namespace

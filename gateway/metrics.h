@@ -7,7 +7,7 @@
 #include "lib/api/inference_service.h"
 
 namespace prometheus {
-class Collectable;
+struct MetricFamily;
 }
 
 // The gateway's Prometheus metrics; docs/metrics.md describes each. Recording is for one thread.
@@ -40,8 +40,8 @@ class Metrics {
   static std::unique_ptr<Metrics> Make();
   virtual ~Metrics() = default;
 
-  // Safe to collect from any thread.
-  [[nodiscard]] virtual std::shared_ptr<const prometheus::Collectable> collectable() const = 0;
+  // Adds its series to `families`, which may have those of the pod's other seats. Safe from any thread.
+  virtual void AddTo(std::vector<prometheus::MetricFamily>& families) const = 0;
   virtual std::shared_ptr<BackendMetrics> ForBackend(const std::string& variant, const std::string& revision,
                                                      const std::string& tier) = 0;
 

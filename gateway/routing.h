@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "gateway/dispatch/dispatcher.h"
 #include "lib/api/inference_service.h"
@@ -10,9 +9,11 @@
 
 namespace spillway::gateway {
 
-// Another gateway of the same service.
+// A seat of one of the service's gateways.
 struct Peer {
-  std::string address;  // HOST:PORT
+  std::string name;
+  int seat = 0;         // Its number in its pod.
+  std::string address;  // Its pod's HOST:PORT.
   std::string pass;     // The secret that the peer takes as proof that a request comes from a gateway.
 
   bool operator==(const Peer&) const = default;
@@ -32,8 +33,9 @@ struct Routing {
 
   bool is_shared = false;  // Whether the process serves other services too.
 
-  std::map<std::string, Peer> peers;  // All the other gateways, by pod.
-  std::optional<Peer> leader;         // The gateway that dispatches, unless that is this one.
+  std::vector<Peer> peers;  // The seats of all gateways that are running.
+  // Those that are Ready, in the order in which they come to dispatch. If there is none, this one does.
+  std::vector<Peer> candidates;
   // This gateway's own Peer::pass. While it is empty, no request counts as a gateway's.
   std::string pass;
 };

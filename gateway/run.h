@@ -16,6 +16,7 @@ struct RunOptions {
   std::string service;
   std::string set;
   std::string pod;       // The name of this gateway's own pod.
+  int seats = 1;         // The threads for each service.
   std::string api_keys;  // The folder where the Secret of `gateway.apiKeys` is mounted.
 
   [[nodiscard]] bool is_shared() const { return !set.empty(); }

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <future>
+#include <ranges>
 
 namespace spillway::gateway {
 namespace {
@@ -15,40 +16,72 @@ constexpr Seconds kReportTimeout = 2s;
 Tenant::Tenant(kube::Client& client, const RunOptions& options, Watches& watches, std::string service,
                int port)
     : client_(client), options_(options), watches_(watches), service_(std::move(service)), port_(port) {
-  gateway_.OnTrouble([this] {
-    watches_.Recheck();
-    if (user_pods_) user_pods_->Recheck();
-  });
+  for (int number = 0; number < options.seats; ++number) {
+    Seat& seat = seats_.emplace_back(options, number);
+    seat.gateway.OnTrouble([this, first = seats_[0].loop.mailbox()] {
+      watches_.Recheck();
+      first->Post([this] {
+        if (user_pods_) user_pods_->Recheck();
+      });
+    });
+  }
 }
 
-Tenant::~Tenant() { loop_.Stop(); }
+Tenant::~Tenant() {
+  for (Seat& seat : seats_) seat.loop.Stop();
+}
 
 Result<> Tenant::Start() {
-  if (Result<> listening = gateway_.Listen({.addresses = options_.Addresses(), .port = port_});
-      !listening.ok())
-    return listening;
+  net::ServerOptions server{.addresses = options_.Addresses(), .port = port_};
+  std::vector<net::HttpServer::Entrance> entrances;
+  for (Seat& seat : seats_) {
+    if (Result<> listening = seat.gateway.Listen(server); !listening.ok()) return listening;
+    server.addresses.clear();
+    entrances.push_back(seat.gateway.entrance());
+  }
+  for (Seat& seat : seats_) seat.gateway.SetSiblings(entrances);
   Route();
-  thread_ = std::jthread([this] { loop_.Run(); });
+  for (Seat& seat : seats_) threads_.emplace_back([&seat] { seat.loop.Run(); });
   return {};
 }
 
 void Tenant::RouteSoon() {
-  if (!pending_.exchange(true)) loop_.Post([this] { Route(); });
+  if (!pending_.exchange(true)) seats_[0].loop.Post([this] { Route(); });
 }
 
 void Tenant::Drain(Seconds delay, std::function<void()> done) {
-  loop_.Post([this, delay, done = std::move(done)] {
-    drain_.emplace(loop_, [this, done] { gateway_.Drain(done); }).FireAfter(delay);
-  });
+  const auto left = std::make_shared<std::atomic<size_t>>(seats_.size());
+  const auto drained = [left, done = std::move(done)] {
+    if (--*left == 0) done();
+  };
+  for (Seat& seat : seats_) {
+    seat.loop.Post([&seat, delay, drained] {
+      seat.drain.emplace(seat.loop, [&seat, drained] { seat.gateway.Drain(drained); }).FireAfter(delay);
+    });
+  }
 }
 
 std::optional<Statistics> Tenant::Report(int64_t since) {
-  const auto report =
-      std::make_shared<std::packaged_task<Statistics()>>([this, since] { return gateway_.Report(since); });
-  std::future<Statistics> statistics = report->get_future();
-  loop_.Post([report] { (*report)(); });
-  if (statistics.wait_for(kReportTimeout) != std::future_status::ready) return std::nullopt;
-  return statistics.get();
+  std::vector<std::future<Statistics>> asked;
+  for (Seat& seat : seats_) {
+    const auto report = std::make_shared<std::packaged_task<Statistics()>>(
+        [&seat, since] { return seat.gateway.Report(since); });
+    asked.push_back(report->get_future());
+    seat.loop.Post([report] { (*report)(); });
+  }
+  const auto give_up = std::chrono::steady_clock::now() + kReportTimeout;
+  std::vector<Statistics> reports;
+  for (std::future<Statistics>& report : asked) {
+    if (report.wait_until(give_up) != std::future_status::ready) return std::nullopt;
+    reports.push_back(report.get());
+  }
+  return reports.size() == 1 ? reports[0] : Combine(reports);
+}
+
+std::vector<prometheus::MetricFamily> Tenant::Collect() const {
+  std::vector<prometheus::MetricFamily> families;
+  for (const Seat& seat : seats_) seat.gateway.metrics().AddTo(families);
+  return families;
 }
 
 void Tenant::Route() {
@@ -57,16 +90,23 @@ void Tenant::Route() {
   const kube::Cache<Json>::Pointer service = watches_.Find(service_);
   if (service && service != last_read_) {
     last_read_ = service;
-    if (const Result<> read = view_.Update(*service, loop_.Now()); !read.ok())
+    if (const Result<> read = view_.Update(*service, seats_[0].loop.Now()); !read.ok())
       spdlog::error("{}: {}", service_, read.error().message);
   }
   std::vector<Pod> pods = watches_.PodsOf(service_);
   if (!AddUserPods(pods)) return;
-  if (std::optional<Routing> routing = view_.RoutingFor(pods, options_.pod, port_)) {
-    routing->is_shared = options_.is_shared();
-    gateway_.SetRouting(*std::move(routing));
-    if (!has_routed_.exchange(true)) spdlog::info("serving {}/{}", options_.ns, service_);
-  }
+  std::optional<Routing> routing = view_.RoutingFor(pods, options_.pod, port_);
+  if (!routing) return;
+  routing->is_shared = options_.is_shared();
+  for (Seat& seat : seats_ | std::views::drop(1))
+    seat.loop.Post([this, &seat, copy = *routing] { Give(seat, copy); });
+  Give(seats_[0], *std::move(routing));
+}
+
+void Tenant::Give(Seat& seat, Routing routing) {
+  seat.gateway.SetRouting(std::move(routing));
+  if (!std::exchange(seat.has_routed, true) && ++routed_seats_ == seats_.size())
+    spdlog::info("serving {}/{}", options_.ns, service_);
 }
 
 // Adds the user's own pods, if the plan has them. Returns false until they are known.

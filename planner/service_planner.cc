@@ -122,6 +122,8 @@ Decision ServicePlanner::Decide(const Observation& observation, Market& market, 
                                ? plan_.revision
                                : catalog().revision;
   decision.plan.wake_time = input.may_sleep && mode == Mode::kManage ? WakeTimeOf(catalog()) : 0s;
+  decision.plan.dispatchers =
+      dispatcher_count_.Decide(config_.service.slo, plan_.dispatchers, observation.statistics, now);
   decision.plan.accuracy = BoundsInForce(config_.service.accuracy, decision.plan, plan_, observation.ready);
   decision.plan.tokens =
       config_.service.slo.CountsTokens() ? std::optional(evidence_.reports.tokens()) : std::nullopt;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "planner/dispatcher_count.h"
 #include "planner/explain/adviser.h"
 #include "planner/explain/explanation.h"
 #include "planner/explain/narration.h"
@@ -84,6 +85,7 @@ class ServicePlanner {
   Plan plan_;
   Evidence evidence_;
   FleetChooser chooser_;
+  DispatcherCount dispatcher_count_;
   Ledger ledger_;
   Adviser adviser_;
   bool edited_ = false;  // Whether the configuration has changed since the last decision.

@@ -210,4 +210,11 @@ inline constexpr double kMostForTransfer = 0.5;
 // gateways leave unspent.
 inline constexpr double kSpendingTolerance = 0.005;
 
+// A dispatcher may use this part of its core before another is added. The rest is for a surge, which comes
+// before a new gateway can. Dispatchers go only if those left would be well below that, for this long, since
+// each change moves replicas and connections.
+inline constexpr double kDispatcherBusy = 0.5;
+inline constexpr double kDispatcherBusyAfterShrinking = 0.35;
+inline constexpr Seconds kDispatchersKeptFor = 5min;
+
 }  // namespace spillway::tuning

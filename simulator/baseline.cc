@@ -30,7 +30,7 @@ class BaselinePolicy final : public Policy {
 
   [[nodiscard]] Seconds interval() const override { return scaler_.interval(); }
   std::unique_ptr<Router> MakeRouter(Dispatcher::Sink& sink, TimePoint now) override {
-    return setting_.spills() || setting_.deadline_queue ? MakeDeadlineRouter(sink, now)
+    return setting_.spills() || setting_.deadline_queue ? MakeDeadlineRouter(sink, 0s, now)
                                                         : MakeFirstComeRouter(sink, now);
   }
 

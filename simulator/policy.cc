@@ -20,10 +20,12 @@ class SpillwayPolicy final : public Policy {
     const Grain grain{.slo = planner_.config().service.slo,
                       .rows_per_request = 1.0 * scenario_.RowsOf(service_),
                       .tokens = mix.value_or(TokenMix())};
-    Statistics steady{.first_second = SecondOf(now - 1h),
-                      .seconds = std::vector<Traffic>(3600, second),
-                      .bytes_per_row = scenario_.request_bytes / grain.rows_per_request,
-                      .rows_per_request = grain.rows_per_request};
+    Statistics steady{
+        .first_second = SecondOf(now - 1h),
+        .seconds = std::vector<Traffic>(3600, second),
+        .bytes_per_row = scenario_.request_bytes / grain.rows_per_request,
+        .rows_per_request = grain.rows_per_request,
+        .dispatching_cores = rate / grain.rows_per_request * scenario_.hardships.gateway_cpu.count()};
     planner_.Decide({.statistics = steady}, market, now);
     planner_.Recall({});
     steady.first_second = SecondOf(now);
@@ -41,6 +43,9 @@ class SpillwayPolicy final : public Policy {
     Decision decision = planner_.Decide(observation, market, now);
     prospect_ = decision.prospect;
     return std::move(decision.plan);
+  }
+  std::unique_ptr<Router> MakeRouter(Dispatcher::Sink& sink, TimePoint now) override {
+    return MakeDeadlineRouter(sink, scenario_.hardships.gateway_cpu, now);
   }
   [[nodiscard]] Seconds interval() const override { return planner_.interval(); }
   [[nodiscard]] std::optional<Prospect> prospect() const override { return prospect_; }

@@ -24,7 +24,7 @@ class Policy {
   [[nodiscard]] virtual std::optional<Prospect> prospect() const { return std::nullopt; }
   // Makes the router in which the service's requests wait.
   virtual std::unique_ptr<Router> MakeRouter(Dispatcher::Sink& sink, TimePoint now) {
-    return MakeDeadlineRouter(sink, now);
+    return MakeDeadlineRouter(sink, 0s, now);
   }
 };
 

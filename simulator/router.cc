@@ -3,24 +3,6 @@
 namespace spillway::simulator {
 namespace {
 
-class DeadlineRouter final : public Router {
- public:
-  DeadlineRouter(Dispatcher::Sink& sink, TimePoint now) : dispatcher_(sink, now) {}
-
-  void SetRoutes(Routes routes, TimePoint now) override { dispatcher_.SetRoutes(std::move(routes), now); }
-  void Submit(const Request& request, TimePoint now) override { dispatcher_.Submit(request, now); }
-  void Complete(CallId call, Outcome outcome, TimePoint now, const Usage& usage) override {
-    dispatcher_.Complete(call, outcome, now, usage);
-  }
-  void NoteFirstToken(CallId call, TimePoint now) override { dispatcher_.NoteFirstToken(call, now); }
-  [[nodiscard]] TimePoint NextWake() const override { return dispatcher_.NextWake(); }
-  void Advance(TimePoint now) override { dispatcher_.Advance(now); }
-  Statistics Report(int64_t since, TimePoint now) override { return dispatcher_.Report(since, now); }
-
- private:
-  Dispatcher dispatcher_;
-};
-
 class FirstComeRouter final : public Router {
  public:
   FirstComeRouter(Dispatcher::Sink& sink, TimePoint now) : sink_(sink), meter_(now) {}
@@ -102,10 +84,6 @@ class FirstComeRouter final : public Router {
 };
 
 }  // namespace
-
-std::unique_ptr<Router> MakeDeadlineRouter(Dispatcher::Sink& sink, TimePoint now) {
-  return std::make_unique<DeadlineRouter>(sink, now);
-}
 
 std::unique_ptr<Router> MakeFirstComeRouter(Dispatcher::Sink& sink, TimePoint now) {
   return std::make_unique<FirstComeRouter>(sink, now);

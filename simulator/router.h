@@ -19,8 +19,10 @@ class Router {
   virtual Statistics Report(int64_t since, TimePoint now) = 0;
 };
 
-// A router that runs the gateway's real Dispatcher.
-std::unique_ptr<Router> MakeDeadlineRouter(Dispatcher::Sink& sink, TimePoint now);
+// A router that runs the gateways' real code: as many Dispatchers as the plan asks for, with their Shares and
+// Balancers. Each request takes `cpu` of a dispatcher's processor time, by which the planner sets their
+// number.
+std::unique_ptr<Router> MakeDeadlineRouter(Dispatcher::Sink& sink, Seconds cpu, TimePoint now);
 
 // The autoscaler baselines' queue, for a plan of one group: first come, first served, in greedy batches, and
 // nothing is refused. A language model's request goes at once to the replica that has the fewest.

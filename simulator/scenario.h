@@ -27,7 +27,8 @@ struct Hardships {
   std::optional<double> p99_over_p50;  // If set, overrides the profile's ratio of p99 to p50.
   double boot = 1;                     // Multiplies the start-up of nodes and replicas.
   Seconds drain{};                     // How long a replica keeps its room after it has left routing.
-  std::optional<int> throttle;         // The most instances that any endpoint will run.
+  Seconds gateway_cpu = 40us;   // What a request takes of its dispatcher's processor time, on a slow core.
+  std::optional<int> throttle;  // The most instances that any endpoint will run.
   std::set<std::string> barren_pools;  // Pools that accept orders for nodes but never deliver any.
   std::map<std::string, Availability> availability;  // By pool.
 };

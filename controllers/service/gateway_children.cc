@@ -6,6 +6,7 @@
 #include "lib/api/fields.h"
 #include "lib/api/json_edits.h"
 #include "lib/api/names.h"
+#include "lib/api/seats.h"
 
 namespace spillway {
 namespace {
@@ -192,14 +193,18 @@ struct SetChildren {
          {"spec", {{"selector", selector}, {"ports", ports}}}});
   }
 
-  void AddPods(const CapacityPools& pools) {
+  void AddPods(const CapacityPools& pools, int dispatchers = 1) {
+    const Json pod = GatewayPod(set, pools, gateway);
+    const int seats = SeatsIn(At(pod, "/spec"));
+    const int replicas =
+        std::clamp((dispatchers + seats - 1) / seats, SettingsOf(set).replicas, kMaxGateways);
     const Json selector = {{"matchLabels", set.Selector()}};
     Add(kube::kDeployments, "Deployment", set.name,
         {{"spec",
-          {{"replicas", SettingsOf(set).replicas},
+          {{"replicas", replicas},
            {"selector", selector},
            {"strategy", {{"rollingUpdate", {{"maxUnavailable", 0}, {"maxSurge", 1}}}}},
-           {"template", GatewayPod(set, pools, gateway)}}}});
+           {"template", pod}}}});
     children.back().account = AccountOf(set);
     Add(kube::kDisruptionBudgets, "PodDisruptionBudget", set.name,
         {{"spec",
@@ -243,6 +248,7 @@ Json GatewayPod(const GatewaySet& set, const CapacityPools& pools, const Gateway
   Json pod = {{"spec", spec}};
   Overlay(pod, SettingsOf(set).pod_template);
   SizeMemory(set, pod);
+  if (!set.is_shared()) AddSeats(pod["spec"]);  // A shared gateway has a thread for each service instead.
   // Set these last, so that a user's template cannot change them: the Service and the RoleBinding need them.
   Overlay(pod, {{"metadata", {{"labels", labels}}}, {"spec", {{"serviceAccountName", AccountOf(set)}}}});
   for (const char* label : {kGroupLabel, kPoolLabel, kVariantLabel}) pod["metadata"]["labels"].erase(label);
@@ -259,7 +265,7 @@ std::set<std::string> AccountsOf(const GatewaySet& set, const Pods& pods) {
 
 std::vector<Child> GatewayChildren(const InferenceService& service, const CapacityPools& pools,
                                    const GatewayTemplate& gateway, const std::set<std::string>& accounts,
-                                   const GatewayPlacement& placement, bool runs_its_own) {
+                                   const GatewayPlacement& placement, bool runs_its_own, int dispatchers) {
   const GatewaySet own = GatewaySet::OwnOf(service);
   SetChildren made{.set = own, .gateway = gateway};
   made.AddRights(accounts);  // Profiling Jobs use the identity too.
@@ -269,7 +275,7 @@ std::vector<Child> GatewayChildren(const InferenceService& service, const Capaci
     made.AddService(service.service, GatewaySet::Shared(placement.serving, {&service}).Selector(),
                     placement.port);
   }
-  if (runs_its_own) made.AddPods(pools);
+  if (runs_its_own) made.AddPods(pools, dispatchers);
   return std::move(made.children);
 }
 

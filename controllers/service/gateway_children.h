@@ -40,7 +40,7 @@ std::set<std::string> AccountsOf(const GatewaySet& set, const Pods& pods);
 // it is served only by shared ones, Deployment and disruption budget.
 std::vector<Child> GatewayChildren(const InferenceService& service, const CapacityPools& pools,
                                    const GatewayTemplate& gateway, const std::set<std::string>& accounts,
-                                   const GatewayPlacement& placement, bool runs_its_own);
+                                   const GatewayPlacement& placement, bool runs_its_own, int dispatchers);
 // The same for a shared set, whose Service routes by model. They go when the last of `owners` is deleted.
 std::vector<Child> SharedChildren(const GatewaySet& set, const CapacityPools& pools,
                                   const GatewayTemplate& gateway, const std::set<std::string>& accounts,

@@ -155,11 +155,12 @@ Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods) {
   const auto& [service, pools, catalog] = planner_.config();
   const std::set<std::string> accounts = AccountsOf(GatewaySet::OwnOf(service), pods);
   const GatewayPlacement placement = gateways_.placement();
-  Json grounds = Json::array({groups, accounts, placement.serving, gateways_.runs_its_own()});
+  Json grounds =
+      Json::array({groups, accounts, placement.serving, gateways_.runs_its_own(), plan.dispatchers});
   if (applied_for_ && *applied_for_ == grounds && keeper_.intact()) return {};
 
-  std::vector<Child> children =
-      GatewayChildren(service, pools, context_.gateway, accounts, placement, gateways_.runs_its_own());
+  std::vector<Child> children = GatewayChildren(service, pools, context_.gateway, accounts, placement,
+                                                gateways_.runs_its_own(), plan.dispatchers);
   std::ranges::move(ReplicaChildren(planner_.config(), plan), std::back_inserter(children));
   applied_for_.emplace(std::move(grounds));
   return keeper_.Apply(std::move(children));

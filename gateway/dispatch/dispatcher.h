@@ -52,7 +52,7 @@ class Dispatcher {
     virtual void Finish(RequestId request, Verdict verdict) = 0;
   };
 
-  // `pod` names its gateway's pod.
+  // `pod` names its seat.
   Dispatcher(Sink& sink, TimePoint now, std::string pod = "")
       : sink_(sink), spend_(routes_, std::move(pod), now), meter_(now), now_(now), next_chores_(now) {}
   Dispatcher(const Dispatcher&) = delete;

@@ -6,7 +6,8 @@
 
 namespace spillway {
 
-void EndpointLane::Update(const PlannedEndpoint& endpoint) {
+void EndpointLane::Update(const PlannedEndpoint& endpoint, Part part) {
+  part_ = part;
   if (endpoint.url != endpoint_.url) idle_.clear();
   endpoint_ = endpoint;
   SetTerms({.prepaid = false,
@@ -20,14 +21,16 @@ void EndpointLane::Update(const PlannedEndpoint& endpoint) {
   performance.SetProfile(endpoint.batches, endpoint.batch_size, endpoint.network_delay);
 }
 
-int EndpointLane::MaxSlots() const {
-  const int granted = endpoint_.max_instances * endpoint_.concurrency;
+int EndpointLane::SlotsOf(int granted) const {
   if (failures_in_a_row_ >= tuning::kFailuresToRest) return std::min(granted, 1);
   return heeding_throttle_ ? std::min(granted, std::max(1, throttled_at_.value_or(granted))) : granted;
 }
 
-int EndpointLane::idle() const {
-  return resting_ ? 0 : std::clamp(MaxSlots() - busy(), 0, static_cast<int>(idle_.size()));
+int EndpointLane::idle() const { return resting_ ? 0 : std::clamp(MaxSlots() - busy(), 0, OwnIdle()); }
+
+int EndpointLane::OwnIdle() const {
+  const int planned = endpoint_.warm * endpoint_.concurrency;
+  return std::max(0, static_cast<int>(idle_.size()) - (part_.before == 0 ? planned - part_.Of(planned) : 0));
 }
 
 double EndpointLane::Price(Seconds duration, double bytes) const {
@@ -49,7 +52,8 @@ void EndpointLane::Share(int calls_before, int calls, TimePoint now) {
 }
 
 int EndpointLane::WarmUpsDue(double affordable, TimePoint now) const {
-  const int planned = std::min(endpoint_.warm * endpoint_.concurrency, MaxSlots()) - busy();
+  const int planned =
+      SlotsOf(std::min(endpoint_.warm, endpoint_.max_instances) * endpoint_.concurrency) - busy();
   const int wanted = static_cast<int>(std::min<double>(planned, affordable));
   if (resting_ || wanted <= 0) return 0;
   // The only way to reach the stalest instance, or a new one, is to keep all the fresher ones busy.
@@ -60,7 +64,7 @@ int EndpointLane::WarmUpsDue(double affordable, TimePoint now) const {
 std::optional<int> EndpointLane::ceiling() const {
   if (failures_in_a_row_ >= tuning::kFailuresToRest) return 0;
   if (!throttled_at_) return std::nullopt;
-  return *throttled_at_ / endpoint_.concurrency;
+  return static_cast<int>(*throttled_at_ / part_.size / endpoint_.concurrency);
 }
 
 bool EndpointLane::KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint now) {
@@ -72,6 +76,9 @@ bool EndpointLane::KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint n
 void EndpointLane::Refresh(TimePoint now) {
   // Instances are given up a second early, since this may not run again for as long.
   while (!idle_.empty() && now + 1s >= idle_.front() + endpoint_.idle_lifetime) idle_.pop_front();
+  const int kept_warm =
+      part_.before > 0 && failures_in_a_row_ == 0 ? part_.Of(endpoint_.warm * endpoint_.concurrency) : 0;
+  while (std::ssize(idle_) + busy() < kept_warm) idle_.push_back(now);
   resting_ = rest_.IsWaiting(now);
   WakeAt(resting_ ? rest_.until() : kNever);
   if (now - last_throttled_ > tuning::kThrottleHeeded) heeding_throttle_ = false;
@@ -81,7 +88,7 @@ void EndpointLane::Refresh(TimePoint now) {
 void EndpointLane::Occupy(Lease& lease, const Ticket* /*first*/) {
   Share(busy(), busy() + 1, lease.started);
   lease.shared_until = shared_;
-  lease.cold = idle_.empty();
+  lease.cold = lease.warm_up ? idle_.empty() : OwnIdle() == 0;
   if (lease.cold) {
     ++starting_;
   } else {
@@ -93,7 +100,7 @@ void EndpointLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
   Share(busy() + 1, busy(), now);
   if (lease.cold) --starting_;
   if (outcome == Outcome::kThrottled) {
-    throttled_at_ = busy() + static_cast<int>(idle_.size());
+    throttled_at_ = busy() + OwnIdle();
     last_throttled_ = now;
     heeding_throttle_ = true;
     if (throttled_at_ == 0) rest_.FailOnce(now, tuning::kRest);
@@ -107,8 +114,7 @@ void EndpointLane::Vacate(const Lease& lease, Outcome outcome, TimePoint now) {
       rest_.Succeed();
     }
     idle_.push_back(now);
-    if (throttled_at_)
-      throttled_at_ = std::max(*throttled_at_, busy() - starting_ + static_cast<int>(idle_.size()));
+    if (throttled_at_) throttled_at_ = std::max(*throttled_at_, busy() - starting_ + OwnIdle());
     return;
   }
   Refresh(now);

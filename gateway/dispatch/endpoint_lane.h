@@ -3,15 +3,19 @@
 #include <deque>
 
 #include "gateway/dispatch/batch_lane.h"
+#include "gateway/dispatch/routes.h"
 
 namespace spillway {
 
 // A serverless endpoint. No provider says which instances are warm, so its slots are a belief: a call goes to
 // the most recently used idle instance, starts a new one if there is none, and an instance that stays idle
 // for the pool's idle lifetime is gone.
+//
+// Instances stay warm only if they are called all at once, so the first dispatcher does that for all. It
+// leaves the others' parts to them, and they take those to be warm.
 class EndpointLane final : public BatchLane {
  public:
-  void Update(const PlannedEndpoint& endpoint);
+  void Update(const PlannedEndpoint& endpoint, Part part = {});
 
   [[nodiscard]] const Backend& backend() const override { return endpoint_; }
   [[nodiscard]] const PlannedEndpoint* endpoint() const override { return &endpoint_; }
@@ -25,16 +29,22 @@ class EndpointLane final : public BatchLane {
   void Refresh(TimePoint now) override;
 
  private:
-  [[nodiscard]] bool CanGrow() const override { return !resting_ && idle_.empty() && busy() < MaxSlots(); }
+  [[nodiscard]] bool CanGrow() const override { return !resting_ && OwnIdle() == 0 && busy() < MaxSlots(); }
   [[nodiscard]] std::optional<int> ceiling() const override;
   void Occupy(Lease& lease, const Ticket* first) override;
   void Vacate(const Lease& lease, Outcome outcome, TimePoint now) override;
-  // The most calls at once: the grant, or fewer after failures or throttling.
-  [[nodiscard]] int MaxSlots() const;
+  // The most calls at once: those that are `granted`, or fewer after failures or throttling.
+  [[nodiscard]] int SlotsOf(int granted) const;
+  [[nodiscard]] int MaxSlots() const {
+    return SlotsOf(part_.Of(endpoint_.max_instances * endpoint_.concurrency));
+  }
+  // The idle slots that are not kept for other dispatchers.
+  [[nodiscard]] int OwnIdle() const;
   // Brings `shared_` and `instances_` up to date when the number of calls in flight changes.
   void Share(int calls_before, int calls, TimePoint now);
 
   PlannedEndpoint endpoint_;
+  Part part_;
   std::deque<TimePoint> idle_;  // When each idle slot was last used, oldest first.
   int starting_ = 0;
 

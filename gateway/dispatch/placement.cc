@@ -43,7 +43,7 @@ std::shared_ptr<Lane> Placement::LaneOf(const PlannedEndpoint& endpoint) const {
     return lane;
   }
   auto lane = FindOrMake<EndpointLane>(lanes, endpoint.name);
-  lane->Update(endpoint);
+  lane->Update(endpoint, routes_.part);
   return lane;
 }
 

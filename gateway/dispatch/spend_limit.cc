@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lib/api/seats.h"
+
 namespace spillway {
 namespace {
 
@@ -53,8 +55,8 @@ const Spending& SpendLimit::Report(double held, TimePoint now) {
   own_.held = held;
   own_.per_second = SpentSince(now - kRateWindow) / kRateWindow.count();
   known_.Merge(own_);
-  std::set<std::string> pods = {own_.pod};
-  for (const auto& [pod, is_ready] : routes_.gateways) pods.insert(pod);
+  std::set<std::string> pods = {PodOfSeat(own_.pod)};
+  for (const auto& [pod, is_ready] : routes_.gateways) pods.insert(PodOfSeat(pod));
   known_.CloseAllBut(pods, now);
   known_.Expire(now);
   return known_;

@@ -211,6 +211,7 @@ Result<Plan> ParsePlan(const Json& plan) {
     fields.Read("revision", parsed.revision);
     fields.Object("canary", [&](Fields& canary) { parsed.canary = ReadCanary(canary); });
     fields.Read("wakeTime", parsed.wake_time);
+    fields.Read("dispatchers", parsed.dispatchers, kCount);
     fields.Object("nodeCosts", [&](Fields& costs) { ReadNodeCosts(costs, parsed.node_costs); });
     fields.Object("accuracy", [&](Fields& accuracy) {
       AccuracyBounds& read = parsed.accuracy.emplace();
@@ -237,6 +238,7 @@ Json ToJson(const Plan& plan) {
   json["revision"] = plan.revision;
   // The status is written as a merge patch, in which only a null removes a field.
   json["canary"] = plan.canary ? ToJson(*plan.canary) : Json();
+  json["dispatchers"] = plan.dispatchers > 1 ? Json(plan.dispatchers) : Json();
   json["wakeTime"] = plan.wake_time > 0s ? Json(FormatDuration(plan.wake_time)) : Json();
   json["nodeCosts"] = WriteNodeCosts(plan.node_costs);
   if (const std::optional<AccuracyBounds>& bounds = plan.accuracy) {

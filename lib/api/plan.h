@@ -137,6 +137,7 @@ struct Plan {
   // How long a request may be held for a replica to start. Zero unless the service scales to nothing when
   // idle.
   Seconds wake_time{};
+  int dispatchers = 1;  // How many of the gateways' seats divide the back ends among them.
   double node_cost_per_hour = 0;
   NodeCosts node_costs;
   // The accuracy bounds that are in force. After an edit they are the earlier ones, until something that

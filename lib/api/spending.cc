@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/api/fields.h"
+#include "lib/api/seats.h"
 
 namespace spillway {
 namespace {
@@ -106,7 +107,8 @@ void Spending::Merge(const Spending& other) {
 
 void Spending::CloseAllBut(const std::set<std::string>& pods, TimePoint now) {
   for (Account& account : accounts_) {
-    if (!pods.contains(account.pod)) account.closed = std::min(account.closed, std::max(now, account.as_of));
+    if (!pods.contains(PodOfSeat(account.pod)))
+      account.closed = std::min(account.closed, std::max(now, account.as_of));
   }
 }
 

@@ -13,14 +13,14 @@ namespace spillway {
 
 // What a service's calls have cost in the last hour, in dollars: `status.spending`.
 //
-// Each run of each gateway has an account that only it writes. Gateways, the operator and the status all hold
-// copies, and merging keeps the newest of each account. So no dollar counts twice, and any one copy that
-// outlives a restart is enough.
+// Each run of each gateway's seat has an account that only it writes. Gateways, the operator and the status
+// all hold copies, and merging keeps the newest of each account. So no dollar counts twice, and any one copy
+// that outlives a restart is enough.
 class Spending {
  public:
   // What one run of one gateway has spent.
   struct Account {
-    std::string pod;
+    std::string pod;                      // The name of its seat.
     TimePoint opened;                     // When that gateway started.
     TimePoint as_of;                      // When the gateway last updated the account.
     TimePoint closed = kNever;            // A time by which the gateway had stopped, if known.

@@ -102,6 +102,8 @@ void ReadFindings(Fields& fields, Statistics& statistics) {
   if (in_use) statistics.in_use.emplace(in_use->begin(), in_use->end());
   fields.Object("comparison", [&](Fields& sides) { statistics.comparison = ReadComparison(sides); });
   fields.Read("needsReplica", statistics.needs_replica);
+  fields.Read("dispatchingCores", statistics.dispatching_cores, kAmount);
+  fields.Read("hasSequences", statistics.has_sequences);
   fields.Read("keysUnreadable", statistics.keys_unreadable);
 }
 
@@ -109,6 +111,8 @@ Json WriteFindings(const Statistics& statistics) {
   const auto& [revision, opened, closed] = statistics.access;
   Json json = {{"access", {{"revision", revision}, {"opened", ToJson(opened)}, {"closed", ToJson(closed)}}},
                {"needsReplica", statistics.needs_replica},
+               {"dispatchingCores", statistics.dispatching_cores},
+               {"hasSequences", statistics.has_sequences},
                {"keysUnreadable", statistics.keys_unreadable}};
   if (!statistics.comparison.canary.empty()) json["comparison"] = ToJson(statistics.comparison);
   if (statistics.in_use) json["inUse"] = *statistics.in_use;
@@ -125,8 +129,16 @@ Json WriteFindings(const Statistics& statistics) {
 
 void AddFindings(const Statistics& gateway, Statistics& all) {
   all.spending.Merge(gateway.spending);
-  if (gateway.comparison.is_closed && gateway.comparison.canary == all.comparison.canary)
+  // Not all dispatchers have a canary's replica. One that has closed it, or else that has seen most of it,
+  // tells.
+  const auto weight = [](const Comparison& each) {
+    return std::pair(each.is_closed, each.new_side.requests);
+  };
+  if (gateway.comparison.canary == all.comparison.canary &&
+      weight(gateway.comparison) > weight(all.comparison))
     all.comparison = gateway.comparison;
+  all.dispatching_cores += gateway.dispatching_cores;
+  all.has_sequences = all.has_sequences || gateway.has_sequences;
   all.needs_replica = all.needs_replica || gateway.needs_replica;
   all.keys_unreadable = all.keys_unreadable || gateway.keys_unreadable;
   all.troubles.insert(gateway.troubles.begin(), gateway.troubles.end());
@@ -170,11 +182,12 @@ Traffic& Traffic::operator*=(double factor) {
 
 Statistics Combine(const std::vector<Statistics>& gateways) {
   if (gateways.empty()) return {};
-  // The busiest gateway is the one that dispatches, so it knows the back ends best.
+  // The busiest gateway is one that dispatches, so it knows the back ends best.
   Statistics all = std::ranges::max(gateways, {}, Rows);
   const int64_t end = std::ranges::min(gateways, {}, &Statistics::end).end();
   const int64_t first = std::ranges::min(gateways, {}, &Statistics::first_second).first_second;
   all.first_second = std::max(first, end - static_cast<int64_t>(kMaxSeconds));
+  all.dispatching_cores = 0;
   all.seconds.assign(end - all.first_second, {});
   for (const Statistics& gateway : gateways) {
     AddFindings(gateway, all);

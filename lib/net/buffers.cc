@@ -24,7 +24,9 @@ bool Hold::TrySet(size_t size) {
   return true;
 }
 
-void Hold::Set(size_t size) { buffers_->used += size - std::exchange(size_, size); }
+void Hold::Set(size_t size) {
+  if (size != size_) buffers_->count->fetch_add(size - std::exchange(size_, size), std::memory_order_relaxed);
+}
 
 bool Hold::MoveTo(std::shared_ptr<Buffers> buffers) {
   Hold there(std::move(buffers));
@@ -34,7 +36,7 @@ bool Hold::MoveTo(std::shared_ptr<Buffers> buffers) {
 }
 
 size_t Hold::Missing(size_t size) const {
-  const size_t others = buffers_->used - size_;
+  const size_t others = buffers_->used() - size_;
   const size_t kept = buffers_->limit / kPartKeptForSmall;
   // One body as large as the limit itself must still be possible.
   const bool may_use_all = size <= buffers_->limit / kPartThatIsSmall || others <= kept;

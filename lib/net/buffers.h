@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -9,9 +10,12 @@ namespace spillway::net {
 // Counts the bytes of requests and answers that one process keeps in memory, against a limit.
 struct Buffers {
   size_t limit = 0;
-  size_t used = 0;
+  std::shared_ptr<std::atomic<size_t>> count =
+      std::make_shared<std::atomic<size_t>>();  // Threads may share one.
   // Called to free `missing` bytes for a Hold that wants `size` bytes in all. It may free none.
   std::function<void(size_t missing, size_t size)> reclaim;
+
+  [[nodiscard]] size_t used() const { return count->load(std::memory_order_relaxed); }
 };
 
 // A reservation of bytes in a Buffers, released on destruction.

@@ -19,6 +19,16 @@ constexpr size_t kFarLarger = 8;
 
 Error TooSlow() { return {.message = "the request came too slowly", .code = 408}; }
 
+void HttpServer::State::Accept(const std::shared_ptr<Accepted>& connection) {
+  // While it drains, the others may have finished doing so.
+  if (spread_over.empty() || draining) return ServeHttp1(shared_from_this(), connection->TakeFor(loop));
+  const Entrance& next = spread_over[accepted++ % spread_over.size()];
+  next.mailbox_->Post([weak = next.server_, connection] {
+    if (const auto server = weak.lock(); server && !server->is_destroyed)
+      ServeHttp1(server, connection->TakeFor(server->loop));
+  });
+}
+
 Result<> HttpServer::State::Add(ServerConnection* connection) {
   connections.insert(connection);
   if (connections.size() <= options.max_connections) return {};
@@ -75,11 +85,8 @@ Seconds HttpServer::State::IdleTimeout() const {
 
 Result<std::unique_ptr<HttpServer>> HttpServer::Listen(EventLoop& loop, ServerOptions options,
                                                        Handler handler) {
-  auto state = std::make_shared<State>(
-      State{.loop = loop, .options = std::move(options), .handler = std::move(handler)});
-  const auto accept = [server = std::weak_ptr(state)](std::unique_ptr<Socket> socket) {
-    ServeHttp1(server.lock(), std::move(socket));
-  };
+  const auto state = std::make_shared<State>(loop, std::move(options), std::move(handler));
+  const auto accept = std::bind_front(&State::Accept, state.get());
   state->buffers->reclaim = std::bind_front(&State::Reclaim, state.get());
   state->port = state->options.port;
   for (const std::string& address : state->options.addresses) {
@@ -87,7 +94,7 @@ Result<std::unique_ptr<HttpServer>> HttpServer::Listen(EventLoop& loop, ServerOp
     if (!listener.ok()) return listener.error();
     state->port = state->listeners.emplace_back(*std::move(listener))->port();
   }
-  return std::make_unique<HttpServer>(std::move(state));
+  return std::make_unique<HttpServer>(state);
 }
 
 HttpServer::~HttpServer() {
@@ -103,10 +110,16 @@ void HttpServer::SetByteLimits(size_t max_body_bytes, size_t max_buffered_bytes)
   state_->buffers->limit = max_buffered_bytes;
 }
 
+void HttpServer::SpreadOver(std::vector<Entrance> servers) { state_->spread_over = std::move(servers); }
+
+void HttpServer::RetireConnections() {
+  for (ServerConnection* connection : state_->connections) connection->Retire();
+}
+
 void HttpServer::Drain(std::function<void()> done) {
+  state_->draining = true;
   for (const std::unique_ptr<Listener>& listener : std::exchange(state_->listeners, {}))
     listener->AcceptWaiting();
-  state_->draining = true;
   state_->drained = std::move(done);
   for (ServerConnection* connection : state_->connections) connection->Drain();
   state_->ReportIfDrained();

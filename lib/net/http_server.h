@@ -24,6 +24,8 @@ struct ServerOptions {
   size_t max_head_bytes = size_t{32} << 10;
   size_t max_body_bytes = size_t{64} << 20;       // For gRPC, also the limit on each message of a stream.
   size_t max_buffered_bytes = size_t{256} << 20;  // The limit of the server's Buffers.
+  // Where to count those bytes, if servers on other threads count theirs against the same limit.
+  std::shared_ptr<std::atomic<size_t>> buffered_bytes = std::make_shared<std::atomic<size_t>>();
   size_t max_connections = 16'384;
   Seconds idle_timeout = 620s;  // Longer than that of the cloud load balancers, so that they close first.
   // The idle timeout during Drain. Closing a connection can race with a request on its way, which
@@ -64,6 +66,7 @@ class HttpServer {
 
    private:
     friend class HttpServer;
+    friend struct State;
 
     std::shared_ptr<Mailbox> mailbox_;
     std::weak_ptr<State> server_;
@@ -77,6 +80,10 @@ class HttpServer {
 
   // Changes the ServerOptions of the same names while the server runs.
   void SetByteLimits(size_t max_body_bytes, size_t max_buffered_bytes);
+  // Passes new connections to these servers in turn. With none, it serves them itself.
+  void SpreadOver(std::vector<Entrance> servers);
+  // Has each client make a new connection after its next answer, so that they spread anew.
+  void RetireConnections();
   // Stops listening, and closes each connection after its next answer or `idle_timeout_when_draining` of
   // quiet. Calls `done` once all are closed.
   void Drain(std::function<void()> done);

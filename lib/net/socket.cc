@@ -85,6 +85,7 @@ class TcpListener final : public Listener {
  public:
   TcpListener(EventLoop& loop, const tcp::endpoint& endpoint, Accept accept)
       : acceptor_(loop.context().get_executor(), endpoint),
+        is_ipv6_(endpoint.address().is_v6()),
         accept_(std::move(accept)),
         pause_(loop, [this] { Await(); }) {
     acceptor_.listen(kBacklog);
@@ -101,7 +102,7 @@ class TcpListener final : public Listener {
     for (TcpStream stream = acceptor_.accept(error); !error; stream = acceptor_.accept(error)) {
       setsockopt(stream.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kMaxUnsentBytes,
                  sizeof kMaxUnsentBytes);
-      accept_(std::make_unique<StreamSocket<TcpStream>>(std::move(stream)));
+      accept_(std::make_shared<Accepted>(stream.release(), is_ipv6_));
     }
     return error;
   }
@@ -118,6 +119,7 @@ class TcpListener final : public Listener {
   }
 
   asio::basic_socket_acceptor<tcp, Executor> acceptor_;
+  bool is_ipv6_;
   Accept accept_;
   Timer pause_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
@@ -233,6 +235,17 @@ class TcpConnector final : public Connector {
 };
 
 }  // namespace
+
+Accepted::~Accepted() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::unique_ptr<Socket> Accepted::TakeFor(EventLoop& loop) {
+  TcpStream stream(loop.context().get_executor());
+  error_code error;  // A stream that could not be given the descriptor fails its first read.
+  if (!stream.assign(is_ipv6_ ? tcp::v6() : tcp::v4(), descriptor_, error)) descriptor_ = -1;
+  return std::make_unique<StreamSocket<TcpStream>>(std::move(stream));
+}
 
 Result<std::unique_ptr<Listener>> Listener::Open(EventLoop& loop, const std::string& address, int port,
                                                  Accept accept) try {

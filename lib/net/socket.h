@@ -34,10 +34,25 @@ class Socket {
   virtual void Close() = 0;
 };
 
+// A connection that has been accepted, and belongs to no loop yet. It is closed unless one takes it.
+class Accepted {
+ public:
+  Accepted(int descriptor, bool is_ipv6) : descriptor_(descriptor), is_ipv6_(is_ipv6) {}
+  Accepted(const Accepted&) = delete;
+  Accepted& operator=(const Accepted&) = delete;
+  ~Accepted();
+
+  std::unique_ptr<Socket> TakeFor(EventLoop& loop);
+
+ private:
+  int descriptor_;
+  bool is_ipv6_;
+};
+
 // Accepts TCP connections until it is destroyed.
 class Listener {
  public:
-  using Accept = std::function<void(std::unique_ptr<Socket>)>;
+  using Accept = std::function<void(std::shared_ptr<Accepted>)>;
 
   // Port 0 takes any free one.
   static Result<std::unique_ptr<Listener>> Open(EventLoop& loop, const std::string& address, int port,

@@ -215,7 +215,7 @@ TEST_F(FidelityTest, APostThatALostGatewayHadIsNotRunAgain) {
   Routing routing = OneGroup({replica_.address()}, PlainHttp());
   routing.pass = "pass";
   auto leader = std::make_unique<RunningGateway>(routing);
-  routing.leader = leader->AsPeer("pass");
+  routing.candidates = {leader->AsPeer("pass")};
   Start(routing);
   replica_.holds = true;
   const Pending pending = Send({.target = "/charge"});

@@ -170,7 +170,7 @@ class StreamTest : public GatewayTest, public testing::WithParamInterface<bool> 
     if (GetParam()) {
       routing.pass = "pass";
       leader_ = std::make_unique<RunningGateway>(routing);
-      routing.leader = leader_->AsPeer("pass");
+      routing.candidates = {leader_->AsPeer("pass")};
     }
     reader_ = std::make_unique<net::RawClient>(loop_, Start(routing).port());
     replica_.holds = true;
@@ -487,7 +487,7 @@ class TwoGatewaysTest : public GatewayTest {
     routing_.pass = "leader's";
     leader_ = std::make_unique<RunningGateway>(routing_);
     routing_.pass = "follower's";
-    routing_.leader = leader_->AsPeer("leader's");
+    routing_.candidates = {leader_->AsPeer("leader's")};
     Start(routing_);
   }
 

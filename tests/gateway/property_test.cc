@@ -77,7 +77,7 @@ class Storm {
   // The two may disagree on which of them leads, as they do for a moment in a cluster.
   void Replan(int which) {
     Routing routing = Plan();
-    if (OneIn(2)) routing.leader = gateways_[1 - which].AsPeer("pass");
+    if (OneIn(2)) routing.candidates = {gateways_[1 - which].AsPeer("pass")};
     gateways_[which].Route(routing);
   }
 

@@ -1,6 +1,5 @@
 #include "tests/gateway/rig.h"
 
-#include <prometheus/collectable.h>
 #include <prometheus/metric_family.h>
 
 #include "gateway/admission.h"
@@ -9,7 +8,7 @@ namespace spillway::gateway {
 
 RunningGateway::RunningGateway(Routing routing, net::ServerOptions options,
                                const std::filesystem::path& api_keys, const std::string& pod)
-    : gateway_(loop_, pod, api_keys) {
+    : pod_(pod), gateway_(loop_, pod, api_keys) {
   EXPECT_TRUE(gateway_.Listen(std::move(options)).ok());
   port_ = gateway_.port();
   gateway_.SetRouting(std::move(routing));
@@ -41,7 +40,9 @@ Metrics::Levels RunningGateway::levels() {
 
 double RunningGateway::Count(std::string_view name, std::string_view label_value) const {
   double sum = 0;
-  for (const prometheus::MetricFamily& family : gateway_.metrics().collectable()->Collect()) {
+  std::vector<prometheus::MetricFamily> families;
+  gateway_.metrics().AddTo(families);
+  for (const prometheus::MetricFamily& family : families) {
     for (const prometheus::ClientMetric& series : family.metric) {
       const bool matches = label_value.empty() || std::ranges::any_of(series.label, [&](const auto& label) {
                              return label.value == label_value;
@@ -53,7 +54,9 @@ double RunningGateway::Count(std::string_view name, std::string_view label_value
 }
 
 Peer RunningGateway::AsPeer(std::string pass) const {
-  return {.address = std::format("127.0.0.1:{}", port_), .pass = std::move(pass)};
+  return {.name = pod_.empty() ? std::to_string(port_) : pod_,
+          .address = std::format("127.0.0.1:{}", port_),
+          .pass = std::move(pass)};
 }
 
 namespace {
@@ -93,7 +96,9 @@ net::Response GrpcAnswerTo(const net::Request& request, const net::Response& res
 
 net::Response Echo(const net::Request& request) {
   if (request.target == protocols::kModelInfer) return GrpcAnswerTo(request, Echo(ByRest(request)));
-  const Json body = Json::parse(request.body, nullptr, false);
+  // The parser would stop at a zero byte in a binary tensor.
+  const Json body =
+      Json::parse(request.headers.Find(protocols::kJsonLengthHeader) ? "" : request.body, nullptr, false);
   net::Response response{.headers = {{"Content-Type", "application/json"}}};
   Json reply;
   if (body.contains("inputs")) {

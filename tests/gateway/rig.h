@@ -44,6 +44,7 @@ class RunningGateway {
   [[nodiscard]] Peer AsPeer(std::string pass) const;
 
  private:
+  std::string pod_;
   net::EventLoop loop_;
   Gateway gateway_;
   int port_ = 0;

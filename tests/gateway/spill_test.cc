@@ -142,7 +142,7 @@ TEST_F(SpillTest, TwoGatewaysThatBothDispatchShareTheCostLimit) {
       Routing own = routing;
       own.pass = pods.at(i);
       own.routes.gateways[pods.at(1 - i)] = true;
-      if (can_talk) own.peers[pods.at(1 - i)] = gateways.at(1 - i).AsPeer(pods.at(1 - i));
+      if (can_talk) own.peers = {gateways.at(1 - i).AsPeer(pods.at(1 - i))};
       gateways.at(i).Route(own);
     }
     function_.seen.clear();

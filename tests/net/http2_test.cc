@@ -114,7 +114,7 @@ TEST_F(Http2Test, MessagesOfAnySizeShareOneConnectionAndLeaveNothingHeld) {
     EXPECT_TRUE(Echoed(message).body == Framed(message)) << size;
   }
   EXPECT_EQ(server_->connections(), 1);
-  Until([&] { return server_->buffers()->used == 0; });
+  Until([&] { return server_->buffers()->used() == 0; });
 }
 
 TEST_F(Http2Test, AnAnswerThatIsNotGrpcsBecomesItsStatus) {
@@ -199,7 +199,7 @@ TEST_F(Http2Test, AClientThatBreaksTheLimitOnStreamsOrResetsIsSentAway) {
   RawClient resetting(loop_, server_->port());
   resetting.Send(flood);
   resetting.ReadToEnd();
-  Until([&] { return server_->connections() == 0 && server_->buffers()->used == 0; });
+  Until([&] { return server_->connections() == 0 && server_->buffers()->used() == 0; });
 }
 
 TEST_F(Http2Test, DrainingServesACallThatCrossedTheFirstGoAway) {
@@ -235,9 +235,9 @@ TEST_F(Http2Test, AnOpenRequestIsPassedOnOnlyAsFastAsItIsRead) {
   const auto listening = Hold({.is_grpc = true, .rest = rest});
   const std::string message = Framed(std::string(100'000, 'x'));
   for (int i = 0; i < 100; ++i) rest->Write(message, 1, i == 99);
-  Until([&] { return server_->buffers()->used > 1'000'000; });
+  Until([&] { return server_->buffers()->used() > 1'000'000; });
   EXPECT_EQ(Echoed("others go on").status, 200);
-  EXPECT_LT(server_->buffers()->used, 1'100'000);
+  EXPECT_LT(server_->buffers()->used(), 1'100'000);
 
   Pipe& received = *held_[0].request.carriage.rest;
   size_t bytes = 0;

@@ -49,7 +49,7 @@ TEST_F(HttpTest, CarriesBodiesOfEverySizeOverOneConnection) {
     EXPECT_TRUE(response->body == body) << size;
     EXPECT_EQ(server_->connections(), 1);
   }
-  RunUntil(loop_, [&] { return server_->buffers()->used == 0; });
+  RunUntil(loop_, [&] { return server_->buffers()->used() == 0; });
 }
 
 TEST_F(HttpTest, ListensOnEachOfItsAddressesAndNoOther) {

@@ -5,6 +5,7 @@ from pathlib import Path
 from tools.sandbox.processes import ROOT
 
 PAGE = ROOT / "docs/benchmarks.md"
+GATEWAY_PAGE = ROOT / "docs/gateway-benchmarks.md"
 LLM_PAGE = ROOT / "docs/llm-benchmarks.md"
 MANY_MODELS_PAGE = ROOT / "docs/many-models.md"
 

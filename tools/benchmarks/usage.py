@@ -1,9 +1,11 @@
 """What the kernel counts for a process."""
 
 import ctypes
+import os
 import re
 import resource
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -18,6 +20,13 @@ def resident_megabytes(pid: int, *, peak: bool = False) -> float:
     field = "VmHWM" if peak else "VmRSS"
     (kibibytes,) = re.findall(rf"{field}:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())
     return int(kibibytes) * 1024 / 1e6
+
+
+def pin(pid: int, core: int) -> None:
+    """Confines all of a process's threads to one core."""
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread.name), {core})
 
 
 def descriptors(pid: int) -> int:

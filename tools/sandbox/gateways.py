@@ -116,7 +116,7 @@ class Stage:
             wait_for(name, is_ready, timeout=300)
         return process
 
-    def set_service(self, name: str, spec: Json, *backends: Json) -> None:
+    def set_service(self, name: str, spec: Json, *backends: Json, dispatchers: int = 1) -> None:
         """Applies an InferenceService, and gives it a plan of `backends`. `spec` needs no variants."""
         groups = [entry for entry in backends if "url" not in entry]
         endpoints = [entry for entry in backends if "url" in entry]
@@ -131,7 +131,9 @@ class Stage:
             "metadata": {"name": name},
         }
         self.plane.kubectl("apply", "-f-", stdin=json.dumps(service | {"spec": defaults | spec}))
-        self._set_status(f"sws/{name}", {"plan": {"groups": groups, "endpoints": endpoints}})
+        self._set_status(
+            f"sws/{name}", {"plan": {"groups": groups, "endpoints": endpoints, "dispatchers": dispatchers}}
+        )
 
     def add_replica(self, service: str, group: str, address: str) -> str:
         """Returns the name of a new, Ready pod."""
@@ -141,11 +143,21 @@ class Stage:
         self.set_ready(pod, True)
         return pod
 
-    def add_gateway(self, service: str, **env: str) -> Gateway:
+    def add_gateway(self, service: str, seats: int = 1, **env: str) -> Gateway:
         """Starts a gateway, and marks its pod Ready once it is."""
+        return self._start_gateway(service, [f"--service={service}", f"--seats={seats}"], env)
+
+    def add_shared_gateway(self, services: Sequence[str]) -> Gateway:
+        for port, service in enumerate(services, 16000):
+            self._set_status(
+                f"sws/{service}", {"gateway": {"serving": "all", "shared": ["all"], "port": port}}
+            )
+        return self._start_gateway("shared.all", ["--shared=all"], {})
+
+    def _start_gateway(self, label: str, flags: list[str], env: Mapping[str, str]) -> Gateway:
         address = self.new_address()
-        pod = self._create_pod(service, address, {"spillway.dev/role": "gateway"})
-        flags = [f"--address={address}", "--namespace=default", f"--service={service}", f"--pod={pod}"]
+        pod = self._create_pod(label, address, {"spillway.dev/role": "gateway"}, *flags)
+        flags = [*flags, f"--address={address}", "--namespace=default", f"--pod={pod}"]
         ready = f"http://{address}:9090/readyz"
         process = self.run(
             pod, [SPILLWAY, "gateway", *flags], ready, KUBECONFIG=str(self.plane.kubeconfig), **env
@@ -156,7 +168,7 @@ class Stage:
     def set_ready(self, pod: str, ready: bool) -> None:
         self._set_status(f"pod/{pod}", {"conditions": [{"type": "Ready", "status": str(ready)}]})
 
-    def _create_pod(self, service: str, address: str, labels: Mapping[str, str]) -> str:
+    def _create_pod(self, service: str, address: str, labels: Mapping[str, str], *args: str) -> str:
         name = f"{service}-{address.replace('.', '-')}"
         # The finalizer keeps a deleted pod in sight, as its grace period would.
         metadata = {
@@ -164,7 +176,10 @@ class Stage:
             "labels": {"spillway.dev/service": service, **labels},
             "finalizers": ["spillway.dev/stage"],
         }
-        spec = {"schedulerName": "none", "containers": [{"name": "main", "image": "none"}]}
+        spec = {
+            "schedulerName": "none",
+            "containers": [{"name": labels["spillway.dev/role"], "image": "none", "args": args}],
+        }
         self.plane.kubectl(
             "create",
             "-f-",

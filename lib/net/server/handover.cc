@@ -99,6 +99,7 @@ class HandlerHalf final : public ServerConnection,
   }
 
   void Drain() override {}
+  void Retire() override {}
   void ListTransfers(std::vector<Transfer>& /*transfers*/) override {}
   [[nodiscard]] TimePoint idle_since() const override { return kNever; }
 

@@ -40,6 +40,7 @@ class Http1Connection final : public ServerConnection,
     if (phase_ == Phase::kIdle) timeout_.FireAt(moved_at_ + options_.idle_timeout_when_draining);
   }
 
+  void Retire() override { is_retired_ = true; }
   void Cut() override { Close(); }
 
   void Close() override {
@@ -219,7 +220,7 @@ class Http1Connection final : public ServerConnection,
 
   void AppendHead(int status, std::string_view headers) {
     namespace http = boost::beast::http;
-    keep_alive_ = keep_alive_ && !server_->draining;
+    keep_alive_ = keep_alive_ && !server_->draining && !is_retired_;
     std::string& text = outbox_.text();
     text.append("HTTP/1.1 ").append(std::to_string(status)).append(" ");
     text.append(http::obsolete_reason(http::int_to_status(status))).append("\r\n").append(headers);
@@ -296,6 +297,7 @@ class Http1Connection final : public ServerConnection,
   TimePoint moved_at_;        // When bytes last came or went.
   size_t request_bytes_ = 0;  // The part of the hold that a stream's request has.
   bool is_new_ = true;        // It has had no request yet.
+  bool is_retired_ = false;
   bool evicted_ = false;
   bool reading_ = false;
   bool writing_ = false;

@@ -25,6 +25,9 @@ class Http2Connection final : public Http2Session, public ServerConnection {
   }
 
   void Drain() override { ReviewBy(loop().Now()); }
+  void Retire() override {
+    if (phase_ == Phase::kServing) ReviewBy(retire_at_ = loop().Now());
+  }
   void Close() override { Disconnect(); }
 
   void ListTransfers(std::vector<Transfer>& transfers) override {

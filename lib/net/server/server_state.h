@@ -27,23 +27,31 @@ class ServerConnection {
   virtual ~ServerConnection() = default;
 
   virtual void Drain() = 0;
+  virtual void Retire() = 0;
   virtual void Close() = 0;
   virtual void ListTransfers(std::vector<Transfer>& transfers) = 0;
   [[nodiscard]] virtual TimePoint idle_since() const = 0;  // kNever while it has a request.
 };
 
-struct HttpServer::State {
+struct HttpServer::State : std::enable_shared_from_this<State> {
+  State(EventLoop& event_loop, ServerOptions given, Handler serve)
+      : loop(event_loop), options(std::move(given)), handler(std::move(serve)) {}
+
   EventLoop& loop;
   ServerOptions options;
   Handler handler;
   std::vector<std::unique_ptr<Listener>> listeners;
   int port = 0;
   std::unordered_set<ServerConnection*> connections;
-  std::shared_ptr<Buffers> buffers = std::make_shared<Buffers>(options.max_buffered_bytes);
+  std::shared_ptr<Buffers> buffers =
+      std::make_shared<Buffers>(options.max_buffered_bytes, options.buffered_bytes);
+  std::vector<Entrance> spread_over;
+  size_t accepted = 0;
   bool draining = false;
   bool is_destroyed = false;
   std::function<void()> drained;
 
+  void Accept(const std::shared_ptr<Accepted>& connection);
   // Adds `connection`. Fails if there are too many, and none has been idle for long enough to be closed.
   Result<> Add(ServerConnection* connection);
   void Remove(ServerConnection* connection);

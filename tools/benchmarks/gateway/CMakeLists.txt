@@ -1,3 +1,5 @@
-add_executable(stand_in_server EXCLUDE_FROM_ALL stand_in_server.cc)
-target_link_libraries(stand_in_server PRIVATE spillway_net)
-target_compile_options(stand_in_server PRIVATE ${part_flags})
+foreach(program stand_in_server grpc_load)
+  add_executable(${program} EXCLUDE_FROM_ALL ${program}.cc)
+  target_link_libraries(${program} PRIVATE spillway_workload)
+  target_compile_options(${program} PRIVATE ${part_flags})
+endforeach()

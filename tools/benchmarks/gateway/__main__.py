@@ -12,7 +12,11 @@ from tools.sandbox.processes import ROOT
 
 RESULTS = ROOT / "build" / "benchmarks" / "gateway.json"
 PARTS = {
-    "speed": speed.against_nginx,
+    "rest": speed.rest,
+    "grpc": speed.grpc,
+    "streams": speed.streams,
+    "paths": speed.other_paths,
+    "dispatchers": speed.two_dispatchers,
     "idle": speed.idle_connections,
     "overload": capacity.overload,
     "replicas": capacity.two_against_one,

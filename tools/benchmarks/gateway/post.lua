@@ -1,8 +1,17 @@
--- Makes wrk post the file that is its argument, and end its output with a line of JSON.
+-- Makes wrk post the file that is its first argument, and end its output with a line of JSON. Any further
+-- arguments are paths to take in turn.
 function init(args)
   wrk.method = "POST"
   wrk.headers["Content-Type"] = "application/json"
   wrk.body = assert(io.open(args[1])):read("*a")
+  requests = {wrk.format()}
+  for i = 2, #args do requests[i - 1] = wrk.format(nil, args[i]) end
+end
+
+local sent = 0
+function request()
+  sent = sent + 1
+  return requests[sent % #requests + 1]
 end
 
 function done(summary, latency)

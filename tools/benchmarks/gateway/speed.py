@@ -1,167 +1,233 @@
-"""Requests for each second of the proxy's own CPU time, against nginx; and the memory of idle connections."""
+"""Each path through the gateway against its peer, and the memory of idle connections."""
 
-import itertools
 import json
 import os
 import socket
 import statistics
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
-from pathlib import Path
 
-from tools.benchmarks.gateway.common import report, start_stand_in, tensor
-from tools.benchmarks.usage import cpu_seconds, resident_megabytes
-from tools.sandbox.gateways import PORT, Gateway, Json, Stage, backend
-from tools.sandbox.processes import SandboxError, program
+from tools.benchmarks.gateway.common import load, report, start_stand_in, tensor
+from tools.benchmarks.gateway.proxies import (
+    MOST_CALLS,
+    OTHERS_CORE,
+    PATH,
+    PROXY_CORE,
+    PROXY_PASS,
+    ROUNDS,
+    Proxy,
+    by_grpc,
+    by_wrk,
+    compare,
+    save_body,
+    set_service,
+    start_gateway,
+    start_model,
+    start_nginx,
+)
+from tools.benchmarks.page import GATEWAY_PAGE, publish, table
+from tools.benchmarks.routing.routers import MODEL, STAND_IN, start_router
+from tools.benchmarks.usage import cpu_seconds, pin, resident_megabytes
+from tools.sandbox.gateways import PORT, Json, Stage, backend
+from tools.sandbox.processes import SandboxError, program, wait_for
 
-ROUNDS = 3
-CONNECTIONS = (32, 1000)
-SMALL, LARGE = 512, 600_000
-HERE = Path(__file__).parent
-PATH = "/v2/models/m/infer"
-# The proxy has one core to itself. The load generator and the back end share another.
-OTHERS_CORE, PROXY_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+SMALL, MEDIUM, LARGE = 512, 20_000, 600_000
+SIZES = {SMALL: "512 B", MEDIUM: "20 kB", LARGE: "600 kB"}
+# The load on two dispatchers.
+RATE, SECONDS = 10_000, 5
 
 
-@dataclass(frozen=True)
-class Server:
-    address: str
-    pid: int
+def publish_table(name: str, headings: list[str], rows: list[list[str]]) -> Json:
+    publish(name, table(headings, rows), GATEWAY_PAGE)
+    return {name: [dict(zip(headings, row, strict=True)) for row in rows]}
 
-    def measure(self, body: Path, connections: int) -> Json:
-        # The first large bodies of a thousand connections take seconds just to arrive.
-        seconds = 6 if body.stat().st_size * connections > 1e8 else 2
-        wrk = [
-            program("wrk"),
-            "-t1",
-            f"-c{connections}",
-            f"-d{seconds}s",
-            "--timeout=30s",
-            f"-s{HERE / 'post.lua'}",
+
+def rest(stage: Stage) -> Json:
+    model = start_model(stage)
+    proxies = {
+        "nginx": start_nginx(stage, model),
+        "`Http`": Proxy.of(start_gateway(stage, model, protocol="Http")),
+        "`OpenInference`": Proxy.of(start_gateway(stage, model)),
+    }
+    merging = {"Merging": Proxy.of(start_gateway(stage, model, batch=32))}
+    rows = []
+    for size, name in SIZES.items():
+        for connections in (1, 32, MOST_CALLS):
+            merges = size == SMALL and connections > 1
+            cells = compare(
+                proxies | (merging if merges else {}), by_wrk(save_body(stage, tensor(size)), connections)
+            )
+            rows.append([name, f"{connections:,}", *cells, *([] if merges else [""])])
+    return publish_table("rest", ["Body", "Connections", *proxies, *merging], rows)
+
+
+def grpc(stage: Stage) -> Json:
+    model = start_model(stage)
+    passing = "http2 on; http2_body_preread_size 1m; location / { grpc_pass grpc://model; }"
+    proxies = {
+        "nginx": start_nginx(stage, model, passing),
+        "Forwarding": Proxy.of(start_gateway(stage, model, grpcPort=PORT)),
+        "Merging": Proxy.of(start_gateway(stage, model, batch=32, grpcPort=PORT)),
+        "To REST": Proxy.of(start_gateway(stage, model)),
+    }
+    rows = [
+        [
+            SIZES[size],
+            str(connections),
+            str(calls),
+            *compare(proxies, by_grpc(stage, size, connections, calls)),
         ]
-        command = [
-            "taskset",
-            "-c",
-            str(OTHERS_CORE),
-            *wrk,
-            f"http://{self.address}:{PORT}{PATH}",
-            "--",
-            str(body),
-        ]
-        before = cpu_seconds(self.pid)
-        run: Json = json.loads(subprocess.check_output(command).splitlines()[-1])
-        if run["errors"] or not run["requests"]:
-            raise SandboxError(f"wrk saw {run['errors']} errors in {run['requests']} requests")
-        return run | {"rate": run["requests"] / (cpu_seconds(self.pid) - before)}
+        for size in (SMALL, LARGE)
+        for connections, calls in ((1, 1), (1, 32), (32, 32), (8, 256))
+    ]
+    return publish_table("grpc", ["Tensor", "Connections", "Calls", *proxies], rows)
 
 
-def start_nginx(stage: Stage, upstream: str) -> Server:
+def streams(stage: Stage) -> Json:
+    """Each of 200 streams gets a token every 10 ms, in an event of its own."""
+    iteration = {
+        "baseMs": 10,
+        "tokenMs": 0.001,
+        "sequenceMs": 0.001,
+        "contextMs": 0,
+        "attentionMs": 0,
+        "maxTokens": 1024,
+    }
+    shape = {"concurrency": 256, "cacheTokens": 1_000_000, "iteration": iteration}
+    engine = stage.new_address()
+    pin(
+        stage.run("engine", [STAND_IN, engine, json.dumps(shape)], f"http://{engine}:{PORT}/health").pid,
+        OTHERS_CORE,
+    )
+    group = {"name": "any", "variant": "any", "pool": "any", "modelName": MODEL, "port": PORT, "batchSize": 1}
+    spec = {"protocol": "OpenAI", "modelName": MODEL, "slo": {"firstToken": "10s", "perToken": "1s"}}
+    stage.set_service("chat", spec, group | shape | {"replicas": 1})
+    stage.add_replica("chat", "any", engine)
+    gateway = stage.add_gateway("chat")
+    router, process = start_router(stage, [engine], "vllm_router", "round_robin")
+    peers = {
+        "nginx, unbuffered": start_nginx(
+            stage, engine, "location / { proxy_pass http://model; proxy_buffering off; }"
+        ),
+        "`vllm-router`": Proxy(router, [process.pid]),
+    }
+    chat = {
+        "model": MODEL,
+        "messages": [{"role": "user", "content": "Count."}],
+        "max_tokens": 100,
+        "stream": True,
+    }
+    chats = by_wrk(save_body(stage, json.dumps(chat)), 200, ["/v1/chat/completions"], seconds=5)
+    rows = [
+        [name, *compare({name: peer, "Spillway": Proxy.of(gateway)}, chats)] for name, peer in peers.items()
+    ]
+    if not gateway.metric("spillway_tokens_total"):
+        raise SandboxError("the gateway counted no tokens")
+    return publish_table("streams", ["Peer", "Its answers", "Spillway"], rows)
+
+
+def through_a_second(stage: Stage, model: str) -> dict[str, Proxy]:
+    set_service(stage, "two")
+    stage.add_replica("two", "main", model)
+    gateways = [stage.add_gateway("two") for _ in range(2)]
+    inner = start_nginx(stage, model)
+    outer = start_nginx(stage, inner.address)
+    return {"nginx": Proxy(outer.address, [*inner.pids, *outer.pids]), "Spillway": Proxy.of(*gateways)}
+
+
+def to_https(stage: Stage, model: str) -> dict[str, Proxy]:
+    """Another nginx ends the TLS, before the model."""
+    key, certificate = stage.plane.directory / "key.pem", stage.plane.directory / "certificate.pem"
     address = stage.new_address()
-    config = stage.plane.directory / "nginx.conf"
-    config.write_text(
-        (HERE / "nginx.conf").read_text().replace("LISTEN", address).replace("UPSTREAM", upstream)
+    names = ["-subj", "/CN=model", "-addext", f"subjectAltName=IP:{address}"]
+    files = ["-nodes", "-keyout", str(key), "-out", str(certificate)]
+    subprocess.run(
+        [program("openssl"), "req", "-x509", "-quiet", "-newkey", "rsa:2048", *names, *files], check=True
     )
-    command = [
-        Path(program("nginx")).parent.parent / "sbin" / "nginx",
-        "-e",
-        "stderr",
-        "-p",
-        config.parent,
-        "-c",
-        config,
+    ending = (
+        f"listen {address}:{PORT} ssl; ssl_certificate {certificate}; ssl_certificate_key {key}; {PROXY_PASS}"
+    )
+    pin(start_nginx(stage, model, ending).pids[0], OTHERS_CORE)
+    set_service(stage, "https", url=f"https://{address}:{PORT}", concurrency=1, warm=64, maxInstances=64)
+    return {
+        "nginx": start_nginx(stage, address, "location / { proxy_pass https://model; }"),
+        "Spillway": Proxy.of(stage.add_gateway("https", SSL_CERT_FILE=str(certificate))),
+    }
+
+
+def forty_shared(stage: Stage, model: str, names: list[str]) -> dict[str, Proxy]:
+    for name in names:
+        set_service(stage, name, model=name)
+        stage.add_replica(name, "main", model)
+    locations = " ".join(f"location /v2/models/{name}/ {{ proxy_pass http://model; }}" for name in names)
+    return {
+        "nginx": start_nginx(stage, model, locations),
+        "Spillway": Proxy.of(stage.add_shared_gateway(names)),
+    }
+
+
+def other_paths(stage: Stage) -> Json:
+    model = start_model(stage)
+    names = [f"model-{number}" for number in range(40)]
+    cases = {
+        "Through a second gateway": (through_a_second(stage, model), [PATH]),
+        "To an HTTPS endpoint": (to_https(stage, model), [PATH]),
+        "Shared by forty services": (
+            forty_shared(stage, model, names),
+            [f"/v2/models/{name}/infer" for name in names],
+        ),
+    }
+    rows = [
+        [name, SIZES[size], *compare(proxies, by_wrk(save_body(stage, tensor(size)), 32, paths))]
+        for name, (proxies, paths) in cases.items()
+        for size in (SMALL, LARGE)
     ]
-    return Server(
-        address, stage.run("nginx", [str(word) for word in command], f"http://{address}:{PORT}").pid
-    )
+    return publish_table("paths", ["Path", "Body", "nginx", "Spillway"], rows)
 
 
-def start_gateway(stage: Stage, upstream: str, protocol: str, batch: int = 1) -> Gateway:
-    """Unmerged, every connection has a slot, as with nginx. Requests merge only while the slots are busy."""
-    name = f"{protocol.lower()}-{batch}"
-    spec = {
-        "slo": {"latency": "30s"},
-        "protocol": protocol,
-        "modelName": "m",
-        "gateway": {"maxBufferedSize": "1Gi"},
-    }
-    stage.set_service(
-        name, spec, backend("main", "m", {batch: 0.05}, concurrency=max(CONNECTIONS) if batch == 1 else 2)
-    )
-    stage.add_replica(name, "main", upstream)
-    return stage.add_gateway(name)
+def two_dispatchers(stage: Stage) -> Json:
+    """Each of two gateways gets half of a steady load. The figures are the busier one's CPU time."""
+    spec = {"slo": {"latency": "1s"}, "modelName": "m"}
+    group = backend("main", "m", {1: 0.001}, concurrency=64)
+    stage.set_service("divided", spec, group)
+    for _ in range(4):
+        stage.add_replica("divided", "main", start_model(stage))
+    gateways = [stage.add_gateway("divided") for _ in range(2)]
+    samples = save_body(stage, tensor(SMALL) + "\n")
 
-
-def compare(servers: dict[str, Server], body: Path, connections: int) -> list[Json]:
-    """The servers take turns, so that a change in the machine's load meets all of them.
-
-    A first round is left out. It has each proxy get from the kernel the memory that this case needs.
-    """
-    rounds = [
-        {name: server.measure(body, connections) for name, server in servers.items()}
-        for _ in range(1 + ROUNDS)
-    ][1:]
-
-    def median(name: str, figure: str) -> float:
-        return float(statistics.median(runs[name][figure] for runs in rounds))
-
-    return [
-        report(
-            {
-                "proxy": name,
-                "bytes": body.stat().st_size,
-                "connections": connections,
-                "requestsPerCpuSecond": round(median(name, "rate")),
-                "ratio": statistics.median(runs[name]["rate"] / runs["nginx"]["rate"] for runs in rounds),
-                "addedP99Milliseconds": 1000 * (median(name, "p99") - median("direct", "p99")),
-            }
+    def busier(dispatchers: int) -> float:
+        stage.set_service("divided", spec, group, dispatchers=dispatchers)
+        wait_for(
+            "the plan",
+            lambda: sum(each.metric("spillway_gateway_dispatching") for each in gateways) == dispatchers,
         )
-        for name in servers
-        if name != "direct"
+        for gateway in gateways:
+            pin(gateway.process.pid, PROXY_CORE)
+        before = [cpu_seconds(gateway.process.pid) for gateway in gateways]
+        with ThreadPoolExecutor(initializer=lambda: os.sched_setaffinity(0, {OTHERS_CORE})) as pool:
+            runs = [
+                pool.submit(load, each.url, "m", samples, [RATE // 2] * SECONDS, 1, f"--seed={seed}")
+                for seed, each in enumerate(gateways)
+            ]
+        if any(run.result()["failed"] for run in runs):
+            raise SandboxError("a request failed")
+        return (
+            max(cpu_seconds(gateway.process.pid) - was for gateway, was in zip(gateways, before, strict=True))
+            / SECONDS
+        )
+
+    rounds = [(busier(1), busier(2)) for _ in range(ROUNDS)]
+    cells = [
+        statistics.median(each) for each in zip(*((one, two, two / one) for one, two in rounds), strict=True)
     ]
-
-
-def against_nginx(stage: Stage) -> Json:
-    direct = Server(*start_stand_in(stage))
-    gateways = {
-        "Http": start_gateway(stage, direct.address, "Http"),
-        "OpenInference": start_gateway(stage, direct.address, "OpenInference"),
-        "merging": start_gateway(stage, direct.address, "OpenInference", batch=32),
-    }
-    proxies = {"nginx": start_nginx(stage, direct.address)}
-    proxies |= {name: Server(gateway.address, gateway.process.pid) for name, gateway in gateways.items()}
-    os.sched_setaffinity(direct.pid, {OTHERS_CORE})
-    for proxy in proxies.values():
-        os.sched_setaffinity(proxy.pid, {PROXY_CORE})
-
-    rows: list[Json] = []
-    for size, connections in itertools.product((SMALL, LARGE), (1, *CONNECTIONS)):
-        body = stage.plane.directory / "body.json"
-        body.write_text(tensor(size))
-        merges = size == SMALL and connections > 1
-        rows += compare(
-            {"direct": direct}
-            | {name: proxy for name, proxy in proxies.items() if merges or name != "merging"},
-            body,
-            connections,
-        )
-
-    def worst(*names: str) -> float:
-        return float(
-            min(row["ratio"] for row in rows if row["proxy"] in names and row["connections"] in CONNECTIONS)
-        )
-
-    summary = {
-        "forwarding": worst("Http", "OpenInference"),
-        "merging": worst("merging"),
-        "meanBatch": gateways["merging"].mean_batch(),
-    }
-    return report(summary) | {"speed": rows}
+    headings = ["Requests a second", "Cores of one", "Cores of the busier of two", "Ratio"]
+    return publish_table("dispatchers", headings, [[f"{RATE:,}", *(f"{cell:.2f}" for cell in cells)]])
 
 
 def idle_connections(stage: Stage, count: int = 10_000) -> Json:
     """Each has carried one request."""
-    gateway = start_gateway(stage, start_stand_in(stage)[0], "OpenInference")
+    gateway = start_gateway(stage, start_stand_in(stage)[0])
     request = f"POST {PATH} HTTP/1.1\r\nContent-Length: {SMALL}\r\n\r\n{tensor(SMALL)}".encode()
     with ExitStack() as stack:
         for _ in range(count):

@@ -2,14 +2,17 @@
 //
 //   stand_in_server ADDRESS SECONDS_PER_CALL SECONDS_PER_ROW
 //
-// A POST gets ten numbers for each row, after that long. A GET gets the calls so far and their seconds.
+// A POST or a ModelInfer gets ten numbers for each row, after that long. A GET gets the calls so far and
+// their seconds.
 
 #include <charconv>
 #include <iostream>
 #include <list>
 
 #include "lib/api/names.h"
+#include "lib/net/grpc.h"
 #include "lib/net/http_server.h"
+#include "lib/protocols/grpc/tensors.h"
 
 namespace spillway {
 namespace {
@@ -21,6 +24,21 @@ int RowsIn(std::string_view body) {
     std::from_chars(body.begin() + at + kShape.size(), body.end(), rows);
   }
   return rows;
+}
+
+int RowsInGrpc(std::string_view body) {
+  const Result<protocols::TensorMessage> message = protocols::ReadGrpcTensors(body, /*is_reply=*/false);
+  return message.ok() && message->regular ? static_cast<int>(message->tensors[0].rows.value_or(1)) : 1;
+}
+
+net::Response GrpcScores(int rows) {
+  const protocols::Tensor tensor{.name = R"("y")", .datatype = R"("FP32")", .row_shape = ",10"};
+  const std::string bytes(sizeof(float) * 10 * rows, '=');
+  const protocols::Elements elements =
+      protocols::Elements::Binary(protocols::FindDatatype(tensor.datatype), bytes);
+  protocols::GrpcWriter writer({.is_reply = true, .model = "m"}, 2 * bytes.size());
+  std::ignore = writer.Add(tensor, rows, {&elements, 1}, /*binary=*/true);
+  return net::GrpcAnswer(std::move(writer).Finish().bytes);
 }
 
 net::Response Scores(int rows) {
@@ -41,16 +59,17 @@ class StandIn {
     if (request.method == "GET") {
       return responder.Send({.body = std::format(R"({{"calls":{},"seconds":{}}})", calls_, busy_.count())});
     }
-    const int rows = RowsIn(request.body);
+    const int rows = request.carriage.is_grpc ? RowsInGrpc(request.body) : RowsIn(request.body);
+    const auto scores = request.carriage.is_grpc ? GrpcScores : Scores;
     const Seconds delay = per_call_ + (rows * per_row_);
     ++calls_;
     busy_ += delay;
-    if (delay == 0s) return responder.Send(Scores(rows));
+    if (delay == 0s) return responder.Send(scores(rows));
 
     const auto held = held_.emplace(held_.end());
     held->responder = std::move(responder);
-    held->timer.emplace(loop_, [this, held, rows] {
-      held->responder.Send(Scores(rows));
+    held->timer.emplace(loop_, [this, held, rows, scores] {
+      held->responder.Send(scores(rows));
       held_.erase(held);
     });
     held->timer->FireAfter(delay);
@@ -74,9 +93,13 @@ Result<> Run(const std::vector<std::string>& args) {
   if (args.size() != 3) return Fail("usage: stand_in_server ADDRESS SECONDS_PER_CALL SECONDS_PER_ROW");
   net::EventLoop loop;
   StandIn model(loop, Seconds(std::stod(args[1])), Seconds(std::stod(args[2])));
-  const auto server = net::HttpServer::Listen(
-      loop, {.addresses = {args[0]}, .port = kGatewayPort, .max_buffered_bytes = size_t{1} << 30},
-      std::bind_front(&StandIn::Serve, &model));
+  const auto server =
+      net::HttpServer::Listen(loop,
+                              {.addresses = {args[0]},
+                               .port = kGatewayPort,
+                               .max_buffered_bytes = size_t{1} << 30,
+                               .awaited = [](std::string_view) { return net::Awaited::kEnd; }},
+                              std::bind_front(&StandIn::Serve, &model));
   if (!server.ok()) return server.error();
   loop.Run();
   return {};

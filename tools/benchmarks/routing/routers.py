@@ -1,6 +1,7 @@
 """Starts each router before a fleet of its own."""
 
 import json
+import subprocess
 from pathlib import Path
 
 from tools.benchmarks.routing.workloads import Workload
@@ -43,13 +44,19 @@ def start_spillway(stage: Stage, workload: Workload) -> str:
 
 def start_peer(stage: Stage, workload: Workload, package: str, policy: str) -> str:
     """Returns the router's URL."""
+    return f"http://{start_router(stage, start_fleet(stage, workload), package, policy)[0]}:{PORT}"
+
+
+def start_router(
+    stage: Stage, fleet: list[str], package: str, policy: str
+) -> tuple[str, subprocess.Popen[bytes]]:
+    """Returns its address and its process."""
     python = own_environment("routers", Path(__file__).with_name("requirements.txt")) / "python"
-    engines = [f"http://{address}:{PORT}" for address in start_fleet(stage, workload)]
+    engines = [f"http://{address}:{PORT}" for address in fleet]
     address = stage.new_address()
     flags = [f"--host={address}", f"--port={PORT}", f"--prometheus-host={address}", f"--policy={policy}"]
     command = [str(python), "-m", f"{package}.launch_router", *flags, "--log-level=error"]
-    url = f"http://{address}:{PORT}"
-    stage.run(
-        f"{package}-{address}", [*command, "--worker-urls", *engines], f"{url}/readiness", HF_HUB_OFFLINE="1"
+    ready = f"http://{address}:{PORT}/readiness"
+    return address, stage.run(
+        f"{package}-{address}", [*command, "--worker-urls", *engines], ready, HF_HUB_OFFLINE="1"
     )
-    return url
