@@ -1,6 +1,5 @@
 #include "gateway/run.h"
 
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
@@ -27,16 +26,12 @@ kube::HttpReply ServeStatistics(Host& host, const kube::HttpServer::Query& query
   return {.body = Dump(ToJson(*statistics))};
 }
 
-void PrepareProcess() {
-  // Container runtimes often start with room for only 1,024 connections.
+// Container runtimes often start with room for only 1,024 connections.
+void AllowMostDescriptors() {
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  // Keep freed memory in the heap. Otherwise each large body gets new pages from the kernel, and faulting
-  // them in costs more than the copy. Run returns free memory once a minute instead.
-  mallopt(M_MMAP_THRESHOLD, 16 << 20);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
-  mallopt(M_TRIM_THRESHOLD, -1);        // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
 }
 
 }  // namespace
@@ -49,7 +44,7 @@ std::vector<std::string> RunOptions::Addresses() const {
 }
 
 Result<> Run(const RunOptions& options) {
-  PrepareProcess();
+  AllowMostDescriptors();
   Result<kube::Config> config = kube::LoadConfig();
   if (!config.ok()) return config.error();
   kube::Client client(*std::move(config));
@@ -61,12 +56,6 @@ Result<> Run(const RunOptions& options) {
     spdlog::info("draining");
     host->Drain([&] { loop.Stop(); });
   });
-
-  net::Timer trim(loop, [&trim] {
-    malloc_trim(0);
-    trim.FireAfter(1min);
-  });
-  trim.FireAfter(1min);
 
   const auto admin =
       kube::StartAdminServer({.address = options.address,

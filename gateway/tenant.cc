@@ -41,7 +41,14 @@ Result<> Tenant::Start() {
   }
   for (Seat& seat : seats_) seat.gateway.SetSiblings(entrances);
   Route();
-  for (Seat& seat : seats_) threads_.emplace_back([&seat] { seat.loop.Run(); });
+  for (Seat& seat : seats_) {
+    threads_.emplace_back([&seat, is_shared = options_.is_shared()] {
+      // A thread that is woken would otherwise take the core from the router after each request.
+      if (const sched_param priority{}; is_shared)
+        pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
+      seat.loop.Run();
+    });
+  }
   return {};
 }
 

@@ -12,9 +12,10 @@ namespace spillway::net {
 namespace asio = boost::asio;
 
 // Sockets are touched by one thread, so they need no locks. The scheduler keeps its own, for Post.
+// HangUpWatch explains the last setting.
 EventLoop::EventLoop()
-    : context_(std::make_unique<asio::io_context>(
-          asio::config_from_string("scheduler.concurrency_hint=1\nreactor.io_locking=0"))),
+    : context_(std::make_unique<asio::io_context>(asio::config_from_string(
+          "scheduler.concurrency_hint=1\nreactor.io_locking=0\nreactor.reset_edge_on_partial_read=1"))),
       epoch_(TimePoint(std::chrono::system_clock::now()) -
              std::chrono::steady_clock::now().time_since_epoch()) {}
 

@@ -154,6 +154,7 @@ class Reader final : public HttpReader {
   [[nodiscard]] std::string_view Unparsed() const override {
     return {buffer_.data() + start_, end_ - start_};
   }
+
   [[nodiscard]] size_t BodyBytes() const override { return in_place_ ? filled_ : message_.body.size(); }
   Message& message() override { return message_; }
 

@@ -46,6 +46,7 @@ class HttpReader {
   [[nodiscard]] virtual bool EndsAtEof() const = 0;
 
   [[nodiscard]] virtual std::string_view Unparsed() const = 0;
+
   // The bytes of the message's body that have arrived.
   [[nodiscard]] virtual size_t BodyBytes() const = 0;
   virtual Message& message() = 0;

@@ -9,6 +9,9 @@
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/write.hpp>
+#include <optional>
+
+#include "lib/net/hang_up_watch.h"
 
 namespace spillway::net {
 namespace {
@@ -39,14 +42,19 @@ template <typename Stream>
 class StreamSocket final : public Socket {
  public:
   explicit StreamSocket(Stream stream) : stream_(std::move(stream)) {
+    hang_up_.emplace(stream_.get_executor().context(), stream_.lowest_layer().native_handle());
     error_code error;
     Ignore(stream_.lowest_layer().set_option(tcp::no_delay(true), error));
     Ignore(stream_.lowest_layer().non_blocking(true, error));
   }
 
   void Read(std::span<char> space, std::shared_ptr<Owner> owner) override {
+    if (hang_up_) hang_up_->SetReading(true);
     stream_.async_read_some(asio::buffer(space.data(), space.size()),
-                            [owner = std::move(owner)](error_code, size_t bytes) { owner->OnRead(bytes); });
+                            [this, owner = std::move(owner)](error_code, size_t bytes) {
+                              if (hang_up_) hang_up_->SetReading(false);
+                              owner->OnRead(bytes);
+                            });
   }
 
   void WriteNow(std::string_view& head, std::string_view& body) override {
@@ -73,12 +81,14 @@ class StreamSocket final : public Socket {
   }
 
   void Close() override {
+    hang_up_.reset();
     error_code error;
     Ignore(stream_.lowest_layer().close(error));
   }
 
  private:
   Stream stream_;
+  std::optional<HangUpWatch::Entry> hang_up_;  // Set until the socket is closed.
 };
 
 class TcpListener final : public Listener {

@@ -10,43 +10,50 @@ namespace {
 
 bool IsSpace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
-// Whether a character, or each in a vector, is a mark: a quote, a bracket or a brace. [ differs from { by one
+// Whether a character is a mark: a quote, a bracket or a brace. [ differs from { by one
 // bit, as ] does from }.
-template <typename Characters>
-auto IsMark(Characters c) {
-  const auto folded = c | 0x20;
-  return (c == '"') | (folded == '{') | (folded == '}');
-}
+bool IsMark(char c) { return c == '"' || (c | 0x20) == '{' || (c | 0x20) == '}'; }
 
-using Vector [[gnu::vector_size(16)]] = signed char;
-
-// Steps over `kVectors` vectors at a time while they hold no mark, and counts their commas.
-template <size_t kVectors>
-size_t SkipBlocks(std::string_view text, size_t at, size_t& commas) {
-  for (; at + (kVectors * sizeof(Vector)) <= text.size(); at += kVectors * sizeof(Vector)) {
+// Steps over `kVectors` vectors of `kWidth` at a time while they hold no mark, and counts their commas.
+template <size_t kWidth, size_t kVectors>
+[[gnu::always_inline]] inline size_t SkipBlocks(std::string_view text, size_t at, size_t& commas) {
+  static_assert(kWidth * kVectors <= UINT8_MAX, "their commas are counted in a byte");
+  using Vector [[gnu::vector_size(kWidth)]] = signed char;
+  size_t counted = 0;
+  for (; at + (kVectors * kWidth) <= text.size(); at += kVectors * kWidth) {
     Vector marks{};
     Vector found{};
 #pragma unroll
     for (size_t i = 0; i < kVectors; ++i) {
       Vector characters{};
-      std::memcpy(&characters, text.data() + at + (i * sizeof(Vector)), sizeof(Vector));
-      marks |= IsMark(characters);
+      std::memcpy(&characters, text.data() + at + (i * kWidth), kWidth);
+      const Vector folded = characters | 0x20;
+      marks |= (characters == '"') | (folded == '{') | (folded == '}');
       found -= characters == ',';  // True is -1.
     }
     if (__builtin_reduce_or(marks) != 0) break;
-    commas += static_cast<unsigned char>(__builtin_reduce_add(found));
+    counted += static_cast<unsigned char>(__builtin_reduce_add(found));
   }
+  commas += counted;
   return at;
+}
+
+// Most of the time that a large tensor takes is here, so it is compiled for wider vectors too.
+#ifdef __x86_64__
+[[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
+#endif
+size_t SkipLongRun(std::string_view text, size_t at, size_t& commas) {
+  return SkipBlocks<32, 7>(text, at, commas);
 }
 
 // The position of the next mark, or the text's size. Large steps are tried only once small ones have paid.
 size_t SkipNumbers(std::string_view text, size_t at, size_t& commas) {
   constexpr size_t kShortRun = 64;
-  constexpr size_t kMostVectors = 15;  // Their commas can be counted in a byte.
+
   const size_t short_run_end = std::min(at + kShortRun, text.size());
-  at = SkipBlocks<1>(text.substr(0, short_run_end), at, commas);
-  if (at == short_run_end) at = SkipBlocks<1>(text, SkipBlocks<kMostVectors>(text, at, commas), commas);
-  for (; at < text.size() && IsMark(text[at]) == 0; ++at) commas += text[at] == ',' ? 1 : 0;
+  at = SkipBlocks<16, 1>(text.substr(0, short_run_end), at, commas);
+  if (at == short_run_end) at = SkipBlocks<16, 1>(text, SkipLongRun(text, at, commas), commas);
+  for (; at < text.size() && !IsMark(text[at]); ++at) commas += text[at] == ',' ? 1 : 0;
   return at;
 }
 
@@ -72,7 +79,7 @@ JsonSpan JsonValue::Scan() {
   } else if (first == '"') {
     at_ = EndOfString(document_, at_);
   } else {
-    const auto ends_word = [](char c) { return IsMark(c) != 0 || IsSpace(c) || c == ',' || c == ':'; };
+    const auto ends_word = [](char c) { return IsMark(c) || IsSpace(c) || c == ',' || c == ':'; };
     while (at_ < document_.size() && !ends_word(document_[at_])) ++at_;
   }
   // Every value lies inside the document's object, so none reaches the end.

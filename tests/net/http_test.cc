@@ -4,6 +4,7 @@
 
 #include "lib/net/compression.h"
 #include "lib/net/http_server.h"
+#include "lib/net/socket.h"
 #include "tests/net/loopback.h"
 
 namespace spillway::net {
@@ -237,6 +238,31 @@ TEST(CompressionTest, InflatesUpToALimit) {
   EXPECT_EQ(Inflate(compressed, bytes.size() - 1).error().code, 413);
   EXPECT_EQ(Inflate(compressed.substr(0, 50), bytes.size()).error().code, 400);
   EXPECT_EQ(Inflate("", 10).error().code, 400);
+}
+
+// The server's last bytes and its hang-up are both there by the time that the client first looks.
+TEST(HttpClientTest, SeesTheEndOfAConnectionThatComesWithItsLastBytes) {
+  struct Curt final : Socket::Owner {
+    void OnRead(size_t /*bytes*/) override {
+      std::string_view answer = "HTTP/1.0 200 OK\r\n\r\nall of it";
+      std::string_view nothing;
+      socket->WriteNow(answer, nothing);
+      socket->Close();
+    }
+    void OnWritten(bool /*ok*/) override {}
+
+    std::unique_ptr<Socket> socket;
+    std::array<char, 1000> request{};
+  };
+  EventLoop loop;
+  const auto listener = *Listener::Open(loop, "127.0.0.1", 0, [&](const std::shared_ptr<Accepted>& accepted) {
+    const auto server = std::make_shared<Curt>();
+    (server->socket = accepted->TakeFor(loop))->Read(server->request, server);
+  });
+  HttpClient client(loop, Loopback(listener->port()));
+  const Result<Response> response = Fetch(loop, client, {.target = "/"}, 20s);
+  ASSERT_TRUE(response.ok()) << response.error().message;
+  EXPECT_EQ(response->body, "all of it");
 }
 
 }  // namespace

@@ -108,7 +108,8 @@ struct Http2Session::Callbacks {
     return static_cast<nghttp2_ssize>(size);
   }
 
-  // Says how much of a stream's body the next frame takes. SendData then copies it, straight to the output.
+  // Says how much of a stream's body the next frame takes. SendData then copies it to the output or, if it is
+  // large, writes it from where it is.
   static nghttp2_ssize MeasureData(nghttp2_session* session, int32_t id, uint8_t* /*buffer*/, size_t room,
                                    uint32_t* flags, nghttp2_data_source* source, void* self) {
     auto& stream = *static_cast<Http2Stream*>(source->ptr);
@@ -129,9 +130,23 @@ struct Http2Session::Callbacks {
                       size_t size, nghttp2_data_source* source, void* self) {
     if (Of(self).output_.size() >= kLargeBuffer) return NGHTTP2_ERR_WOULDBLOCK;
     auto& stream = *static_cast<Http2Stream*>(source->ptr);
-    Of(self).output_.append(AsText(head, kFrameHeadBytes)).append(stream.Peek().bytes.substr(0, size));
+    std::string& output = Of(self).output_;
+    output += AsText(head, kFrameHeadBytes);
+    std::string_view data = stream.Peek().bytes.substr(0, size);
+    if (size > kSmallBuffer) {
+      std::string_view unwritten = output;
+      Of(self).socket_->WriteNow(unwritten, data);
+      output.erase(0, output.size() - unwritten.size());
+    }
+    output += data;
     stream.NoteDataSent(size);
     return 0;
+  }
+
+  static nghttp2_ssize FrameRoom(nghttp2_session* /*session*/, uint8_t /*type*/, int32_t /*id*/,
+                                 int32_t /*connection_window*/, int32_t /*stream_window*/,
+                                 uint32_t peers_limit, void* /*self*/) {
+    return std::min<nghttp2_ssize>(peers_limit, kLargeBuffer);
   }
 
   static nghttp2_data_provider2 BodyOf(Http2Stream& stream) {
@@ -150,6 +165,7 @@ struct Http2Session::Callbacks {
       nghttp2_session_callbacks_set_on_stream_close_callback(all, StreamClosed);
       nghttp2_session_callbacks_set_send_callback2(all, Send);
       nghttp2_session_callbacks_set_send_data_callback(all, SendData);
+      nghttp2_session_callbacks_set_data_source_read_length_callback2(all, FrameRoom);
       return all;
     }();
     return kAll;

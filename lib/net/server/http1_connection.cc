@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <boost/beast/http/status.hpp>
+#include <charconv>
 
 #include "lib/net/http_reader.h"
 #include "lib/net/outbox.h"
@@ -82,7 +84,11 @@ class Http1Connection final : public ServerConnection,
   bool SendPiece(std::string_view piece, std::function<void()> caught_up) override {
     if (phase_ != Phase::kHandling || piece.empty() || evicted_) return true;
     std::string& text = outbox_.text();
-    if (is_http11_) text += std::format("{:x}\r\n", piece.size());
+    if (is_http11_) {
+      std::array<char, 2 * sizeof(size_t)> digits{};
+      text.append(digits.begin(), std::to_chars(digits.begin(), digits.end(), piece.size(), 16).ptr)
+          .append("\r\n");
+    }
     text.append(piece).append(is_http11_ ? "\r\n" : "");
     Flush();
     if (!writing_) return true;
