@@ -28,7 +28,8 @@ test-python:
 sanitize: env
 	for preset in asan tsan; do \
 	  $(BIN)/cmake --preset $$preset --log-level=WARNING && \
-	  $(BIN)/ninja -C build/$$preset -j$(JOBS) gateway_test && \
+	  $(BIN)/ninja -C build/$$preset -j$(JOBS) gateway_test net_test && \
+	  build/$$preset/net/net_test --gtest_brief=1 && \
 	  build/$$preset/gateway/gateway_test --gtest_brief=1 || exit 1; \
 	done
 

@@ -84,8 +84,7 @@ bool BackendCall::EndsWithItsClient() const {
 
 Result<> BackendCall::Send() {
   if (Result<> composed = Compose(); !composed.ok()) return composed;
-  if (body_ && !HoldRequest(body_->bytes.size()))
-    return Error{.message = "too many bytes of requests are waiting; try again", .code = 429};
+  if (body_ && !HoldRequest(body_->bytes.size())) return net::BuffersFull();
   const Exchange& first = First();
   Destination& destination = *order_.destination;
   std::string target = first.query->Target(Translation());
@@ -112,11 +111,7 @@ Result<> BackendCall::Send() {
 Result<> BackendCall::Compose() {
   const protocols::Query& first = *First().query;
   if (first.names_model_in_messages) {
-    const protocols::Translation names = Translation();
-    protocols::GrpcRenamer rename(names.client_model, names.server_model);
-    if (names.Renames()) body_ = {.bytes = rename(First().request.body), .is_grpc = true};
-    if (First().is_open())
-      First().request.carriage.rest->SetFilter(names.Renames() ? net::Pipe::Filter(rename) : nullptr);
+    RenameInMessages();
     return {};
   }
   if (!IsShared()) {
@@ -138,6 +133,22 @@ Result<> BackendCall::Compose() {
   if (!merged.ok()) return merged.error();
   body_ = *std::move(merged);
   return {};
+}
+
+void BackendCall::RenameInMessages() {
+  const protocols::Translation names = Translation();
+  const std::shared_ptr<net::Pipe>& rest = First().request.carriage.rest;
+  if (rest) rest->SetFilter(nullptr);  // An earlier try may have been for another server.
+  if (!names.Renames()) return;
+  protocols::GrpcRenamer rename(names.client_model, names.server_model);
+  body_ = {.bytes = rename(First().request.body), .is_grpc = true};
+  if (!rest) return;
+  rest->SetFilter([rename, call = weak_from_this()](std::string_view piece) mutable {
+    std::string renamed = rename(piece);
+    if (const auto self = call.lock(); self && !self->HoldRequest(rename.held_bytes()))
+      self->loop_.Post([self] { self->Stop({.message = net::BuffersFull().message, .code = kNoRoom}); });
+    return renamed;
+  });
 }
 
 // A shared call has until the last of its members' deadlines.

@@ -74,6 +74,7 @@ class BackendCall : public Relay, public std::enable_shared_from_this<BackendCal
   Result<> Send();
   void FailUnsent(const Error& error);
   Result<> Compose();
+  void RenameInMessages();
   [[nodiscard]] net::Carriage Carriage() const;
   [[nodiscard]] net::Headers RequestHeaders(std::optional<size_t> json_length) const;
 

@@ -13,6 +13,10 @@ net::Response HealthResponse(const Exchange& exchange, bool healthy, std::string
 }
 
 void HealthWatchers::Add(net::Responder responder, bool is_ready) {
+  // A watch needs no API key and never ends, so they could otherwise fill the gateway's buffers.
+  constexpr size_t kMostWatchers = 2000;
+  if (watchers_.size() == kMostWatchers)
+    return responder.Send({.status = 429, .body = "too many clients are watching"});
   const auto added = watchers_.insert(watchers_.end(), {.responder = std::move(responder)});
   added->responder.OnAbandoned([this, added] { watchers_.erase(added); });
   added->responder.StartStream(200, {{"content-type", net::kGrpcContentType}});

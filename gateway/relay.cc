@@ -30,6 +30,7 @@ void Relay::OnBuffered(size_t bytes) {
 }
 
 void Relay::OnDone(Result<net::Response> response) {
+  if (std::exchange(is_done_, true)) return;
   if (response.ok()) BeforeEnd();
   hold_.Set(0);  // The client's connection holds the answer from here on.
   if (client_ != nullptr) {

@@ -14,7 +14,8 @@ class Relay : public net::Receiver {
 
   explicit Relay(std::shared_ptr<net::Buffers> buffers) : hold_(std::move(buffers)) {}
 
-  // Cancels the call, which then ends with `why`. The caller must hold a reference to this object.
+  // Cancels the call, which then ends with `why` unless it has ended already. The caller must hold a
+  // reference to this object.
   void Stop(Error why = {.message = "the call was stopped", .code = net::kBroken});
 
   [[nodiscard]] bool streaming() const { return client_ != nullptr; }
@@ -22,7 +23,10 @@ class Relay : public net::Receiver {
   [[nodiscard]] size_t received_bytes() const { return received_bytes_; }
 
  protected:
-  void Track(net::Call call) { call_ = std::move(call); }
+  void Track(net::Call call) {
+    call_ = std::move(call);
+    is_done_ = false;
+  }
   // Begins to stream the answer to the client of `exchange`, which must outlive this object.
   void StartStream(Exchange& exchange, int status, const net::Headers& headers);
   void OnPiece(std::string_view piece) override;
@@ -43,6 +47,7 @@ class Relay : public net::Receiver {
   size_t request_bytes_ = 0;
   net::Hold hold_;
   bool paused_ = false;
+  bool is_done_ = false;
 };
 
 }  // namespace spillway::gateway

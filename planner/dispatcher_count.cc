@@ -10,12 +10,18 @@ namespace spillway {
 
 int DispatcherCount::Decide(const Objective& slo, int running, const std::optional<Statistics>& statistics,
                             TimePoint now) {
-  // A language model's prefix caches, and a sequence's home, are known to one dispatcher alone.
-  if (slo.CountsTokens() || (statistics && statistics->has_sequences)) return 1;
+  // What a language model's replicas have cached is known to one dispatcher alone.
+  if (slo.CountsTokens()) return 1;
   if (!statistics) return running;
+  // The first dispatcher takes all sequences, beside its part of the rest.
+  const double most =
+      statistics->in_sequences > 0
+          ? std::clamp<double>(std::floor(tuning::kSequencesBesideAPart / statistics->in_sequences), 1,
+                               kMaxDispatchers)
+          : kMaxDispatchers;
+  running = std::min(running, static_cast<int>(most));
   const auto needed_at = [&](double busy) {
-    return static_cast<int>(
-        std::clamp<double>(std::ceil(statistics->dispatching_cores / busy), 1, kMaxDispatchers));
+    return static_cast<int>(std::clamp<double>(std::ceil(statistics->dispatching_cores / busy), 1, most));
   };
   const int with_room = needed_at(tuning::kDispatcherBusyAfterShrinking);
   if (with_room >= running) {

@@ -216,5 +216,8 @@ inline constexpr double kSpendingTolerance = 0.005;
 inline constexpr double kDispatcherBusy = 0.5;
 inline constexpr double kDispatcherBusyAfterShrinking = 0.35;
 inline constexpr Seconds kDispatchersKeptFor = 5min;
+// Sequences may add this much to the first dispatcher's part of the requests, which its replicas' headroom
+// covers.
+inline constexpr double kSequencesBesideAPart = 0.2;
 
 }  // namespace spillway::tuning

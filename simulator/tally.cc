@@ -34,6 +34,8 @@ void Tally::OnBatch(const Batch& batch) {
 }
 
 void Tally::OnPlan(size_t service, const Plan& plan, TimePoint now) {
+  int& most = services_[service].quality.most_dispatchers;
+  most = std::max(most, plan.dispatchers);
   Service& own = services_[service];
   own.room = own.RoomUntil(now);
   own.planned_at = now;

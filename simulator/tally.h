@@ -42,6 +42,7 @@ struct Quality {
   // Only for one service. Its part of a pool's nodes is in proportion to the room that it planned there.
   Cost cost;
   bool keeps_objective = false;
+  int most_dispatchers = 1;
 
   [[nodiscard]] double InTimeShare() const {
     return requests == 0 ? 1 : static_cast<double>(in_time) / static_cast<double>(requests);

@@ -166,7 +166,7 @@ Statistics Dispatcher::Report(int64_t since, TimePoint now) {
   statistics.needs_replica = now < replica_wanted_until_ || callers_.NeedsReplica() ||
                              (routes_.plan.wake_time > 0s && waiting() > 0);
   statistics.at_cost_limit = AtCostLimit();
-  statistics.has_sequences = sequences_.any();
+
   for (const std::shared_ptr<Lane>& lane : placement_.lanes) lane->Report(statistics, now);
   return statistics;
 }

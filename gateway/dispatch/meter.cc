@@ -44,6 +44,7 @@ int Meter::Arrived(const Request& request, int batch_size, bool bound) {
   current_.rows += rows;
   ++current_.requests;
   current_.mergeable_rows += request.merge_key == 0 ? 0 : rows;
+  current_.sequence_rows += request.sequence == 0 ? 0 : rows;
   current_.bytes += rows == request.rows ? request.bytes : request.bytes * rows / request.rows;
   return rows;
 }
@@ -96,6 +97,7 @@ Statistics Meter::Report(int64_t since, double percentile) const {
   if (const double rows = previous_.rows + current_.rows; rows > 0) {
     statistics.bytes_per_row = (previous_.bytes + current_.bytes) / rows;
     statistics.rows_per_request = rows / (previous_.requests + current_.requests);
+    statistics.in_sequences = (previous_.sequence_rows + current_.sequence_rows) / rows;
     statistics.mergeable = (previous_.mergeable_rows + current_.mergeable_rows) / rows;
   }
   return statistics;

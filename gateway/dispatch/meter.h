@@ -47,6 +47,7 @@ class Meter {
     double rows = 0;
     double requests = 0;
     double mergeable_rows = 0;
+    double sequence_rows = 0;
     double bytes = 0;
   };
 

@@ -36,7 +36,6 @@ class Sequences {
   // Adds the addresses of the replicas that have open sequences.
   void ListHomes(std::set<std::string>& addresses) const;
   [[nodiscard]] size_t waiting() const;
-  [[nodiscard]] bool any() const { return !homes_.empty(); }
 
  private:
   // The replica that has a sequence's state.

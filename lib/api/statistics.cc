@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "lib/api/fields.h"
 #include "lib/api/plan.h"
@@ -103,7 +104,7 @@ void ReadFindings(Fields& fields, Statistics& statistics) {
   fields.Object("comparison", [&](Fields& sides) { statistics.comparison = ReadComparison(sides); });
   fields.Read("needsReplica", statistics.needs_replica);
   fields.Read("dispatchingCores", statistics.dispatching_cores, kAmount);
-  fields.Read("hasSequences", statistics.has_sequences);
+  fields.Read("inSequences", statistics.in_sequences, Range{.max = 1});
   fields.Read("keysUnreadable", statistics.keys_unreadable);
 }
 
@@ -112,7 +113,7 @@ Json WriteFindings(const Statistics& statistics) {
   Json json = {{"access", {{"revision", revision}, {"opened", ToJson(opened)}, {"closed", ToJson(closed)}}},
                {"needsReplica", statistics.needs_replica},
                {"dispatchingCores", statistics.dispatching_cores},
-               {"hasSequences", statistics.has_sequences},
+               {"inSequences", statistics.in_sequences},
                {"keysUnreadable", statistics.keys_unreadable}};
   if (!statistics.comparison.canary.empty()) json["comparison"] = ToJson(statistics.comparison);
   if (statistics.in_use) json["inUse"] = *statistics.in_use;
@@ -138,7 +139,7 @@ void AddFindings(const Statistics& gateway, Statistics& all) {
       weight(gateway.comparison) > weight(all.comparison))
     all.comparison = gateway.comparison;
   all.dispatching_cores += gateway.dispatching_cores;
-  all.has_sequences = all.has_sequences || gateway.has_sequences;
+
   all.needs_replica = all.needs_replica || gateway.needs_replica;
   all.keys_unreadable = all.keys_unreadable || gateway.keys_unreadable;
   all.troubles.insert(gateway.troubles.begin(), gateway.troubles.end());
@@ -187,10 +188,13 @@ Statistics Combine(const std::vector<Statistics>& gateways) {
   const int64_t end = std::ranges::min(gateways, {}, &Statistics::end).end();
   const int64_t first = std::ranges::min(gateways, {}, &Statistics::first_second).first_second;
   all.first_second = std::max(first, end - static_cast<int64_t>(kMaxSeconds));
-  all.dispatching_cores = 0;
+  all.dispatching_cores = all.in_sequences = 0;
+  double rows = 0;
   all.seconds.assign(end - all.first_second, {});
   for (const Statistics& gateway : gateways) {
     AddFindings(gateway, all);
+    rows += Rows(gateway);
+    if (rows > 0) all.in_sequences = std::lerp(all.in_sequences, gateway.in_sequences, Rows(gateway) / rows);
     for (int64_t second = std::max(gateway.first_second, all.first_second); second < end; ++second) {
       all.seconds[second - all.first_second] += gateway.seconds[second - gateway.first_second];
     }

@@ -82,7 +82,7 @@ struct Statistics {
   double rows_per_request = 0;   // Like the bytes, zero if no request has come lately.
   double mergeable = 1;          // The share of rows in requests that may be merged.
   double dispatching_cores = 0;  // The processor time that dispatchers have lately used, for each second.
-  bool has_sequences = false;    // Whether any sequence of stateful requests is open.
+  double in_sequences = 0;       // The share of rows in sequences of stateful requests.
   bool at_cost_limit = false;
   bool needs_replica = false;    // Requests that no endpoint may take need a replica.
   bool keys_unreadable = false;  // The Secret of `gateway.apiKeys` cannot be read.

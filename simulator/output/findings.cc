@@ -17,6 +17,7 @@ Json ToJson(const Quality& quality) {
                  {"sloWindowsInTime", quality.SloWindowShare()},
                  {"meanAccuracy", quality.mean_accuracy}});
   }
+  if (quality.most_dispatchers > 1) json["mostDispatchers"] = quality.most_dispatchers;
   if (quality.p99_per_token) json["p99PerTokenSeconds"] = quality.p99_per_token->count();
   if (const Traffic& tokens = quality.tokens; tokens.output_tokens > 0) {
     json["tokens"] = {

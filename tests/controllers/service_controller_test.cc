@@ -41,7 +41,8 @@ class ServiceControllerTest : public ControllerTest {
     const int64_t now = SecondOf(now_);
     Statistics statistics{
         .first_second = std::max<int64_t>(std::stoll(query.find("since")->second), now - 10),
-        .latency = 300ms};
+        .latency = 300ms,
+        .dispatching_cores = cores_};
     while (statistics.end() < now) {
       const double rows = std::poisson_distribution(4)(random_);
       statistics.seconds.push_back({.rows = rows, .finished = rows});
@@ -67,6 +68,7 @@ class ServiceControllerTest : public ControllerTest {
   Json Plan() { return At(Get(kService), "/status/plan"); }
 
   std::minstd_rand random_{std::random_device()()};
+  std::atomic<double> cores_ = 0;
   std::unique_ptr<kube::HttpServer> gateway_;
   Prospects prospects_;
   Accountant accountant_{cluster_, CostStore(server_, "system", "spillway")};
@@ -95,6 +97,24 @@ TEST_F(ServiceControllerTest, AReplicaThatStaysNotReadyIsReplacedButNotOneThatRe
   EXPECT_FALSE(Exists("first"));
   EXPECT_TRUE(Exists("second"));
   EXPECT_EQ(Events("ReplicaReplaced"), 1);
+}
+
+TEST_F(ServiceControllerTest, GatewaysAreAddedForTheDispatchersThatTheirCoresCannotSeat) {
+  const auto gateways = [&] { return Get(kube::kDeployments.Path("team", "embed-gateway")); };
+  cores_ = 2.9;
+  RunFor(10s);
+  EXPECT_EQ(NumberAt(Plan(), "/dispatchers"), 6);
+  EXPECT_EQ(NumberAt(gateways(), "/spec/replicas"), 6);
+  Put(kService,
+      R"({"metadata": {"generation": 2}, "spec": {"gateway": {"podTemplate": {"spec": {"containers": [
+    {"name": "gateway", "resources": {"requests": {"cpu": "2500m"}}}]}}}}})");
+  RunFor(10s);
+  EXPECT_EQ(NumberAt(gateways(), "/spec/replicas"), 3);
+  EXPECT_EQ(At(gateways(), "/spec/template/spec/containers/0/args").back(), "--seats=2");
+  cores_ = 0.1;
+  RunFor(6min);
+  EXPECT_TRUE(At(Plan(), "/dispatchers").is_null());
+  EXPECT_EQ(NumberAt(gateways(), "/spec/replicas"), 2);
 }
 
 TEST_F(ServiceControllerTest, AHeldServiceHasNoReplicaReplaced) {

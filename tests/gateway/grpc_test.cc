@@ -155,6 +155,20 @@ TEST_F(GrpcTest, AnOpenStreamHoldsASlotUntilItsFirstAnswerAndItsReplicaUntilItsE
   Until([&] { return is_cancelled && in_use().empty(); });
 }
 
+TEST_F(GrpcTest, AStreamsMessageThatIsHeldToBeRenamedCountsAgainstTheBuffers) {
+  Routing routing = OnlyGrpc();
+  routing.routes.plan.groups[0].model_name = "its own";
+  routing.settings.max_buffered_bytes = 4 << 20;
+  Start(routing);
+  replica_.holds = true;
+  net::Request open = net::GrpcRequest(kStreamInfer, Call(1).body);
+  const auto rest = open.carriage.rest = std::make_shared<net::Pipe>(loop_, [](size_t) {});
+  const Pending stream = Send(open);
+  Until([&] { return replica_.held.size() == 1; });
+  rest->Write(Framed(std::string(20 << 20, 'x')), 1, false);
+  EXPECT_THAT(net::MessageIn(Await(stream).trailers), HasSubstr("too many bytes"));
+}
+
 TEST_F(GrpcTest, TfServingsPredictGoesAloneAndUnderTheServersNameForTheModel) {
   Routing routing = OnlyGrpc();
   routing.protocol = &protocols::KServeV1();

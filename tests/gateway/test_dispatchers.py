@@ -83,7 +83,7 @@ def test_a_sequence_keeps_to_one_replica_through_any_seat(divided):
     for step in range(120):
         homes[step % 5].add(divided.call(step % 2, sequence_id=1 + step % 5))
     assert [len(each) for each in homes.values()] == [1] * 5
-    assert json.loads(divided.gateways[0].admin("/stats?since=0"))["hasSequences"]
+    assert json.loads(divided.gateways[0].admin("/stats?since=0"))["inSequences"] == 1
 
 
 def test_no_request_fails_while_dispatchers_come_and_go_or_a_gateway_dies(divided):

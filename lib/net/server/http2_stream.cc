@@ -245,7 +245,7 @@ void ServedStream::OnDue() {
 }
 
 void ServedStream::ListTransfer(std::vector<Transfer>& transfers) {
-  const bool is_receiving = phase_ == Phase::kBody && !request_.body.empty() && !has_ended_;
+  const bool is_receiving = phase_ == Phase::kBody && !has_ended_;
   if (!is_receiving && (slice_due_ == kNever || phase_ == Phase::kOver)) return;
   transfers.push_back({.hold = hold, .moved_at = moved_at_, .evict = [this] {
                          hold.Set(0);

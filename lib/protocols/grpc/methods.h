@@ -55,6 +55,7 @@ class GrpcRenamer {
 
   // The bytes to pass on for the body's next `piece`.
   std::string operator()(std::string_view piece);
+  [[nodiscard]] size_t held_bytes() const { return unfinished_.size(); }
 
  private:
   [[nodiscard]] std::string Renamed(std::string_view framed) const;

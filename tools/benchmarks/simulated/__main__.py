@@ -5,8 +5,8 @@ import subprocess
 import sys
 from collections.abc import Callable
 
-from tools.benchmarks.page import LLM_PAGE, MANY_MODELS_PAGE, PAGE, publish
-from tools.benchmarks.simulated import language_models, many_models, nodes_only, planner
+from tools.benchmarks.page import GATEWAY_PAGE, LLM_PAGE, MANY_MODELS_PAGE, PAGE, publish
+from tools.benchmarks.simulated import language_models, many_dispatchers, many_models, nodes_only, planner
 from tools.benchmarks.simulated.levers import levers
 from tools.benchmarks.simulated.runs import ROOT, SCENARIOS, WORK, Run, read_runs
 
@@ -32,13 +32,18 @@ TABLES: dict[str, Callable[[dict[str, Run]], str]] = {
         language_models.tokens,
         language_models.other_apis,
         many_models.forty,
+        many_dispatchers.divided,
         levers,
         planning,
     )
 }
 
 
-PAGES = {language_models.__name__: LLM_PAGE, many_models.__name__: MANY_MODELS_PAGE}
+PAGES = {
+    language_models.__name__: LLM_PAGE,
+    many_models.__name__: MANY_MODELS_PAGE,
+    many_dispatchers.__name__: GATEWAY_PAGE,
+}
 
 
 def main() -> None:
