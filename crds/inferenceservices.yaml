@@ -504,6 +504,7 @@ spec:
                     type: integer
                     minimum: 1
                     maximum: 65535
+                    default: 80
                   grpcPort:
                     description: >-
                       A second port that is marked as gRPC's, for a mesh or an ingress that must be told, or for clients
@@ -511,7 +512,6 @@ spec:
                     type: integer
                     minimum: 1
                     maximum: 65535
-                    default: 80
                   annotations:
                     description: Annotations to put on the Service.
                     type: object
@@ -580,7 +580,9 @@ spec:
                       minimum: 1
                       maximum: 65535
                     grpcPort:
-                      description: The model server's gRPC port. Defaults to the first of its container's whose name starts with `grpc`.
+                      description: >-
+                        The model server's gRPC port. Defaults to the first of its container's whose name starts with `grpc`,
+                        unless `port` is not one of that container's.
                       type: integer
                       minimum: 1
                       maximum: 65535

@@ -30,9 +30,8 @@ Identity Identify(const net::Request& request, bool needs_vouching, std::string_
     if (!IsImpersonal(field.name)) note(field.name, field.line);
   });
 
-  const std::string asked = route.empty()
-                                ? std::format("{} {}", request.method, protocols::PathOf(request.target))
-                                : std::string(route);
+  const std::string asked =
+      route.empty() ? (request.method + " ").append(protocols::PathOf(request.target)) : std::string(route);
   Caller& caller = identity.caller;
   caller.anonymous = personal.empty();
   caller.has_credentials = !secret_names.empty();

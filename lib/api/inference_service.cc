@@ -1,6 +1,7 @@
 #include "lib/api/inference_service.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "lib/api/bulk.h"
@@ -106,8 +107,12 @@ std::vector<Container> ReadContainers(Fields& variant) {
 
 // Fills in the ports that the variant does not state from those that its `server` lists.
 void FindPorts(const Container& server, Variant& variant) {
+  // A `port` that is not the server's may be that of a proxy which checks callers, and gRPC must not go
+  // around it.
+  const bool is_direct =
+      variant.port == 0 || std::ranges::count(server.ports | std::views::keys, variant.port) > 0;
   for (const auto& [number, name] : server.ports) {
-    if (variant.grpc_port == 0 && name.starts_with("grpc") && number != variant.port)
+    if (is_direct && variant.grpc_port == 0 && name.starts_with("grpc") && number != variant.port)
       variant.grpc_port = number;
   }
   for (const auto& [number, name] : server.ports) {

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-namespace spillway::net {
+#include "lib/net/resize/resize.h"
 
-bool EqualsIgnoringCase(std::string_view a, std::string_view b) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return std::ranges::equal(a, b, {}, lower, lower);
-}
+namespace spillway::net {
 
 Headers::Headers(std::initializer_list<std::pair<std::string_view, std::string_view>> fields) {
   for (const auto& [name, value] : fields) Add(name, value);
@@ -22,10 +19,13 @@ Headers Headers::FromText(std::string_view text) {
 void Headers::Add(std::string_view name, std::string_view value) {
   constexpr size_t kUsualSize = 256;
   if (text_.empty()) text_.reserve(kUsualSize);
-  text_.append(name).append(": ").append(value);
-  std::replace_if(
-      text_.end() - std::ssize(value), text_.end(), [](char c) { return c == '\r' || c == '\n'; }, ' ');
-  text_ += "\r\n";
+  // Sizing once is much quicker than appending each part.
+  const size_t start = text_.size();
+  ResizeWithoutZeroing(text_, start + name.size() + value.size() + std::string_view(": \r\n").size());
+  char* out = std::ranges::copy(name, &text_[start]).out;
+  out = std::ranges::copy(std::string_view(": "), out).out;
+  out = std::ranges::transform(value, out, [](char c) { return c == '\r' || c == '\n' ? ' ' : c; }).out;
+  std::ranges::copy(std::string_view("\r\n"), out);
 }
 
 void Headers::Set(std::string_view name, std::string_view value) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -10,7 +11,10 @@
 
 namespace spillway::net {
 
-bool EqualsIgnoringCase(std::string_view a, std::string_view b);
+inline bool EqualsIgnoringCase(std::string_view a, std::string_view b) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return a.size() == b.size() && std::ranges::equal(a, b, {}, lower, lower);
+}
 
 // A message's end-to-end header fields, kept as the text that goes on the wire, so that forwarding them is
 // one copy. Names match in any case. Host, Content-Length and hop-by-hop fields are the server's and the

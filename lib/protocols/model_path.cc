@@ -12,7 +12,10 @@ Result<std::string_view> MatchModel(std::string_view path, std::string_view mode
   // Each byte of the name takes one or three in the path.
   for (size_t size = model.size(); size <= std::min(path.size(), 3 * model.size()); size += 2) {
     const bool ends_name = size == path.size() || path[size] == '/' || path[size] == ':';
-    if (ends_name && PercentDecode(path.substr(0, size)) == model) return path.substr(0, size);
+    const std::string_view name = path.substr(0, size);
+    if (ends_name &&
+        (name.find('%') == std::string_view::npos ? name == model : PercentDecode(name) == model))
+      return name;
   }
   return NoSuchModel(path.substr(0, path.find_first_of("/:")), model);
 }

@@ -117,6 +117,16 @@ TEST_F(ServiceControllerTest, GatewaysAreAddedForTheDispatchersThatTheirCoresCan
   EXPECT_EQ(NumberAt(gateways(), "/spec/replicas"), 2);
 }
 
+TEST_F(ServiceControllerTest, AGrpcPortComesIntoUseWithoutARollout) {
+  const std::string group = TextAt(Plan(), "/groups/0/name");
+  Json spec = Get(kService)["spec"];
+  spec["variants"][0]["grpcPort"] = 81;
+  server_.Put(kService, {{"metadata", {{"generation", 2}}}, {"spec", spec}});
+  RunFor(10s);
+  EXPECT_EQ(TextAt(Plan(), "/groups/0/name"), group);
+  EXPECT_EQ(NumberAt(Plan(), "/groups/0/grpcPort"), 81);
+}
+
 TEST_F(ServiceControllerTest, AHeldServiceHasNoReplicaReplaced) {
   Put(kService, R"({"spec": {"mode": "Hold"}})");
   SetReady("first", false);

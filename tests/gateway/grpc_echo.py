@@ -57,14 +57,16 @@ class Echo(service_pb2_grpc.GRPCInferenceServiceServicer):
         return service_pb2.ServerMetadataResponse(name="echo server", extensions=["a", "b"])
 
 
-def start(address):
-    """Returns the server and its port."""
+def start(address, credentials=None):
     server = grpc.server(ThreadPoolExecutor(16))
     service_pb2_grpc.add_GRPCInferenceServiceServicer_to_server(Echo(), server)
-    port = server.add_insecure_port(address)
+    if credentials:
+        server.add_secure_port(address, credentials)
+    else:
+        server.add_insecure_port(address)
     server.start()
-    return server, port
+    return server
 
 
 if __name__ == "__main__":
-    start(sys.argv[1])[0].wait_for_termination()
+    start(sys.argv[1]).wait_for_termination()

@@ -46,6 +46,16 @@ class SpillTest : public GatewayTest {
   Routing routing_ = OneGroup({replica_.address()});
 };
 
+TEST_F(SpillTest, AGrpcCallSpillsToARestEndpointOnlyIfAReplicaWouldAcceptIt) {
+  Guard("Authorization");
+  Start(routing_);
+  EXPECT_THAT(Fetch(ByGrpc(Row(1, {{"Authorization", "right"}}))), HasTag(1));
+  AwaitAccessCheck();
+  EXPECT_EQ(TierWhenBusy(ByGrpc(Row(2, {{"Authorization", "wrong"}}))), "401 vm");
+  EXPECT_EQ(TierWhenBusy(ByGrpc(Row(3, {{"Authorization", "right"}}))), "200 serverless");
+  EXPECT_FALSE(function_.seen.back().headers.Find("Authorization"));
+}
+
 TEST_F(SpillTest, OnlyAKeyThatAReplicaHasAcceptedSpillsWhateverItsHeaderIsCalled) {
   for (const std::string header : {"Authorization", "X-Tenant"}) {
     Guard(header);
@@ -121,11 +131,14 @@ TEST_F(SpillTest, TheGatewayChecksApiKeysAndFollowsTheirSecret) {
   Until([&] { return !gateway_->Do([](Gateway& gateway) { return gateway.Report(0).keys_unreadable; }); });
   EXPECT_THAT(
       (std::array{Fetch(Row(1)), Fetch(Row(1, {{"Authorization", "Bearer on"}})),
-                  Fetch(Row(1, {{"X-Api-Key", ""}})), Fetch({.method = "GET", .target = "/v2/models/m"})}),
+                  Fetch(Row(1, {{"X-Api-Key", ""}})), Fetch({.method = "GET", .target = "/v2/models/m"}),
+                  Fetch(ByGrpc(Row(1))),
+                  Fetch(net::GrpcRequest(protocols::kModelReady, protocols::BodyThatNames("m", "1")))}),
       Each(HasStatus(401)));
   EXPECT_THAT(replica_.seen, IsEmpty());
   EXPECT_THAT(Fetch({.method = "GET", .target = "/v2/health/ready"}), HasStatus(200));
   EXPECT_THAT(Fetch(Row(1, {{"authorization", "bearer one"}})), HasTag(1));
+  EXPECT_THAT(Fetch(net::GrpcRequest(protocols::kModelReady, protocols::BodyThatNames("m"))), HasStatus(200));
   std::filesystem::remove_all(folder);
 }
 

@@ -15,7 +15,7 @@ from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 from tests.gateway import grpc_echo
 from tools.sandbox.gateways import PORT, backend
-from tools.sandbox.processes import SPILLWAY
+from tools.sandbox.processes import SPILLWAY, program
 
 INTEGERS = [np.int8, np.int16, np.int32, np.int64, np.uint8, np.uint16, np.uint32, np.uint64]
 ARRAYS = [
@@ -42,7 +42,7 @@ TYPED_FIELDS = {
 @pytest.fixture(scope="module")
 def echo(stage):
     address = stage.new_address()
-    server, _ = grpc_echo.start(f"{address}:{PORT}")
+    server = grpc_echo.start(f"{address}:{PORT}")
     yield address
     server.stop(None)
 
@@ -195,6 +195,47 @@ def test_the_standard_health_service_follows_the_replicas(stage, echo):
         assert (check(b""), next(changes)) == (not_serving, not_serving)
         stage.add_replica("watched", "only", echo)
         assert (next(changes), check(b"")) == (serving, serving)
+
+
+def test_an_endpoint_may_speak_grpc_over_tls(stage, tmp_path):
+    address, key, certificate = stage.new_address(), tmp_path / "key", tmp_path / "certificate"
+    make = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=echo -addext subjectAltName=IP:{address}".split()
+    subprocess.run(
+        [program("openssl"), *make, "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    credentials = grpc.ssl_server_credentials([(key.read_bytes(), certificate.read_bytes())])
+    server = grpc_echo.start(f"{address}:{PORT}", credentials)
+    endpoint = backend(
+        "fn", grpc_echo.MODEL, {1: 30}, url=f"grpcs://{address}:{PORT}", maxInstances=2, warm=1
+    )
+    stage.set_service(
+        "secure", {"slo": {"latency": "10m"}, "modelName": "m", "gateway": {"public": True}}, endpoint
+    )
+    gateway = stage.add_gateway("secure", SSL_CERT_FILE=str(certificate))
+    large = np.arange(500_000, dtype=np.float32).reshape(1, -1)
+    for client in (by_grpc, by_rest):
+        with client.InferenceServerClient(address_of(gateway)) as connected:
+            assert bits(connected.infer("m", inputs_for(client, [large])).as_numpy("x0")) == bits(large)
+    assert gateway.metric("spillway_calls_total") == gateway.metric("spillway_calls_total", "answered") == 3
+    server.stop(None)
+
+
+def test_a_shared_gateway_routes_calls_and_streams_by_their_model(stage, echo):
+    for name in ("left", "right"):
+        spec = {"slo": {"latency": "10m"}, "modelName": name}
+        stage.set_service(name, spec, backend(name, grpc_echo.MODEL, {1: 30}, grpcPort=PORT))
+        stage.add_replica(name, name, echo)
+    answers = queue.Queue()
+    with by_grpc.InferenceServerClient(address_of(stage.add_shared_gateway(["left", "right"]))) as client:
+        assert client.is_server_ready() and client.is_model_ready("right")
+        assert client.infer("right", inputs_for(by_grpc, ARRAYS)).get_response().model_name == "right"
+        client.start_stream(lambda result, error: answers.put(error or result))
+        for number in range(5):
+            array = np.full((1, 400_000), number, np.float32)
+            client.async_stream_infer("left", inputs_for(by_grpc, [array]))
+            assert bits(answers.get(timeout=60).as_numpy("x0")) == bits(array)
+        with pytest.raises(InferenceServerException, match="NOT_FOUND"):
+            client.infer("other", inputs_for(by_grpc, ARRAYS))
 
 
 def test_plain_http2_is_served_too(direct):

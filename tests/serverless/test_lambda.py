@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 from moto.server import ThreadedMotoServer
 from moto.sts.models import sts_backends
+from tritonclient.grpc import InferenceServerClient
 
+from examples.clients import with_grpc
 from examples.minilm.model import Model
 from examples.minilm.prepare import download
 from tests.serverless.lambda_service import INVOKE, REGION, FrontEnd, RuntimeApi, serving
@@ -111,6 +113,12 @@ def infer(gateway, texts=TEXTS, query="", headers=()):
 
 def log_of(stage, gateway):
     return (stage.plane.logs / f"{gateway.pod}.log").read_text()
+
+
+@BOTH_WAYS
+def test_a_grpc_client_is_answered_by_the_function(start, irsa, path):
+    with InferenceServerClient(f"{start(path, **irsa).address}:{PORT}") as client:
+        assert np.allclose(with_grpc.embed(client, TEXTS), Model(MODEL, "fp32").embed(TEXTS), atol=1e-5)
 
 
 @BOTH_WAYS
