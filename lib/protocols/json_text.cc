@@ -39,7 +39,8 @@ template <size_t kWidth, size_t kVectors>
 }
 
 // Most of the time that a large tensor takes is here, so it is compiled for wider vectors too.
-#ifdef __x86_64__
+// The choice among them is made before ThreadSanitizer has started, which that does not survive.
+#if defined(__x86_64__) && !__has_feature(thread_sanitizer)
 [[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
 #endif
 size_t SkipLongRun(std::string_view text, size_t at, size_t& commas) {

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "lib/api/seats.h"
 #include "tests/gateway/rig.h"
 
 namespace spillway::gateway {
@@ -13,13 +14,20 @@ constexpr int kRequests = 1500;
 
 class Storm {
  public:
-  explicit Storm(int seed)
+  // With `in_one_pod`, the gateways are two seats, which hand requests from thread to thread.
+  Storm(int seed, bool in_one_pod)
       : random_(seed),
         protocol_(*std::array{&protocols::OpenInference(), &protocols::KServeV1(),
                               &protocols::OpenAi()}[seed % 3]) {
     for (int i = 0; i < 4; ++i) servers_.emplace_back(loop_).holds = true;
-    for (int i = 0; i < 2; ++i)
-      clients_.emplace_back(loop_, net::Loopback(gateways_.emplace_back(Plan()).port()));
+    std::vector<net::HttpServer::Entrance> seats;
+    for (int i = 0; i < 2; ++i) {
+      RunningGateway& gateway =
+          gateways_.emplace_back(Plan(), net::ServerOptions(), "", in_one_pod ? SeatName("pod", i) : "");
+      clients_.emplace_back(loop_, net::Loopback(gateway.port()));
+      if (in_one_pod) seats.push_back(gateway.Do([](const Gateway& own) { return own.entrance(); }));
+    }
+    for (RunningGateway& gateway : gateways_) gateway.Do([&](Gateway& own) { own.SetSiblings(seats); });
   }
 
   void Run() {
@@ -77,7 +85,7 @@ class Storm {
   // The two may disagree on which of them leads, as they do for a moment in a cluster.
   void Replan(int which) {
     Routing routing = Plan();
-    if (OneIn(2)) routing.candidates = {gateways_[1 - which].AsPeer("pass")};
+    if (OneIn(2)) routing.candidates.emplace_back(gateways_[1 - which].AsPeer("pass")).seat = 1 - which;
     gateways_[which].Route(routing);
   }
 
@@ -159,7 +167,7 @@ TEST(PropertyTest, EachRequestIsAnsweredOnceWithItsOwnRows) {
   const int first = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * 3 : 0;
   for (int seed = first; seed < first + 3; ++seed) {
     SCOPED_TRACE(std::format("seed {}", seed));
-    Storm(seed).Run();
+    for (const bool in_one_pod : {false, true}) Storm(seed, in_one_pod).Run();
   }
 }
 

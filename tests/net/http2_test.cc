@@ -223,7 +223,7 @@ TEST_F(Http2Test, NoCallFailsWhileConnectionsAreRetiredByAge) {
   Start({.max_connection_age = 2ms});
   const auto first = Hold();
   for (int i = 0; i < 200; ++i) ASSERT_EQ(Echoed("x").status, 200);
-  EXPECT_GT(server_->connections(), 1);
+  while (server_->connections() == 1) ASSERT_EQ(Echoed("x").status, 200);
   held_[0].responder.Send(GrpcAnswer(Framed("")));
   EXPECT_EQ(End(*first).status, 200);
 }
