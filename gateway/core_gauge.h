@@ -19,9 +19,10 @@ class CoreGauge {
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     const Seconds used = std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
     const Seconds elapsed = now - read_at_;
-    if (elapsed > 0s)
+    if (elapsed > 0s) {
       busy_ = std::lerp(busy_, std::clamp((used - used_) / elapsed, 0.0, 1.0),
                         std::min(1.0, elapsed / kMeanOver));
+    }
     used_ = used;
     read_at_ = now;
   }

@@ -30,6 +30,11 @@ protocols::BodyView ViewOf(const net::Response& response) {
           .is_grpc = response.is_grpc()};
 }
 
+void LabelBody(std::optional<size_t> json_length, net::Headers& headers) {
+  headers.Add("Content-Type", json_length ? "application/octet-stream" : "application/json");
+  if (json_length) headers.Add(protocols::kJsonLengthHeader, std::to_string(*json_length));
+}
+
 net::Response ErrorResponse(const protocols::Protocol& protocol, const Error& error) {
   net::Response response{.status = error.code,
                          .headers = {{"Content-Type", "application/json"}},

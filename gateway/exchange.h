@@ -53,6 +53,8 @@ struct Exchange {
 };
 
 protocols::BodyView ViewOf(const net::Response& response);
+// Adds the headers that say what a REST body is: JSON, or JSON of `json_length` and binary tensors.
+void LabelBody(std::optional<size_t> json_length, net::Headers& headers);
 
 using Exchanges = std::vector<std::shared_ptr<Exchange>>;
 

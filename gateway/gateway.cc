@@ -6,7 +6,7 @@
 #include "gateway/header_rules.h"
 #include "gateway/token_call.h"
 #include "lib/api/names.h"
-#include "lib/api/seats.h"
+
 #include "lib/net/compression.h"
 
 namespace spillway::gateway {
@@ -136,20 +136,11 @@ void Gateway::SetRouting(Routing routing) {
 
 void Gateway::FollowDivision() {
   if (!division_.dispatches()) forwarded_until_ = loop_.Now();
-  const size_t before = division_.dispatchers().size();
+  const size_t before = division_.count();
   share_ = division_.Update(routing_);
   Route();
-  if (division_.dispatchers().size() != before) server_->RetireConnections();
-  std::vector<net::HttpServer::Entrance> dispatching_here;
-  for (const Peer& peer : division_.dispatchers()) {
-    if (IsSibling(peer)) dispatching_here.push_back(siblings_[peer.seat]);
-  }
-  if (dispatching_here.size() == 1) dispatching_here.clear();  // That is the first seat, which listens.
-  server_->SpreadOver(std::move(dispatching_here));
-}
-
-bool Gateway::IsSibling(const Peer& peer) const {
-  return std::cmp_less(peer.seat, siblings_.size()) && PodOfSeat(peer.name) == PodOfSeat(seat_);
+  if (division_.count() != before) server_->RetireConnections();
+  server_->SpreadOver(division_.DispatchingSiblings());
 }
 
 void Gateway::ReloadKeys() {
@@ -178,7 +169,7 @@ Statistics Gateway::Report(int64_t since) {
   Statistics statistics = dispatcher_.Report(since, loop_.Now());
   // A gateway that was forwarding saw no traffic, which must not be taken to mean that there was none.
   if (!division_.dispatches()) forwarded_until_ = loop_.Now();
-  if (division_.dispatches()) statistics.dispatching_cores = core_.busy();
+  statistics.dispatching_cores = division_.dispatches() ? core_.busy() : 0;
   DropEmptySecondsBefore(SecondOf(forwarded_until_), statistics);
   destinations_.ReportTroubles(statistics);
   statistics.keys_unreadable = !routing_.settings.api_keys.empty() && api_keys_.empty();
@@ -204,9 +195,8 @@ Metrics::Levels Gateway::levels() const {
 
 void Gateway::Accept(net::Request request, net::Responder responder) {
   const std::optional<HopNote> note = ReadHopNote(request.headers, routing_.pass);
-  if (note && note->seat < siblings_.size() &&
-      SeatName(PodOfSeat(seat_), static_cast<int>(note->seat)) != seat_)
-    return siblings_[note->seat].HandOver(loop_, std::move(request), std::move(responder));
+  if (const auto* sibling = note ? division_.SiblingFor(*note) : nullptr)
+    return sibling->HandOver(loop_, std::move(request), std::move(responder));
   if (note && note->is_probe) return AnswerPeer(request, responder);
   if (WatchesHealth(request) && !draining_) return health_watchers_.Add(std::move(responder), IsReady());
 
@@ -234,10 +224,7 @@ void Gateway::Accept(net::Request request, net::Responder responder) {
 
 void Gateway::Forward(const Peer& peer, const std::shared_ptr<Exchange>& exchange) {
   const Seconds remaining = routing_.routes.slo.latency - (loop_.Now() - exchange->arrived);
-  if (!IsSibling(peer)) return division_.hop().Forward(peer.name, exchange, remaining, buffers_);
-  exchanges_.erase(exchange->id);
-  exchange->request.headers = HeadersFor(peer, remaining, exchange->request.headers);
-  siblings_[peer.seat].HandOver(loop_, std::move(exchange->request), std::move(exchange->responder));
+  if (division_.Forward(peer, exchange, remaining, buffers_)) exchanges_.erase(exchange->id);
 }
 
 void Gateway::AnswerPeer(const net::Request& request, net::Responder& responder) {
@@ -258,7 +245,7 @@ Result<> Gateway::CheckKey(Exchange& exchange) const {
 
 void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
   // Only the first dispatcher knows where sequences live, and is sure to have a replica of each revision.
-  const bool may_need_first = division_.dispatchers().size() > 1 && division_.first() != nullptr;
+  const bool may_need_first = division_.count() > 1 && division_.first() != nullptr;
   const net::Headers headers = may_need_first ? exchange->request.headers : net::Headers();
   if (const Result<> admitted = Admit(*exchange, routing_); !admitted.ok()) {
     Refuse(*exchange, admitted.error(), ReasonFor(admitted.error().code));

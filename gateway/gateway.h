@@ -31,9 +31,10 @@ class Gateway final : private Dispatcher::Sink {
   // Call once. Requests get 503 until there is a routing.
   Result<> Listen(net::ServerOptions options);
   void SetRouting(Routing routing);
-  // Sets the entrances of all seats of this pod, in order, if it has more than this one. Call before the
-  // first routing.
-  void SetSiblings(std::vector<net::HttpServer::Entrance> siblings) { siblings_ = std::move(siblings); }
+  // See Division::SetSiblings.
+  void SetSiblings(std::vector<net::HttpServer::Entrance> siblings) {
+    division_.SetSiblings(std::move(siblings));
+  }
   // Sets a callback for signs that the routing may be out of date: a call fails, or requests wait
   // with no back end.
   void OnTrouble(std::function<void()> callback) { on_trouble_ = std::move(callback); }
@@ -50,7 +51,7 @@ class Gateway final : private Dispatcher::Sink {
   void Accept(net::Request request, net::Responder responder);
   void Forward(const Peer& peer, const std::shared_ptr<Exchange>& exchange);
   void FollowDivision();
-  [[nodiscard]] bool IsSibling(const Peer& peer) const;
+
   void AnswerPeer(const net::Request& request, net::Responder& responder);
   [[nodiscard]] Result<> CheckKey(Exchange& exchange) const;
   void Serve(const std::shared_ptr<Exchange>& exchange);
@@ -103,7 +104,7 @@ class Gateway final : private Dispatcher::Sink {
   ApiKeys api_keys_;
   AccountExchange accounts_;
   Division division_;
-  std::vector<net::HttpServer::Entrance> siblings_;
+
   CoreGauge core_;
   net::Timer next_route_;
   net::Timer wake_;

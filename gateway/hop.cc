@@ -77,9 +77,10 @@ class Hop::Link : public std::enable_shared_from_this<Link> {
     next_probe_.FireAfter(kProbeInterval);
     SetWorks(response.ok() && response->status == 204,
              response.ok() ? "it is not serving" : response.error().message);
-    if (response.ok())
+    if (response.ok()) {
       callbacks_.heard(peer.name,
                        protocols::ReadNumber<double>(response->headers.Get(kRateHeader)).value_or(0));
+    }
     // A peer that refuses at once may be draining, and will still answer the requests that it has. A silent
     // one will not, so its requests are taken back.
     if (response.ok() || loop_.Now() - sent < kProbeTimeout / 2) return;
@@ -148,9 +149,10 @@ void Hop::SetPeers(const std::vector<Peer>& peers) {
   std::erase_if(links_,
                 [&](const auto& entry) { return std::ranges::count(peers, entry.second->peer) == 0; });
   for (const Peer& peer : peers) {
-    if (!links_.contains(peer.name))
+    if (!links_.contains(peer.name)) {
       links_[peer.name] =
           std::make_shared<Link>(loop_, peer, *ParseUrl("http://" + peer.address), callbacks_);
+    }
   }
 }
 

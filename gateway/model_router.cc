@@ -99,7 +99,7 @@ void ModelRouter::Accept(net::Request request, net::Responder responder) {
   if (std::optional<net::Response> own = OwnAnswer(request)) return responder.Send(*std::move(own));
   const Result<Target*> found = TargetOf(request);
   if (!found.ok()) return responder.Send(ErrorResponse(LikelyProtocol(request.target), found.error()));
-  Target& target = **found;
+  const Target& target = **found;
   if (const Result<> counted = responder.CountAgainst(target.buffers); !counted.ok())
     return responder.Send(ErrorResponse(*target.protocol, counted.error()));
   target.entrance.HandOver(loop_, std::move(request), std::move(responder));

@@ -38,6 +38,7 @@ struct Seat final : Dispatcher::Sink {
 
 class DeadlineRouter final : public Router {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a simulation must be repeatable.
   DeadlineRouter(Dispatcher::Sink& sink, Seconds cpu, TimePoint now)
       : sink_(sink), cpu_(cpu), reported_at_(now) {
     seats_.emplace_back(sink, 0, now);
@@ -123,7 +124,7 @@ class DeadlineRouter final : public Router {
   Dispatcher::Sink& sink_;
   Seconds cpu_;
   std::deque<Seat> seats_;
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): a simulation must be repeatable.
+  std::minstd_rand random_;
   TimePoint next_probe_ = kNever;
   int probes_ = 0;
   double requests_ = 0;  // Since the last report.

@@ -98,9 +98,10 @@ Child HeadlessService(const InferenceService& service, const Plan& plan) {
   }
   std::ranges::for_each(plan.ServingGroups(), add);
   Json ports = Json::array();
-  for (const auto& [port, protocol] : protocols)
+  for (const auto& [port, protocol] : protocols) {
     ports.push_back(
         {{"name", std::format("{}-{}", protocol, port)}, {"port", port}, {"appProtocol", protocol}});
+  }
   const Labels labels = RoleLabels(service, "replica");
   return MakeChild(service, kube::kServices, "Service", service.name + kReplicasSuffix, labels,
                    {{"spec", {{"clusterIP", "None"}, {"selector", labels}, {"ports", ports}}}});

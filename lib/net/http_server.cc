@@ -33,9 +33,10 @@ Result<> HttpServer::State::Add(ServerConnection* connection) {
   connections.insert(connection);
   if (connections.size() <= options.max_connections) return {};
   ServerConnection* const longest = std::ranges::min(connections, {}, &ServerConnection::idle_since);
-  if (loop.Now() - longest->idle_since() < kStalled)
+  if (loop.Now() - longest->idle_since() < kStalled) {
     return Error{.message = std::format("there are more than {} connections", options.max_connections),
                  .code = 429};
+  }
   longest->Close();
   return {};
 }

@@ -66,7 +66,7 @@ std::unique_ptr<protocols::Query> QueryOf(const net::Request& request, std::stri
   return *protocols::OpenInference().Read({.target = request.target, .body = body}, model);
 }
 
-net::Request Translated(net::Request request, std::string_view model, bool over_grpc) {
+net::Request Translated(const net::Request& request, std::string_view model, bool over_grpc) {
   const protocols::Translation translation{
       .client_model = model, .server_model = model, .server_reads_binary = false, .over_grpc = over_grpc};
   const std::unique_ptr<protocols::Query> query = QueryOf(request, model);
@@ -80,11 +80,11 @@ net::Request Translated(net::Request request, std::string_view model, bool over_
 
 }  // namespace
 
-net::Request ByGrpc(net::Request request) { return Translated(std::move(request), "m", true); }
+net::Request ByGrpc(const net::Request& request) { return Translated(request, "m", true); }
 
-net::Request ByRest(net::Request request) {
+net::Request ByRest(const net::Request& request) {
   const std::string model(protocols::ModelInGrpc(request.target, request.body));
-  return Translated(std::move(request), model, false);
+  return Translated(request, model, false);
 }
 
 net::Response GrpcAnswerTo(const net::Request& request, const net::Response& response) {

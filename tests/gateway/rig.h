@@ -61,8 +61,8 @@ net::Request Tagged(const protocols::Protocol& protocol, const std::vector<int>&
 std::vector<int> TagsIn(const net::Response& response);
 
 // An Open Inference request over REST as a gRPC client would send it, and a gRPC one as REST has it.
-net::Request ByGrpc(net::Request request);
-net::Request ByRest(net::Request request);
+net::Request ByGrpc(const net::Request& request);
+net::Request ByRest(const net::Request& request);
 // `response`, which is REST's, as the answer to a gRPC `request`.
 net::Response GrpcAnswerTo(const net::Request& request, const net::Response& response);
 
@@ -75,9 +75,10 @@ inline net::Request Row(int tag, const net::Headers& headers = {}) {
 inline std::vector<int> RowsOfEach(const std::vector<net::Request>& calls) {
   std::vector<int> rows;
   rows.reserve(calls.size());
-  for (const net::Request& call : calls)
+  for (const net::Request& call : calls) {
     rows.push_back(
         At(Json::parse(call.carriage.is_grpc ? ByRest(call).body : call.body), "/inputs/0/shape/0"));
+  }
   return rows;
 }
 

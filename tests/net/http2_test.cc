@@ -39,12 +39,13 @@ std::string Head(size_t stream, int flags = 0) {
                                                                   {":scheme", "http"},
                                                                   {":authority", "a"},
                                                                   {":path", "/s/M"},
-                                                                  {"content-type", "application/grpc"}})
+                                                                  {"content-type", "application/grpc"}}) {
     block.append(1, '\0')
         .append(BigEndian(name.size(), 1))
         .append(name)
         .append(BigEndian(value.size(), 1))
         .append(value);
+  }
   return Frame(kHeaders, kEndHeaders | flags, stream, block);
 }
 

@@ -21,9 +21,10 @@ class GrpcInvariants {
     }
     if (!RenamesInAnyPieces(bodies[0] + bodies[2])) return "a stream is renamed the same however it is cut";
     const BodyView reply{.bytes = bodies[2], .is_grpc = true};
-    for (const char* path : {"/v2", "/v2/models/m"})
+    for (const char* path : {"/v2", "/v2/models/m"}) {
       std::ignore =
           (*OpenInference().Read({.method = "GET", .target = path}, "m"))->TranslateReply(reply, kGrpc);
+    }
 
     const std::unique_ptr<Query> a = Read({.bytes = bodies[0], .is_grpc = true});
     const std::unique_ptr<Query> b = Read({.bytes = bodies[1], .is_grpc = true});

@@ -156,9 +156,13 @@ void GrpcCall::Cancel() {
 }
 
 void GrpcCall::Fail(std::string_view why, int code) {
+  Fail({.message = std::format("{} {}", origin_->authority, why), .code = code});
+}
+
+void GrpcCall::Fail(Error error) {
   if (is_over_) return;
   Cancel();
-  receiver_->OnDone(Error{.message = std::format("{} {}", origin_->authority, why), .code = code});
+  receiver_->OnDone(std::move(error));
 }
 
 }  // namespace spillway::net

@@ -31,6 +31,7 @@ class GrpcCall final : public Http2Stream, public Call::Control {
   void Start(Http2Session& session);
   // Ends the call with an error. `why` follows the server's address.
   void Fail(std::string_view why, int code);
+  void Fail(Error error);
 
   [[nodiscard]] bool is_over() const { return is_over_; }
   [[nodiscard]] TimePoint started_at() const { return started_at_; }

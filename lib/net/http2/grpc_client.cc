@@ -91,7 +91,8 @@ class Connection final : public Http2Session {
 
   void OnClosed() override {
     std::erase(pool_->connections, this);
-    if (!is_ready_) pool_->OnNotConnected({.message = "does not answer in HTTP/2, which gRPC needs"});
+    if (!is_ready_)
+      pool_->OnNotConnected(Fail("{} does not answer in HTTP/2, which gRPC needs", pool_->authority));
   }
 
   std::shared_ptr<GrpcClient::Pool> pool_;
@@ -116,13 +117,13 @@ void GrpcClient::Pool::Place(std::shared_ptr<GrpcCall> call) {
 void GrpcClient::Pool::Connect() {
   const Seconds timeout = std::min(options.connect_timeout, waiting.front()->due() - loop.Now());
   connector->Connect(timeout, [pool = shared_from_this()](Result<std::unique_ptr<Socket>> socket) {
-    if (!socket.ok()) return pool->OnNotConnected({.message = "is not reachable: " + socket.error().message});
+    if (!socket.ok()) return pool->OnNotConnected(socket.error());
     std::make_shared<Connection>(pool, *std::move(socket))->Start();
   });
 }
 
 void GrpcClient::Pool::OnConnected(Connection* connection) {
-  if (!connection->HasRoom()) return OnNotConnected({.message = "takes no more calls"});
+  if (!connection->HasRoom()) return OnNotConnected(Fail("{} takes no more calls", authority));
   is_connecting = false;
   connections.push_back(connection);
   for (std::shared_ptr<GrpcCall>& call : std::exchange(waiting, {})) Place(std::move(call));
@@ -131,7 +132,7 @@ void GrpcClient::Pool::OnConnected(Connection* connection) {
 void GrpcClient::Pool::OnNotConnected(const Error& why) {
   is_connecting = false;
   for (const std::shared_ptr<GrpcCall>& call : std::exchange(waiting, {}))
-    call->Fail(why.message, kUnreachable);
+    call->Fail({.message = why.message, .code = kUnreachable});
 }
 
 GrpcClient::GrpcClient(EventLoop& loop, const Url& url, const ClientOptions& options)

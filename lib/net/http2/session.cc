@@ -80,9 +80,10 @@ struct Http2Session::Callbacks {
   }
 
   static int FrameReceived(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* self) {
-    if (IsPartOfStream(*frame))
+    if (IsPartOfStream(*frame)) {
       return With(self, frame->hd.stream_id,
                   [&](Http2Stream& stream) { stream.NoteFrame(EndsStream(*frame)); });
+    }
     Of(self).NoteControl(*frame);
     Of(self).wants_review_ = true;
     return 0;

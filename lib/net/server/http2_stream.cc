@@ -56,6 +56,7 @@ void ServedStream::NoteField(std::string_view name, std::string_view value) {
 
 void ServedStream::ReadHead() {
   const ServerOptions& options = server_->options;
+  request_bytes_ = kStreamOverhead + head_bytes_;
   phase_ = Phase::kBody;
   is_head_ = request_.method == "HEAD";
   if (is_grpc_) awaited_ = options.awaited(request_.target);
@@ -64,7 +65,7 @@ void ServedStream::ReadHead() {
     refusal_ = HeadTooLarge(options.max_head_bytes);
   } else if (claimed_bytes_ > options.max_body_bytes) {
     refusal_ = BodyTooLarge(options.max_body_bytes);
-  } else if (!hold.TrySet(request_bytes_ = kStreamOverhead + head_bytes_)) {
+  } else if (!hold.TrySet(request_bytes_)) {
     refusal_ = BuffersFull();
   }
 }

@@ -60,12 +60,15 @@ class MessageReader {
       ReadTensor(field.bytes);
     } else if (field.HasBytesAt(RawField(is_reply_))) {
       raws_.push_back(field.bytes);
-    } else if (Keep(field, grpc_.fields, kMaxOptionBytes)) {
+    } else if (Keep(field, grpc_.fields, kMaxOptionBytes) || NamesSequence(field)) {
       ReadOption(field);
-    } else if (field.HasBytesAt(kParameters) && BytesAt(field.bytes, 1).starts_with("sequence_") &&
-               field.bytes.size() < kMaxDescriptionBytes && parameters_.size() < kMaxTensors) {
-      ReadOption(field);  // A sequence must be known for one, however much else the request has.
     }
+  }
+
+  // A request must be known for part of a sequence, however much else it has.
+  [[nodiscard]] bool NamesSequence(const ProtoField& field) const {
+    return field.HasBytesAt(kParameters) && BytesAt(field.bytes, 1).starts_with("sequence_") &&
+           field.bytes.size() < kMaxDescriptionBytes && parameters_.size() < kMaxTensors;
   }
 
   void ReadOption(const ProtoField& field) {
@@ -94,6 +97,7 @@ class MessageReader {
 
   void ReadTensor(std::string_view bytes) {
     Tensor& tensor = message_.tensors.emplace_back();
+    tensor.name = R"("")";  // Protobuf leaves an empty one out.
     std::optional<std::string_view>& contents = contents_.emplace_back();
     Json parameters;
     ProtoReader reader(bytes);
@@ -116,7 +120,7 @@ class MessageReader {
         is_odd_ = true;
       }
     }
-    if (!reader.IsDone() || tensor.name.empty()) is_odd_ = true;
+    if (!reader.IsDone()) is_odd_ = true;
     tensor.parameters = FieldsOf(parameters);
   }
 
@@ -196,12 +200,14 @@ Result<std::string> GrpcFieldsOf(const TensorMessage& message, bool is_reply) {
   if (json.is_discarded()) return Malformed("the fields beside the tensors are not JSON");
   if (const std::string version = TextAt(json, "/model_version"); is_reply && !version.empty())
     AppendBytesField(fields, kModelVersionField, version);
-  if (Result<> added = AppendParameters(fields, kParameters, At(json, "/parameters"), is_reply); !added.ok())
+  if (const Result<> added = AppendParameters(fields, kParameters, At(json, "/parameters"), is_reply);
+      !added.ok())
     return added.error();
   for (const Json& output : At(json, "/outputs")) {
     std::string requested;
     AppendBytesField(requested, kOutputName, TextAt(output, "/name"));
-    if (Result<> added = AppendParameters(requested, kOutputParameters, At(output, "/parameters"), is_reply);
+    if (const Result<> added =
+            AppendParameters(requested, kOutputParameters, At(output, "/parameters"), is_reply);
         !added.ok())
       return added.error();
     AppendBytesField(fields, kRequestedOutputs, requested);
@@ -231,7 +237,8 @@ Result<std::string> GrpcWriter::Describe(const Tensor& tensor, std::optional<siz
   }
   fields += tensor.proto_fields;
   if (tensor.proto_fields.empty() && !tensor.parameters.empty()) {
-    if (Result<> added = AppendParameters(fields, kTensorParameters, ObjectOf(tensor.parameters), is_reply_);
+    if (const Result<> added =
+            AppendParameters(fields, kTensorParameters, ObjectOf(tensor.parameters), is_reply_);
         !added.ok())
       return added.error();
   }

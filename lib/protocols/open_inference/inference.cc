@@ -192,9 +192,10 @@ class Inference final : public Query {
     const bool is_sound =
         answer.ok() && (answer->regular || (answer->tensors.empty() && CouldBeAnswer(reply)));
     if (is_rest && !is_sound) return Renamed(reply, model_field, translation);
-    if (request_.grpc && reply.is_grpc && (!is_sound || request_.grpc->is_typed || !answer->grpc->is_typed))
+    if (request_.grpc && reply.is_grpc && (!is_sound || request_.grpc->is_typed || !answer->grpc->is_typed)) {
       return answer.ok() ? RenamedGrpc(reply.bytes, answer->grpc->model, translation.client_model)
                          : std::nullopt;
+    }
     if (!is_sound) return std::nullopt;
     Result<Body> body = ReplyWriter(request_, *answer, translation.client_model)
                             .Take(request_.id, std::nullopt, kEnvelopeBytes + reply.bytes.size());
@@ -293,7 +294,8 @@ class Inference final : public Query {
                              [i](const Query* member) { return Of(member).request_.tensors[i].elements; });
       const Tensor& input = request_.tensors[i];
       const std::optional<size_t> total_rows = members.size() > 1 ? TotalRows(members) : input.rows;
-      if (Result<> added = writer.Add(input, total_rows, parts, input.elements.is_binary() && may_be_binary);
+      if (const Result<> added =
+              writer.Add(input, total_rows, parts, input.elements.is_binary() && may_be_binary);
           !added.ok())
         return added.error();
     }
