@@ -9,7 +9,7 @@ import numpy as np
 from tools.benchmarks.page import table
 from tools.benchmarks.simulated.runs import WORK, Fleet, Run, simulate
 
-# Minutes and requests a second, with straight lines between them. The lull is long enough for dispatchers to go.
+# Minutes and requests a second, joined by straight lines. The lull is long enough for dispatchers to go.
 COURSE = {0: 20_000, 10: 200_000, 20: 200_000, 25: 20_000, 40: 20_000, 50: 200_000, 55: 200_000, 60: 50_000}
 # The tight limit, as a part of what the hour costs without one.
 TIGHT = 0.8
