@@ -1,3 +1,4 @@
+#include "cli/allocator.h"
 #include "cli/commands.h"
 #include "gateway/run.h"
 #include "lib/api/seats.h"
@@ -23,6 +24,7 @@ Run DefineGateway(CLI::App& command) {
                      "The folder where the Secret of gateway.apiKeys is mounted");
   return [options]() -> Result<> {
     if (options->service.empty() && options->set.empty()) return Fail("give --service or --shared");
+    UseFastAllocator();
     return gateway::Run(*options);
   };
 }

@@ -1,5 +1,6 @@
 #include "operator/operator.h"
 
+#include <malloc.h>
 #include <prometheus/counter.h>
 #include <spdlog/spdlog.h>
 
@@ -48,6 +49,8 @@ void KeepBooks(Accountant& accountant, const std::stop_token& stop) {
 }  // namespace
 
 Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop) {
+  // Limit malloc's arenas. Otherwise each worker keeps its own heap, as large as it has ever been.
+  mallopt(M_ARENA_MAX, 2);  // NOLINT(concurrency-mt-unsafe): the only other thread waits for a signal.
   const Result<kube::Config> config = kube::LoadConfig();
   if (!config.ok()) return config.error();
   kube::Client client(*config);
@@ -83,7 +86,8 @@ Result<> RunOperator(const OperatorOptions& options, const std::stop_token& stop
     cluster.QueueAll();
     cluster.service_queue.Start(kServiceWorkers, WorkOf("service", services, election, passes));
     cluster.pool_queue.Start(1, WorkOf("pool", pools, election, passes));
-    while (election.leading() && kube::Sleep(100ms, stop)) {
+    for (int tick = 1; election.leading() && kube::Sleep(100ms, stop); ++tick) {
+      if (tick % 300 == 0) malloc_trim(0);  // Returns the memory that lists and scrapes took.
     }
     cluster.service_queue.Stop();
     cluster.pool_queue.Stop();
