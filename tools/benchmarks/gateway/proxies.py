@@ -14,7 +14,7 @@ from tools.benchmarks.usage import cpu_seconds, pin
 from tools.sandbox.gateways import PORT, Gateway, Json, Stage, backend
 from tools.sandbox.processes import SandboxError, program, wait_for
 
-ROUNDS = int(os.environ.get("ROUNDS", 5))
+ROUNDS = 3
 MOST_CALLS = 1000
 HERE = Path(__file__).parent
 PATH = "/v2/models/m/infer"
@@ -55,7 +55,7 @@ def save_body(stage: Stage, text: str) -> Path:
 
 def seconds_for(body: Path, calls: int) -> int:
     """The first large bodies of a thousand connections take seconds just to arrive."""
-    return 4 if body.stat().st_size * calls > 1e8 else 1
+    return 6 if body.stat().st_size * calls > 1e8 else 1
 
 
 def by_wrk(body: Path, connections: int, paths: Sequence[str] = (PATH,), seconds: int = 0) -> Load:
