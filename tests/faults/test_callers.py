@@ -8,8 +8,8 @@ from tests.faults.model import KEY
 BURST = 12  # More than one replica answers in time.
 
 
-def answers(load):
-    return {(reply.status, reply.tier) for reply in load.replies}
+def answers(load, since=0):
+    return {(reply.status, reply.tier) for reply in load.replies[since:]}
 
 
 def restart_gateways(service):
@@ -33,15 +33,19 @@ def test_only_a_caller_whom_the_replicas_accept_is_answered_by_the_endpoint(serv
     ]
     known = service.add_load(service.url, BURST, period=2, headers={"Authorization": KEY})
 
-    service.wait_for("spill", lambda: (200, "serverless") in answers(known))
+    def wait_for_each_caller_to_be_judged():
+        verdicts = [(known, (200, "serverless")), *((load, (401, "vm")) for load in strangers)]
+        awaited = [(load, verdict, len(load.replies)) for load, verdict in verdicts]
+        service.wait_for(
+            "spill and refusals",
+            lambda: all(verdict in answers(load, seen) for load, verdict, seen in awaited),
+        )
+
+    wait_for_each_caller_to_be_judged()
     restart_gateways(service)
-    seen = len(known.replies)
-    service.wait_for(
-        "spill after the restart", lambda: any(r.tier == "serverless" for r in known.replies[seen:])
-    )
+    wait_for_each_caller_to_be_judged()
 
     for load in strangers:
-        assert (401, "vm") in answers(load)
         assert [reply for reply in load.replies if reply.status == 200 or reply.tier == "serverless"] == []
     assert service.plan()["open"]["kinds"] == []
 
