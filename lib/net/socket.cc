@@ -11,6 +11,7 @@
 #include <boost/asio/write.hpp>
 #include <optional>
 
+#include "lib/net/address_book.h"
 #include "lib/net/hang_up_watch.h"
 
 namespace spillway::net {
@@ -33,6 +34,14 @@ constexpr int kBacklog = 65'535;
 
 // Failure here only means that the peer has gone, which the next read reports.
 void Ignore(error_code /*error*/) {}
+
+// NAT gateways forget a connection that is silent for four minutes or so, and some then drop its packets.
+void KeepAlive(TcpStream& stream) {
+  constexpr int kSilentSeconds = 60;
+  error_code error;
+  Ignore(stream.set_option(asio::socket_base::keep_alive(true), error));
+  setsockopt(stream.native_handle(), IPPROTO_TCP, TCP_KEEPIDLE, &kSilentSeconds, sizeof kSilentSeconds);
+}
 
 std::array<asio::const_buffer, 2> Buffers(std::string_view head, std::string_view body) {
   return {asio::buffer(head), asio::buffer(body)};
@@ -138,34 +147,34 @@ class TcpListener final : public Listener {
 // One attempt to resolve, connect and shake hands.
 class Dial : public std::enable_shared_from_this<Dial> {
  public:
-  Dial(EventLoop& loop, Url url, std::shared_ptr<asio::ssl::context> trust, Connector::Done done)
+  // `book` is null if the host is an address.
+  Dial(EventLoop& loop, Url url, const std::shared_ptr<AddressBook>& book,
+       std::shared_ptr<asio::ssl::context> trust, Connector::Done done)
       : url_(std::move(url)),
+        is_named_(book != nullptr),
+        book_(book),
         trust_(std::move(trust)),
         done_(std::move(done)),
-        resolver_(loop.context().get_executor()),
         stream_(loop.context().get_executor()),
         timeout_(loop, [this] { GiveUp("timed out"); }) {}
 
   void Start(Seconds timeout) {
     timeout_.FireAfter(timeout);
-    error_code is_a_name;
-    const auto address = asio::ip::make_address(url_.host, is_a_name);
-    named_ = is_a_name.failed();
-    if (!named_) {
-      Connect({tcp::endpoint(address, static_cast<uint16_t>(url_.port))});
-      return;
-    }
-    resolver_.async_resolve(url_.host, std::to_string(url_.port),
-                            [self = shared_from_this()](error_code error, const auto& found) {
-                              if (self->GoesOn(error)) self->Connect({found.begin(), found.end()});
-                            });
+    if (!is_named_) return Connect({url_.host});
+    book_.lock()->Get([self = shared_from_this()](const Result<AddressBook::Addresses>& found) {
+      if (self->done_) found.ok() ? self->Connect(*found) : self->GiveUp(found.error().message);
+    });
   }
 
  private:
-  void Connect(const std::vector<tcp::endpoint>& endpoints) {
+  void Connect(const AddressBook::Addresses& addresses) {
+    std::vector<tcp::endpoint> endpoints;
+    for (const std::string& address : addresses)
+      endpoints.emplace_back(asio::ip::make_address(address), static_cast<uint16_t>(url_.port));
     asio::async_connect(stream_, endpoints,
                         [self = shared_from_this()](error_code error, const tcp::endpoint&) {
                           if (!self->GoesOn(error)) return;
+                          KeepAlive(self->stream_);
                           if (self->trust_) {
                             self->ShakeHands();
                           } else {
@@ -177,7 +186,7 @@ class Dial : public std::enable_shared_from_this<Dial> {
   void ShakeHands() {
     tls_ = std::make_unique<TlsStream>(std::move(stream_), *trust_);
     SSL* ssl = tls_->native_handle();
-    if (named_) SSL_set_tlsext_host_name(ssl, url_.host.c_str());
+    if (is_named_) SSL_set_tlsext_host_name(ssl, url_.host.c_str());
     if (SSL_set1_host(ssl, url_.host.c_str()) != 1) {
       GiveUp("no certificate can have that name");
       return;
@@ -206,24 +215,28 @@ class Dial : public std::enable_shared_from_this<Dial> {
 
   void GiveUp(std::string_view why) {
     if (!done_) return;
+    if (const auto book = book_.lock()) book->Doubt();
     error_code error;
     Ignore((tls_ ? tls_->next_layer() : stream_).close(error));
     std::exchange(done_, nullptr)(Fail("cannot connect to {}: {}", url_.Authority(), why));
   }
 
   Url url_;
+  bool is_named_;
+  std::weak_ptr<AddressBook> book_;  // It holds this while they wait for a lookup.
   std::shared_ptr<asio::ssl::context> trust_;
   Connector::Done done_;
-  asio::ip::basic_resolver<tcp, Executor> resolver_;
   TcpStream stream_;
   std::unique_ptr<TlsStream> tls_;
   Timer timeout_;
-  bool named_ = false;
 };
 
 class TcpConnector final : public Connector {
  public:
   TcpConnector(EventLoop& loop, Url url, Speaks speaks) : loop_(loop), url_(std::move(url)) {
+    error_code is_a_name;
+    asio::ip::make_address(url_.host, is_a_name);
+    if (is_a_name) book_ = std::make_shared<AddressBook>(loop, AddressBook::ByDns(loop, url_.host));
     if (!url_.tls) return;
     trust_ = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_client);
     trust_->set_verify_mode(asio::ssl::verify_peer);
@@ -235,12 +248,13 @@ class TcpConnector final : public Connector {
   }
 
   void Connect(Seconds timeout, Done done) override {
-    std::make_shared<Dial>(loop_, url_, trust_, std::move(done))->Start(timeout);
+    std::make_shared<Dial>(loop_, url_, book_, trust_, std::move(done))->Start(timeout);
   }
 
  private:
   EventLoop& loop_;
   Url url_;
+  std::shared_ptr<AddressBook> book_;
   std::shared_ptr<asio::ssl::context> trust_;
 };
 

@@ -7,6 +7,9 @@
 namespace spillway::net {
 namespace {
 
+// Connections outlast the usual time between warm-ups, so that a surge finds one for each warm instance.
+constexpr Seconds kIdleTimeout = 15min;
+
 // A mounted Secret, as a header. The kubelet replaces the file when the Secret changes.
 class MountedHeader {
  public:
@@ -53,7 +56,8 @@ bool IsPrivate(const Url& url) {
 }  // namespace
 
 struct Function::State {
-  State(EventLoop& event_loop, const Url& url) : loop(event_loop), client(loop, url) {}
+  State(EventLoop& event_loop, const Url& url)
+      : loop(event_loop), client(loop, url, {.idle_timeout = kIdleTimeout}) {}
 
   EventLoop& loop;
   HttpClient client;
