@@ -14,6 +14,11 @@ namespace spillway::kube {
 namespace {
 
 constexpr Seconds kConnectTimeout = 10s;
+// How long a client of our own server may be silent. On a busy node a kubelet can stall between connecting
+// and asking, so this is longer than any probe's timeout.
+constexpr std::chrono::seconds kSilentClient = 10s;
+// Each connection holds a thread, so there are enough for many silent ones beside the probes.
+constexpr size_t kMaxServerThreads = 64;
 constexpr size_t kMaxErrorBytes = 64 << 10;
 
 std::unique_ptr<httplib::ClientImpl> MakeTlsClient(const Peer& peer, const Url& url) {
@@ -119,11 +124,13 @@ class Connection : public HttpConnection {
 class Server : public HttpServer {
  public:
   explicit Server(const Routes& routes) {
-    server_.new_task_queue = [] { return std::make_unique<httplib::ThreadPool>(2, 16, 256).release(); };
+    server_.new_task_queue = [] {
+      return std::make_unique<httplib::ThreadPool>(2, kMaxServerThreads, 256).release();
+    };
     // A kept connection would hold a thread, and the probes would wait behind it.
     server_.set_keep_alive_max_count(1);
-    server_.set_keep_alive_timeout(2);
-    server_.set_read_timeout(2s);
+    server_.set_keep_alive_timeout(kSilentClient.count());
+    server_.set_read_timeout(kSilentClient);
     server_.set_payload_max_length(1024);
     server_.set_tcp_nodelay(true);
     // The default, SO_REUSEPORT, would let a second process share the port unnoticed.

@@ -1,6 +1,8 @@
 """Faults of gateways, and of their view of the cluster. The oldest is the one that dispatches."""
 
 import signal
+import socket
+import time
 
 import pytest
 
@@ -79,3 +81,12 @@ def test_gateways_keep_their_rights_while_those_under_a_new_account_cannot_start
     service.assert_well(replicas=2, ordered=4)
     account = service.path_of("serviceaccounts", f"{service.name}-gateway", group="api/v1")
     assert service.cluster.get(account)
+
+
+def test_a_probe_that_stalls_after_connecting_is_answered(service):
+    service.start()
+    _, gateway = service.serving("gateway").popitem()
+    with socket.create_connection((gateway["status"]["podIP"], 9090)) as connection:
+        time.sleep(4)
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: gateway\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 200"

@@ -222,5 +222,12 @@ TEST(AdminServerTest, ServesHealthMetricsAndRoutesOnOneAddress) {
   EXPECT_TRUE(HttpServer::Start("127.0.0.3", port, {}).ok());
 }
 
+TEST(AdminServerTest, ServesOverIpv6) {
+  const auto server = StartAdminServer({.address = "::1", .port = 0, .ready = [] { return true; }});
+  if (!server.ok()) GTEST_SKIP() << server.error().message;
+  const auto connection = HttpConnection::To({.url = std::format("http://[::1]:{}", (*server)->port())});
+  EXPECT_EQ((*connection)->Send({.path = "/readyz"})->status, 200);
+}
+
 }  // namespace
 }  // namespace spillway::kube
