@@ -37,13 +37,25 @@ def all_that_spillway_tells(service):
 
 
 def mount_secret(service, value):
-    """The sandbox has no projected volumes, so the gateways are pointed at a folder that looks like one."""
-    folder = service.cluster.plane.directory / f"secrets-{service.name}"
-    (folder / "keys").mkdir(parents=True)
-    (folder / "keys" / "model").write_text(value)
-    container = {"name": "gateway", "env": [{"name": "SPILLWAY_SECRETS_FOLDER", "value": str(folder)}]}
-    service.spec["gateway"] = {"podTemplate": {"spec": {"containers": [container]}}}
+    path = service.path_of("secrets", "keys", group="api/v1")
+    service.cluster.put(path, "v1", "Secret", stringData={"model": value})
     return {"name": "X-Key", "secretKeyRef": {"name": "keys", "key": "model"}}
+
+
+def test_a_rotated_secret_reaches_the_endpoint_with_no_restart(service):
+    service.limit(0, 1)
+    service.spec["gateway"] = {"public": True}
+    service.add_endpoint(price_per_second=1e-7, auth={"header": mount_secret(service, "old")})
+    service.start()
+    gateways = service.pods("gateway").keys()
+    service.wait_for("a call", lambda: service.endpoint.headers)
+    assert service.endpoint.headers[0]["X-Key"] == "old"
+
+    mount_secret(service, "new")
+
+    service.wait_for("the new key", lambda: service.endpoint.headers[-1]["X-Key"] == "new")
+    service.restart_load()
+    assert service.pods("gateway").keys() == gateways
 
 
 @pytest.mark.parametrize("provider", ["Http", "AwsLambda"])

@@ -39,6 +39,18 @@ def test_a_pod_gets_its_own_address_fields_and_service_account(cloud):
     assert "Forbidden" in cloud.plane.kubectl(as_pod, "get", "pods", check=False).stderr
 
 
+def test_services_are_linked_unless_the_pod_says_not(cloud):
+    cloud.plane.kubectl("create", "service", "clusterip", "vllm", "--tcp=80")
+    cloud.wait_for(
+        "the Service", lambda: any(s["metadata"]["name"] == "vllm" for s in cloud.services.items())
+    )
+    pods.create(cloud, "linked")
+    pods.create(cloud, "unlinked", enableServiceLinks=False)
+
+    assert pods.call(pods.url_when_ready(cloud, "linked"))["env"]["VLLM_PORT"].startswith("tcp://")
+    assert "VLLM_PORT" not in pods.call(pods.url_when_ready(cloud, "unlinked"))["env"]
+
+
 @pytest.mark.parametrize(
     ("name", "container", "reason"),
     [

@@ -131,11 +131,11 @@ class Cloud:
         await self.nodes.register(SYSTEM_NODE, {"cpu": "64", "memory": "256Gi"}, labels={}, annotations={})
         self.keep_doing(self.nodes.heartbeat, HEARTBEAT_SECONDS)
 
-        host = Host(self.plane, self.api, self._images, self.journal)
+        self.services = self.mirror("/api/v1/services")
+        host = Host(self.plane, self.api, self._images, self.journal, self.services)
         self.kubelet = Kubelet(host, self.nodes, self.pods, self._tasks)
         self.keep_doing(self.kubelet.reconcile)
 
-        self.services = self.mirror("/api/v1/services")
         proxy = ServiceProxy(self.services, self.pods)
         self._stack.callback(proxy.close)
         self.keep_doing(proxy.reconcile)

@@ -37,6 +37,23 @@ def environment(pod: Json, container: Json, address: str) -> dict[str, str]:
     return env
 
 
+def service_links(pod: Json, services: list[Json]) -> dict[str, str]:
+    """The variables that a kubelet sets for each Service of the pod's namespace, but for those of each port."""
+    links = {}
+    for service in services if pod["spec"]["enableServiceLinks"] else []:
+        metadata, spec = service["metadata"], service["spec"]
+        is_near = metadata["namespace"] == pod["metadata"]["namespace"] and metadata["name"] != "kubernetes"
+        if is_near and spec.get("clusterIP", "None") != "None":
+            name, host, port = (
+                metadata["name"].upper().replace("-", "_"),
+                spec["clusterIP"],
+                spec["ports"][0]["port"],
+            )
+            links |= {f"{name}_SERVICE_HOST": host, f"{name}_SERVICE_PORT": str(port)}
+            links[f"{name}_PORT"] = f"tcp://{host}:{port}"
+    return links
+
+
 def expand(text: str, env: Mapping[str, str]) -> str:
     """Replaces $(NAME) as Kubernetes does: an unknown name stays as written, and $$ is a dollar sign."""
     return re.sub(r"\$\$|\$\(([^)]*)\)", lambda m: "$" if m[0] == "$$" else env.get(m[1], m[0]), text)

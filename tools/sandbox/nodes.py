@@ -33,7 +33,11 @@ class Nodes:
         labels: Mapping[str, str],
         annotations: Mapping[str, str],
     ) -> None:
-        own_labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}
+        own_labels = {
+            "kubernetes.io/hostname": name,
+            "kubernetes.io/os": "linux",
+            "kubernetes.io/arch": "amd64",
+        }
         resources = {"pods": "110", **allocatable}
         ready = {"type": "Ready", "status": "True", "reason": "KubeletReady"}
         times = {"lastHeartbeatTime": timestamp(), "lastTransitionTime": timestamp()}

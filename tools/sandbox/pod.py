@@ -2,17 +2,20 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.sandbox.api import STRATEGIC_PATCH, Api, ApiError, Json, repeat
+from tools.sandbox.api import STRATEGIC_PATCH, Api, ApiError, Json, Mirror, repeat
 from tools.sandbox.container import Container, Process
 from tools.sandbox.control_plane import ControlPlane
-from tools.sandbox.images import CannotStart, Images, command_line, environment
+from tools.sandbox.images import CannotStart, Images, command_line, environment, service_links
 from tools.sandbox.journal import Journal
 from tools.sandbox.objects import is_deleted, pod_path, timestamp
 from tools.sandbox.processes import spawn
-from tools.sandbox.volumes import mount
+from tools.sandbox.volumes import Volumes
+
+VOLUME_REFRESH_SECONDS = 2  # A real kubelet takes up to a minute or so.
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Host:
     api: Api
     images: Images
     journal: Journal
+    services: Mirror
 
 
 class Pod:
@@ -36,6 +40,9 @@ class Pod:
             for spec in manifest["spec"]["containers"]
         ]
         self._token_file = host.plane.directory / f"token-{manifest['metadata']['uid']}"
+        self._volumes = Volumes(
+            host.api, manifest, host.plane.directory / f"volumes-{manifest['metadata']['uid']}"
+        )
         self._start_time = timestamp()
         self._frozen = False
         self._finished = False
@@ -62,18 +69,28 @@ class Pod:
         """Runs until cancelled, which kills whatever is left."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(repeat(self._report))
+            tasks.create_task(repeat(self._refresh_volumes, VOLUME_REFRESH_SECONDS))
             await asyncio.wait([tasks.create_task(container.run()) for container in self._containers])
             self._finished = True
 
     async def _launch(self, container: Json) -> Process:
-        env = environment(self._manifest, container, self._address)
-        command = command_line(self._host.images, container, env)
-        volumes = self._host.plane.directory / f"volumes-{self._manifest['metadata']['uid']}"
-        command = await mount(self._host.api, self._manifest, container, command, volumes)
+        await self._volumes.fill()
+        env = service_links(self._manifest, self._host.services.items())
+        env |= environment(self._manifest, container, self._address)
+        env = {name: self._volumes.redirect(container, value) for name, value in env.items()}
+        command = [
+            self._volumes.redirect(container, word)
+            for word in command_line(self._host.images, container, env)
+        ]
         defaults = {"PATH": os.environ["PATH"], "HOSTNAME": self._name}
         if self._manifest["spec"].get("automountServiceAccountToken", True):
             defaults["KUBECONFIG"] = str(await self._write_kubeconfig())
         return spawn(command, self._host.plane.logs / f"pod-{self._name}.log", defaults | env)
+
+    async def _refresh_volumes(self) -> None:
+        # A running pod keeps the files that it has when their source goes.
+        with suppress(CannotStart):
+            await self._volumes.fill()
 
     async def _write_kubeconfig(self) -> Path:
         try:

@@ -40,12 +40,7 @@ class Stage(Workbench):
 
         # The API has a name of its own for the model, and answers only to its key.
         key = secrets.token_hex(16)
-        # The sandbox has no projected volumes, so the gateways are pointed at a folder that looks like one.
-        mounted = self.plane.directory / "secrets"
-        (mounted / "hosted-api").mkdir(parents=True)
-        (mounted / "hosted-api" / "token").write_text(key)
-        gateway = {"name": "gateway", "env": [{"name": "SPILLWAY_SECRETS_FOLDER", "value": str(mounted)}]}
-        self.service["spec"]["gateway"] = {"podTemplate": {"spec": {"containers": [gateway]}}}
+        self.plane.kubectl("create", "secret", "generic", "hosted-api", f"--from-literal=token={key}")
 
         flags = ["--host", "$(POD_IP)", "--port", "8080", "--parallel", "4", "--ctx-size", "8192"]
         flags += ["--alias", endpoint["modelName"], "--api-key", key]
