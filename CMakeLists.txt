@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(spillway VERSION 0.1.0 LANGUAGES CXX)
+project(spillway VERSION 0.2.0 LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -33,6 +33,4 @@ foreach(folder lib/api lib/convert lib/engine lib/kube lib/net lib/protocols lib
   list(APPEND parts spillway_${part})
 endforeach()
 add_subdirectory(cli)
-add_subdirectory(tools/benchmarks/gateway benchmarks/gateway)
-add_subdirectory(tools/benchmarks/planning benchmarks/planning)
-add_subdirectory(tools/sandbox/engine sandbox/engine)
+add_subdirectory(tools)

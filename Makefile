@@ -7,7 +7,7 @@ JOBS ?= $(shell nproc)
 TEST_JOBS ?= 3
 CXX_FILES = $(shell find . \( -name '.?*' -o -name build -o -name dist \) -prune -o \( -name '*.cc' -o -name '*.h' \) -print)
 
-.PHONY: build programs test test-cpp test-python sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale benchmark-routing benchmark-many demo demo-llm package lint format clean env configure
+.PHONY: build programs test test-cpp test-python test-node test-upgrade sanitize fuzz benchmark benchmark-simulated benchmark-live benchmark-gateway benchmark-scale benchmark-routing benchmark-many demo demo-llm package lint format clean env configure
 
 build: configure
 	$(BIN)/ninja -C build -j$(JOBS) spillway
@@ -24,6 +24,14 @@ test-cpp:
 
 test-python:
 	@tools/timed.sh pytest $(BIN)/python -m pytest -n $(TEST_JOBS) --durations=15
+
+test-node: package
+	$(BIN)/ninja -C build toy_model
+	$(BIN)/python -m tools.node.root_disk
+	$(BIN)/python -m pytest tests/node -v --exitfirst --durations=0 --basetemp=build/node/run
+
+test-upgrade: build
+	SPILLWAY_RELEASED="$(RELEASED)" $(BIN)/python -m pytest tests/upgrade/live.py -s
 
 sanitize: env
 	for preset in asan tsan; do \

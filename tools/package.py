@@ -52,7 +52,7 @@ def fill_root(root: Path, installed: Path) -> None:
     (root / "etc/nsswitch.conf").write_text("hosts: files dns\n")
 
 
-def lay_out_image(layout: Path, root: Path, version: str) -> None:
+def lay_out_image(layout: Path, root: Path, version: str, entry_point: list[str]) -> None:
     """Writes an OCI image layout whose one layer is `root`."""
     blobs = layout / "blobs/sha256"
     blobs.mkdir(parents=True)
@@ -67,7 +67,7 @@ def lay_out_image(layout: Path, root: Path, version: str) -> None:
     config: dict[str, object] = {
         "os": "linux",
         "architecture": "amd64",
-        "config": {"User": "65532:65532", "Env": ["PATH=/usr/bin"], "Entrypoint": ["spillway"]},
+        "config": {"User": "65532:65532", "Env": ["PATH=/usr/bin"], "Entrypoint": entry_point},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
     }
     manifest = {
@@ -93,7 +93,7 @@ def package(dist: Path, scratch: Path) -> None:
 
     shutil.rmtree(dist / "rootfs", ignore_errors=True)
     fill_root(dist / "rootfs", installed)
-    lay_out_image(scratch / "image", dist / "rootfs", version)
+    lay_out_image(scratch / "image", dist / "rootfs", version, ["spillway"])
     (dist / f"{name}-image.tar").write_bytes(archive(scratch / "image"))
 
     versions = ("--version", version, "--app-version", version)

@@ -31,10 +31,12 @@ _AUDIT_POLICY = {
 class ControlPlane:
     """A cluster with no nodes, as a context manager. State and logs go in `directory`, which must be new.
 
-    Each one reserves a 127.X.0.0/16 of its own, so several can run at once.
+    Each one reserves a 127.X.0.0/16 of its own, so several can run at once. For real nodes, give it a
+    `network` instead, whose first address must be this machine's.
     """
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, network: IPv4Network | None = None) -> None:
+        self._network = network
         self.directory = directory.resolve()
         self.kubeconfig = self.directory / "kubeconfig"
         self.logs = self.directory / "logs"
@@ -46,7 +48,8 @@ class ControlPlane:
         self.logs.mkdir(parents=True, exist_ok=True)
         self.directory.chmod(0o700)  # It holds the administrator's token.
         with ExitStack() as self._stack:
-            own, self.service_network, self.pod_network, self.cloud_network = self._reserve().subnets(2)
+            network = self._network or self._reserve()
+            own, self.service_network, self.pod_network, self.cloud_network = network.subnets(2)
             self.address = str(own[1])
             self.server = f"https://{self.address}:6443"  # What kubeconfigs name. A proxy may take its place.
             self._write_files()
@@ -67,6 +70,14 @@ class ControlPlane:
     def helm(self, *args: str | Path, check: bool = True) -> subprocess.CompletedProcess[str]:
         """Runs helm as the administrator. With `check`, a failure raises and quotes its message."""
         return self._run("helm", args, None, check)
+
+    def environment(self) -> dict[str, str]:
+        """Variables with which a program reaches this cluster as the administrator."""
+        return os.environ | {
+            "KUBECONFIG": str(self.kubeconfig),
+            "KUBECACHEDIR": str(self.directory / "cache"),
+            "NO_PROXY": f"localhost,127.0.0.0/8,{self.address}",
+        }
 
     @contextmanager
     def outage(self) -> Iterator[None]:
@@ -114,7 +125,12 @@ class ControlPlane:
             "openssl",
             (
                 *("req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"),
-                *("-subj", "/CN=sandbox", "-addext", f"subjectAltName=IP:{self.address}"),
+                *(
+                    "-subj",
+                    "/CN=sandbox",
+                    "-addext",
+                    f"subjectAltName=IP:{self.address},IP:{self.service_network[1]}",
+                ),
                 *("-keyout", self.key, "-out", self.certificate),
             ),
         )
@@ -145,7 +161,8 @@ class ControlPlane:
             "--secure-port=6443",
             f"--tls-cert-file={self.certificate}",
             f"--tls-private-key-file={self.key}",
-            "--endpoint-reconciler-type=none",
+            f"--endpoint-reconciler-type={'lease' if self._network else 'none'}",
+            "--kubelet-preferred-address-types=InternalIP",
             "--authorization-mode=RBAC",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             f"--token-auth-file={self.directory / 'tokens.csv'}",
@@ -166,7 +183,7 @@ class ControlPlane:
             *shared,
             f"--root-ca-file={self.certificate}",
             # The API server refuses loopback addresses from these, and they would go on trying.
-            "--controllers=*,-endpoints-controller,-endpointslice-controller",
+            "--controllers=*" + ("" if self._network else ",-endpoints-controller,-endpointslice-controller"),
         )
         self._wait_until_kubectl_can("get", "serviceaccount", "default")
 
@@ -189,13 +206,8 @@ class ControlPlane:
     def _run(
         self, name: str, args: tuple[str | Path, ...], stdin: str | None = None, check: bool = True
     ) -> subprocess.CompletedProcess[str]:
-        env = os.environ | {
-            "KUBECONFIG": str(self.kubeconfig),
-            "KUBECACHEDIR": str(self.directory / "cache"),
-            "NO_PROXY": "127.0.0.0/8",
-        }
         result = subprocess.run(
-            [program(name), *args], input=stdin or "", env=env, capture_output=True, text=True
+            [program(name), *args], input=stdin or "", env=self.environment(), capture_output=True, text=True
         )
         if check and result.returncode != 0:
             raise SandboxError(f"{name} {' '.join(map(str, args))} failed: {result.stderr.strip()}")

@@ -1,5 +1,5 @@
 foreach(program stand_in_server grpc_load)
   add_executable(${program} EXCLUDE_FROM_ALL ${program}.cc)
-  target_link_libraries(${program} PRIVATE spillway_workload)
+  target_link_libraries(${program} PRIVATE spillway_program spillway_workload)
   target_compile_options(${program} PRIVATE ${part_flags})
 endforeach()

@@ -14,6 +14,7 @@
 #include "lib/net/http_client.h"
 #include "lib/protocols/grpc/methods.h"
 #include "lib/workload/grpc_samples.h"
+#include "tools/program.h"
 
 namespace spillway {
 namespace {
@@ -46,7 +47,9 @@ class Caller final : public net::Receiver, public std::enable_shared_from_this<C
   TimePoint sent_;
 };
 
-Result<> Run(const std::vector<std::string>& args) {
+}  // namespace
+
+Result<> RunProgram(const std::vector<std::string>& args) {
   if (args.size() != 5) return Fail("usage: grpc_load URL SAMPLE_FILE CONNECTIONS CALLS SECONDS");
   const Result<Url> url = ParseUrl(args[0]);
   if (!url.ok()) return url.error();
@@ -70,14 +73,4 @@ Result<> Run(const std::vector<std::string>& args) {
   return {};
 }
 
-}  // namespace
 }  // namespace spillway
-
-int main(int argc, char** argv) try {
-  const spillway::Result<> outcome = spillway::Run({argv + 1, argv + argc});
-  if (!outcome.ok()) std::cerr << outcome.error().message << '\n';
-  return outcome.ok() ? 0 : 1;
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
-}

@@ -6,13 +6,13 @@
 // their seconds.
 
 #include <charconv>
-#include <iostream>
 #include <list>
 
 #include "lib/api/names.h"
 #include "lib/net/grpc.h"
 #include "lib/net/http_server.h"
 #include "lib/protocols/grpc/tensors.h"
+#include "tools/program.h"
 
 namespace spillway {
 namespace {
@@ -89,7 +89,9 @@ class StandIn {
   Seconds busy_{};
 };
 
-Result<> Run(const std::vector<std::string>& args) {
+}  // namespace
+
+Result<> RunProgram(const std::vector<std::string>& args) {
   if (args.size() != 3) return Fail("usage: stand_in_server ADDRESS SECONDS_PER_CALL SECONDS_PER_ROW");
   net::EventLoop loop;
   StandIn model(loop, Seconds(std::stod(args[1])), Seconds(std::stod(args[2])));
@@ -105,14 +107,4 @@ Result<> Run(const std::vector<std::string>& args) {
   return {};
 }
 
-}  // namespace
 }  // namespace spillway
-
-int main(int argc, char** argv) try {
-  const spillway::Result<> outcome = spillway::Run({argv + 1, argv + argc});
-  if (!outcome.ok()) std::cerr << outcome.error().message << '\n';
-  return outcome.ok() ? 0 : 1;
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
-}

@@ -1,3 +1,3 @@
 add_executable(stand_in_engine stand_in_engine.cc)
-target_link_libraries(stand_in_engine PRIVATE spillway_engine spillway_net spillway_protocols)
+target_link_libraries(stand_in_engine PRIVATE spillway_program spillway_engine spillway_protocols)
 target_compile_options(stand_in_engine PRIVATE ${part_flags})

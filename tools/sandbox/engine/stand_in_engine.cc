@@ -6,14 +6,13 @@
 // SHAPE is a shape of a ModelProfile, as JSON. After an answer's first token, an event holds up to
 // TOKENS_PER_EVENT.
 
-#include <iostream>
-
 #include "lib/api/fields.h"
 #include "lib/api/names.h"
 #include "lib/engine/scheduler.h"
 #include "lib/net/http_server.h"
 #include "lib/protocols/json_text.h"
 #include "lib/text/text_file.h"
+#include "tools/program.h"
 
 namespace spillway {
 namespace {
@@ -193,7 +192,9 @@ class StandIn {
   net::Timer timer_{loop_, [this] { End(); }};
 };
 
-Result<> Run(const std::vector<std::string>& arguments) {
+}  // namespace
+
+Result<> RunProgram(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) return Fail("usage: stand_in_engine ADDRESS SHAPE [TOKENS_PER_EVENT]");
   std::optional<Engine> engine;
   int slots = kUnprofiledSlots;
@@ -216,14 +217,4 @@ Result<> Run(const std::vector<std::string>& arguments) {
   return {};
 }
 
-}  // namespace
 }  // namespace spillway
-
-int main(int argc, char** argv) try {
-  const spillway::Result<> ran = spillway::Run({argv + 1, argv + argc});
-  if (!ran.ok()) std::cerr << ran.error().message << '\n';
-  return ran.ok() ? 0 : 1;
-} catch (const std::exception& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
-}
