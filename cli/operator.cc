@@ -18,7 +18,7 @@ Run DefineOperator(CLI::App& command) {
   command.description("Plan and run the cluster's InferenceServices. The chart runs this");
   command.footer(R"(Example:
   spillway operator --address 127.0.0.1 --lease spillway-system/spillway --identity "$HOSTNAME" \
-      --gateway-image registry.example/spillway:0.1.0 --gateway-role spillway-gateway)");
+      --gateway-image registry.example/spillway:0.2.0 --gateway-role spillway-gateway)");
   command.add_option("--address", options->address, "The IP address for health and metrics")->required();
   command.add_option("--namespace", options->ns, "Run only this namespace's services");
   command.add_option("--gateway-image", options->gateway.image, "The image that gateways run")->required();

@@ -181,6 +181,8 @@ void DefineJob(CLI::App& command, JobOptions& flags) {
   command.add_option_function<double>(
       "--deadline", [&flags](double second) { flags.deadline = TimePoint(Seconds(second)); },
       "When to stop, in Unix time");
+  AddDuration(command, "--wait-for-room", flags.wait_for_room,
+              "How long a replica may wait for a node, once a smaller one has found room");
   command.add_option("--max-cost", flags.max_cost, "The dollars that calls to an endpoint may cost");
 }
 

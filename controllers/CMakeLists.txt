@@ -1,1 +1,1 @@
-spillway_part(controllers USES planner kube PRIVATE spdlog::spdlog)
+spillway_part(controllers USES planner kube protocols PRIVATE spdlog::spdlog)

@@ -60,6 +60,10 @@ Cluster::Cluster(kube::Client& client, std::string_view ns)
                           .index = [](const PodObject& pod) { return pod.node; },
                           .on_change = OnEither(
                               [this](const PodObject& pod) { QueuePoolsOf(nodes.Find(pod.node).get()); })}),
+      other_budgets(client,
+                    {.collection = Selecting(kube::kDisruptionBudgets, std::string("!") + kServiceLabel, ns),
+                     .trim = TrimBudget,
+                     .index = [](const BudgetObject& budget) { return budget.ns; }}),
       nodes(client, {.collection = kube::kNodes.Collection(),
                      .trim = TrimNode,
                      .on_change = OnEither([this](const NodeObject& node) { QueuePoolsOf(&node); })}),
@@ -94,6 +98,7 @@ Cluster::Cluster(kube::Client& client, std::string_view ns)
   imports.Start();
   own_pods.Start();
   other_pods.Start();
+  other_budgets.Start();
   namespaces.Start();
   priority_classes.Start();
   for (auto& [plural, cache] : children_) cache.Start();
@@ -109,7 +114,8 @@ Cluster::~Cluster() {
 
 bool Cluster::synced() const {
   return services.synced() && pools.synced() && profiles.synced() && own_pods.synced() &&
-         other_pods.synced() && nodes.synced() && namespaces.synced() && priority_classes.synced() &&
+         other_pods.synced() && other_budgets.synced() && nodes.synced() && namespaces.synced() &&
+         priority_classes.synced() &&
          std::ranges::all_of(children_, [](const auto& entry) { return entry.second.synced(); });
 }
 

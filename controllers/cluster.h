@@ -48,7 +48,8 @@ class Cluster {
   // Indexed by service key, as are `own_pods` and the child caches.
   kube::Cache<ModelProfile> profiles;
   kube::Cache<PodObject> own_pods;
-  kube::Cache<PodObject> other_pods;  // Indexed by node.
+  kube::Cache<PodObject> other_pods;        // Indexed by node.
+  kube::Cache<BudgetObject> other_budgets;  // Indexed by namespace.
   kube::Cache<NodeObject> nodes;
   // The resource versions of the histories that have an import to be read. Planning does not wait for this
   // cache.

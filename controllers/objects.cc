@@ -38,11 +38,11 @@ const Json& ControllerOf(const Json& object) {
 }
 
 // Whether `node` is about to be taken away. There is no standard signal, so this checks those of AWS's
-// termination handler, Karpenter, GKE and AKS.
+// termination handler, Karpenter, cluster-autoscaler, GKE and AKS.
 bool HasNotice(const Json& node) {
-  constexpr std::array<std::string_view, 3> kTaints = {"aws-node-termination-handler/spot-itn",
-                                                       "karpenter.sh/disrupted",
-                                                       "cloud.google.com/impending-node-termination"};
+  constexpr std::array<std::string_view, 4> kTaints = {
+      "aws-node-termination-handler/spot-itn", "karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler",
+      "cloud.google.com/impending-node-termination"};
   return kube::IsTrue(At(node, "/status/conditions"), "PreemptionScheduled") ||
          std::ranges::any_of(At(node, "/spec/taints"), [&](const Json& taint) {
            return std::ranges::count(kTaints, TextAt(taint, "/key")) > 0;
@@ -50,6 +50,10 @@ bool HasNotice(const Json& node) {
 }
 
 Labels LabelsOf(const Json& object) { return At(object, "/metadata").value("labels", Labels()); }
+
+TimePoint CreationOf(const Json& object) {
+  return ParseTime(TextAt(object, "/metadata/creationTimestamp")).value_or(TimePoint());
+}
 
 std::string RefusalOf(const Json& deployment) {
   for (const Json& condition : At(deployment, "/status/conditions")) {
@@ -162,10 +166,20 @@ std::optional<NodeObject> TrimNode(const Json& object) {
                     .allocatable = OrNone(ParseResources(At(object, "/status/allocatable"))),
                     .machine = AnnotationOf(object, "cluster.x-k8s.io/machine"),
                     .draining_for = AnnotationOf(object, kDrainingAnnotation),
-                    .created = ParseTime(TextAt(object, "/metadata/creationTimestamp")).value_or(TimePoint()),
+                    .created = CreationOf(object),
                     .ready = kube::IsTrue(At(object, "/status/conditions"), "Ready"),
                     .unschedulable = At(object, "/spec/unschedulable") == true,
+                    .is_aks = !LabelOf(object, "kubernetes.azure.com/cluster").empty(),
                     .has_notice = HasNotice(object)};
+}
+
+std::optional<BudgetObject> TrimBudget(const Json& object) {
+  const Json& selector = At(object, "/spec/selector");
+  BudgetObject budget{.ns = TextAt(object, "/metadata/namespace")};
+  const auto read = [&](Fields& fields) { budget.selector = ReadSelector(fields); };
+  if (selector.is_null() || !Fields::Parse(selector, "selector", Fields::Unknown::kIgnore, read).ok())
+    return std::nullopt;
+  return budget;
 }
 
 NamespaceObject TrimNamespace(const Json& object) { return {.labels = LabelsOf(object)}; }
@@ -186,6 +200,8 @@ ChildObject TrimChild(const Json& object) {
           .pool = LabelOf(object, kPoolLabel),
           .requests = OrNone(PodRequests(At(object, "/spec/template/spec"))),
           .replicas = static_cast<int>(NumberAt(object, "/spec/replicas")),
+          .created = CreationOf(object),
+          .pod_version = AnnotationOf(object, kPodVersionAnnotation),
           .refusal = RefusalOf(object)};
 }
 

@@ -87,6 +87,7 @@ struct NodeObject {
   TimePoint created;
   bool ready = false;
   bool unschedulable = false;
+  bool is_aks = false;
   bool has_notice = false;  // Whether the node is about to be taken away, as when spot capacity is reclaimed.
 
   bool operator==(const NodeObject&) const = default;
@@ -98,6 +99,12 @@ struct NamespaceObject {
 
 struct PriorityClassObject {
   int value = 0;
+};
+
+// A disruption budget that is not Spillway's.
+struct BudgetObject {
+  std::string ns;
+  Selector selector;
 };
 
 // Anything that the operator makes for a service.
@@ -114,7 +121,9 @@ struct ChildObject {
   std::string pool;
   Resources requests;
   int replicas = 0;
-  std::string refusal;  // Why the cluster will not make its pods, such as for a quota.
+  TimePoint created;
+  std::string pod_version;  // The value of kPodVersionAnnotation.
+  std::string refusal;      // Why the cluster will not make its pods, such as for a quota.
 
   bool operator==(const ChildObject&) const = default;
 };
@@ -122,7 +131,10 @@ struct ChildObject {
 using Pods = std::vector<std::shared_ptr<const PodObject>>;
 using Children = std::vector<std::shared_ptr<const ChildObject>>;
 
+inline constexpr const char* kKarpenterPoolLabel = "karpenter.sh/nodepool";
 inline constexpr const char* kDeletionCostAnnotation = "controller.kubernetes.io/pod-deletion-cost";
+// On a group's Deployment: which way of making a replica's pod from the user's template it follows.
+inline constexpr const char* kPodVersionAnnotation = "spillway.dev/pod-version";
 
 // Each Trim function reduces an object from the API server to the form that the caches keep.
 std::optional<ServiceObject> TrimService(const Json& object);
@@ -131,6 +143,8 @@ std::optional<ModelProfile> TrimProfile(const Json& object);
 // Returns nullopt for a pod that has run to its end.
 std::optional<PodObject> TrimPod(const Json& object);
 std::optional<NodeObject> TrimNode(const Json& object);
+// Returns nullopt for a budget that selects nothing.
+std::optional<BudgetObject> TrimBudget(const Json& object);
 NamespaceObject TrimNamespace(const Json& object);
 ChildObject TrimChild(const Json& object);
 

@@ -697,6 +697,14 @@ spec:
                             minimum: 1
                             maximum: 1000
                             default: 1
+                          minScale:
+                            description: >-
+                              For Knative, the Service's `autoscaling.knative.dev/min-scale`. Calls cannot keep more than one
+                              pod warm there, so only these are counted on for a burst. Default 0.
+                            type: integer
+                            minimum: 0
+                            maximum: 10000
+                            default: 0
                           auth:
                             description: How calls to it are authenticated.
                             type: object
@@ -1036,6 +1044,7 @@ spec:
                         batches: *batches
                         url: {description: Where it is called., type: string}
                         warm: {description: How many instances are kept warm., type: integer}
+                        maxWarm: {description: "The most instances that can be kept warm, if the provider bounds that.", type: integer}
                         maxInstances: {description: This service's part of the pool's concurrency., type: integer}
                         maxPayload: {description: The largest request that it takes., type: string}
                         networkDelay: {description: The time that the network adds to a call., type: string}

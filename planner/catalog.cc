@@ -12,10 +12,6 @@ namespace {
 
 using Cause = Rejection::Cause;
 
-// Raise this when the operator makes replicas' pods differently. They are then replaced by a rollout of
-// Spillway's, which waits for room and money, and not by their Deployment's own.
-constexpr int kPodVersion = 2;
-
 // A time slice is not a whole device: its replica waits while each busy neighbour has its turn. So a shape is
 // planned for its share, as far as it was not measured with neighbours. Traffic then shows how busy they
 // really are.
@@ -30,6 +26,16 @@ Shape OnItsSlice(Shape shape, const NodePool& nodes) {
   }
   if (shape.engine) shape.engine = shape.engine->SlowedBy(kAsProfiled * slowdown);
   return shape;
+}
+
+// Names a resource of which `room` has less than `request`, and the remedy.
+std::string DescribeShortage(const Resources& request, const Resources& room) {
+  const auto& [name, amount] =
+      *std::ranges::min_element(request, {}, [&](const auto& one) { return CountThatFit({one}, room); });
+  return std::format("its pod requests {} of {}, and {}", FormatQuantity(amount), name,
+                     room.contains(name) ? std::format("a node has {}; request or profile a smaller shape",
+                                                       FormatQuantity(Amount(room, name)))
+                                         : "the pool's allocatable does not list that");
 }
 
 class Builder {
@@ -177,15 +183,14 @@ class Builder {
     group.port = variant.port;
     group.grpc_port = variant.grpc_port;
     group.price_per_gb = pool.price_per_gb_transferred;
-    group.name = Fingerprint({variant.name, variant.revision, variant.template_hash, variant.container,
-                              variant.port, variant.model_name, pool.name, nodes.selector, nodes.tolerations,
-                              ToJson(shape.resources), shape.concurrency, shape.parameters, group.batch_size,
-                              kPodVersion});
+    group.name =
+        Fingerprint({variant.name, variant.revision, variant.template_hash, variant.container, variant.port,
+                     variant.model_name, pool.name, nodes.selector, nodes.tolerations,
+                     ToJson(shape.resources), shape.concurrency, shape.parameters, group.batch_size});
     // Two profiles may have one shape.
     if (!names_.contains(group.name) && !catalog_.Add(service_, group, nodes)) {
-      Reject(Cause::kDoesNotFit,
-             "Variant {} with {} does not fit a node of pool {}; profile a smaller shape.", variant.name,
-             Dump(ToJson(shape.resources)), pool.name);
+      Reject(Cause::kDoesNotFit, "Variant {} does not fit a node of pool {}: {}.", variant.name, pool.name,
+             DescribeShortage(PodRequests(service_, group), nodes.allocatable));
       return false;
     }
     names_.insert(group.name);
@@ -218,6 +223,8 @@ class Builder {
     planned.auth = endpoint.auth;
     planned.max_payload_bytes = terms.max_payload_bytes;
     planned.idle_lifetime = terms.idle_lifetime;
+    // Knative queues a burst of warm-up calls behind one pod, and scales only on load that lasts.
+    if (terms.provider == "Knative") planned.max_warm = std::max(1, endpoint.min_scale);
     planned.tariff = TariffOf(*pool, endpoint.resources);
     for (Gap& gap : catalog_.gaps) {
       if (gap.variant == variant.name && gap.endpoint == endpoint.name) gap.planned = planned;
@@ -276,6 +283,7 @@ Resources PodRequests(const InferenceService& service, const Group& group) {
   if (variant == nullptr) return requests;
   requests.insert(variant->requests.begin(), variant->requests.end());
   Add(requests, variant->sidecar_requests);
+  RaiseTo(requests, variant->init_requests);
   return requests;
 }
 

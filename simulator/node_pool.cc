@@ -221,7 +221,7 @@ bool SimulatedPool::Schedule(TimePoint now) {
     if (node.registered && !node.draining) seats[node.name].room = node.room;
   }
   const auto take = [&](Seat& seat, const Pod& pod) {
-    Add(seat.room, state_.groups.at(pod.group).requests, -1);
+    Take(seat.room, state_.groups.at(pod.group).requests);
     ++seat.pods;
   };
   for (const Pod& pod : state_.pods) {

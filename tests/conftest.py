@@ -5,7 +5,7 @@ import pytest
 from tools.sandbox.control_plane import ControlPlane
 
 # These packages start first, so that the short ones fill the time beside them.
-SLOWEST = ["faults", "pools", "e2e", "profiler", "llm", "cluster", "cli"]
+SLOWEST = ["faults", "pools", "e2e", "profiler", "llm", "cluster", "cli", "upgrade"]
 
 
 @pytest.hookimpl(tryfirst=True)

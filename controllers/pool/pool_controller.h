@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "controllers/pool/drift_watch.h"
 #include "controllers/pool/linger_gauge.h"
 #include "controllers/pool/pool_release.h"
 #include "controllers/pool/pool_survey.h"
@@ -33,6 +34,7 @@ class PoolController {
     // Since when only other workloads' pods have held up the pool's deletion.
     std::optional<TimePoint> busy_since;
     LingerGauge linger;
+    DriftWatch drift;
 
     // Returns the pool's Ready condition, given the result of reading its scale target. Also records whether
     // something else has changed the target's count.

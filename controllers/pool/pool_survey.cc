@@ -9,9 +9,14 @@ std::string GroupKey(const auto& object) {
   return std::format("{}/{}/{}", object.ns, object.service, object.group);
 }
 
+// A Deployment is made just before the status lists its group. This allows for a slow write, and for the
+// difference between our clock and the API server's.
+constexpr Seconds kAwaitsItsPlan = 1min;
+
 // How many replicas `deployment` is to have on `pool`. Returns nullopt if the Deployment is not Spillway's,
 // whatever its labels say.
-std::optional<int> Planned(const Cluster& cluster, const PoolObject& pool, const ChildObject& deployment) {
+std::optional<int> Planned(const Cluster& cluster, const PoolObject& pool, const ChildObject& deployment,
+                           TimePoint now) {
   const auto service = cluster.services.Find(kube::Key(deployment.ns, deployment.service));
   if (!service) return std::nullopt;
   // A Deployment that is being profiled belongs to its Job, and has a single replica.
@@ -22,13 +27,14 @@ std::optional<int> Planned(const Cluster& cluster, const PoolObject& pool, const
   const Group* group = service->plan.FindGroup(deployment.group);
   if (service->subject.uid != deployment.owner || (group != nullptr && group->pool != deployment.pool))
     return std::nullopt;
-  return group == nullptr ? 0 : group->replicas;
+  if (group != nullptr) return group->replicas;
+  return now - deployment.created < kAwaitsItsPlan ? std::min(deployment.replicas, 1) : 0;
 }
 
-void SurveyGroups(const Cluster& cluster, const PoolObject& pool, PoolSurvey& survey) {
+void SurveyGroups(const Cluster& cluster, const PoolObject& pool, TimePoint now, PoolSurvey& survey) {
   for (const auto& deployment : cluster.ChildCache(kube::kDeployments).All()) {
     if (deployment->pool != pool.subject.name) continue;
-    const std::optional<int> planned = Planned(cluster, pool, *deployment);
+    const std::optional<int> planned = Planned(cluster, pool, *deployment, now);
     if (!planned) continue;
     const std::string key = GroupKey(*deployment);
     survey.state.groups[key] = {
@@ -38,7 +44,7 @@ void SurveyGroups(const Cluster& cluster, const PoolObject& pool, PoolSurvey& su
 }
 
 void MakeRoomFor(const PodObject& stranger, PoolState::Node& node) {
-  Add(node.room, stranger.requests, -1);
+  Take(node.room, stranger.requests);
   if (!stranger.goes_with_node) node.removable = false;
 }
 
@@ -85,8 +91,8 @@ void SurveyPods(const Cluster& cluster, const std::string& pool, PoolSurvey& sur
     // The packing counts this pod at its group's size, so correct the node's room by the difference.
     const Resources& counted = state.groups.at(state.pods.back().group).requests;
     if (counted == pod->requests) continue;
-    Add(node->second->room, counted);
-    Add(node->second->room, pod->requests, -1);
+    Take(node->second->room, counted, -1);
+    Take(node->second->room, pod->requests);
   }
 }
 
@@ -107,11 +113,12 @@ void PinHeldReplicas(const Cluster& cluster, PoolSurvey& survey) {
 class NodeSurveyor {
  public:
   NodeSurveyor(const Cluster& cluster, const std::string& name, const NodePool& pool,
-               const ScaleTarget* target, TimePoint now, PoolSurvey& survey)
+               const ScaleTarget* target, std::string_view drifted, TimePoint now, PoolSurvey& survey)
       : cluster_(cluster),
         name_(name),
         pool_(pool),
         has_machines_(target != nullptr && target->has_machines()),
+        drifted_(drifted),
         now_(now),
         survey_(survey) {
     if (target != nullptr) unseen_ = target->machines();
@@ -147,7 +154,7 @@ class NodeSurveyor {
     } else {
       const ScaleTarget::Machine machine = std::move(*found);
       unseen_.erase(found);
-      if (machine.deleting) return;
+      if (machine.deleting) return AddLeaving(std::move(described));
       survey_.machines[node.name] = machine.name;
       // A deletion mark on a node that is not draining comes from someone else, and must not lower the count.
       described.condemned = machine.marked && described.draining;
@@ -166,6 +173,17 @@ class NodeSurveyor {
     survey_.state.nodes.push_back(std::move(described));
   }
 
+  // A node whose machine is being deleted matters only while the drain waits for replicas on it.
+  void AddLeaving(PoolState::Node node) {
+    const bool has_replicas = std::ranges::any_of(cluster_.own_pods.All(), [&](const auto& pod) {
+      return pod->node == node.name && pod->pool == name_ && !pod->terminating;
+    });
+    if (!has_replicas) return;
+    node.doomed = true;
+    node.open = node.removable = node.counted = false;
+    survey_.state.nodes.push_back(std::move(node));
+  }
+
   [[nodiscard]] bool IsYoung(const NodeObject& node) const {
     return now_ - node.created < (2 * pool_.startup) + 1min;
   }
@@ -174,10 +192,11 @@ class NodeSurveyor {
   [[nodiscard]] PoolState::Node Describe(const NodeObject& node) const {
     const bool draining = node.unschedulable && node.draining_for == name_;
     const bool closed_by_another = node.unschedulable && !draining;
-    const bool doomed = node.has_notice || IsLost(node);
+    // A cordon is the only notice that most drains give.
+    const bool doomed = node.has_notice || closed_by_another || node.name == drifted_ || IsLost(node);
     PoolState::Node described{.name = node.name,
                               .room = node.allocatable,
-                              .open = !doomed && !closed_by_another,
+                              .open = !doomed,
                               .removable = !closed_by_another,
                               .draining = draining,
                               .doomed = doomed};
@@ -191,7 +210,7 @@ class NodeSurveyor {
   void Measure(Resources room, const std::vector<std::shared_ptr<const PodObject>>& pods) {
     ++survey_.ready_nodes;
     for (const auto& pod : pods) {
-      if (pod->goes_with_node) Add(room, pod->requests, -1);
+      if (pod->goes_with_node) Take(room, pod->requests);
     }
     for (const auto& [resource, declared] : pool_.allocatable) {
       // Ignore a zero amount: a failed device on one node says nothing about the next node.
@@ -206,6 +225,7 @@ class NodeSurveyor {
   const std::string& name_;
   const NodePool& pool_;
   bool has_machines_;
+  std::string_view drifted_;
   TimePoint now_;
   PoolSurvey& survey_;
   std::vector<ScaleTarget::Machine> unseen_;  // The machines whose nodes have not been added yet.
@@ -223,11 +243,12 @@ void GuardAgainstMisses(const ScaleTarget& target, PoolSurvey& survey) {
 
 }  // namespace
 
-PoolSurvey Survey(const Cluster& cluster, const PoolObject& pool, const ScaleTarget* target, TimePoint now) {
+PoolSurvey Survey(const Cluster& cluster, const PoolObject& pool, const ScaleTarget* target,
+                  std::string_view drifted, TimePoint now) {
   PoolSurvey survey;
   survey.state.count = target == nullptr ? 0 : target->count();
-  SurveyGroups(cluster, pool, survey);
-  NodeSurveyor(cluster, pool.subject.name, pool.spec->nodes.value(), target, now, survey).Run();
+  SurveyGroups(cluster, pool, now, survey);
+  NodeSurveyor(cluster, pool.subject.name, pool.spec->nodes.value(), target, drifted, now, survey).Run();
   SurveyPods(cluster, pool.subject.name, survey);
   if (target != nullptr) GuardAgainstMisses(*target, survey);
   PinHeldReplicas(cluster, survey);

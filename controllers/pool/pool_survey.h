@@ -29,7 +29,8 @@ struct PoolSurvey {
 };
 
 // Surveys `pool`, which must be a valid node pool. `target` is null if the pool has no scale target, or the
-// target could not be read.
-PoolSurvey Survey(const Cluster& cluster, const PoolObject& pool, const ScaleTarget* target, TimePoint now);
+// target could not be read. `drifted` names a node to empty, if there is one.
+PoolSurvey Survey(const Cluster& cluster, const PoolObject& pool, const ScaleTarget* target,
+                  std::string_view drifted, TimePoint now);
 
 }  // namespace spillway

@@ -7,7 +7,11 @@
 namespace spillway {
 namespace {
 
+// Cluster API's annotation for the Machine that goes first, and the value that tells ours from another's.
+constexpr const char* kMark = "cluster.x-k8s.io/delete-machine";
 constexpr const char* kOurMark = "spillway";
+
+bool IsDeleting(const Json& object) { return !At(object, "/metadata/deletionTimestamp").is_null(); }
 
 Result<> Done(const Result<Json>& reply) { return reply.ok() ? Result<>() : reply.error(); }
 
@@ -33,53 +37,52 @@ Result<ScaleTarget> ScaleTarget::Read(kube::Client& client, const ScaleTargetRef
   return read.ok() ? Result(target) : read.error();
 }
 
-// Lists the objects that stand for machines, and records each in `machines_`. The caller fills in `node`.
-Result<Json> ScaleTarget::List(std::string path, const std::string& selector, const char* mark) {
-  machines_path_ = std::move(path);
-  mark_ = mark;
-  Result<Json> listed = client_->List(kube::WithQuery(machines_path_, "labelSelector", selector));
-  if (!listed.ok()) return listed;
-  for (const Json& machine : *listed) {
-    machines_.push_back({.name = TextAt(machine, "/metadata/name"),
-                         .marked = At(machine, "/metadata/annotations").contains(mark_),
-                         .marked_by_us = AnnotationOf(machine, mark_) == kOurMark,
-                         .deleting = !At(machine, "/metadata/deletionTimestamp").is_null()});
-  }
-  return listed;
-}
-
 Result<> ScaleTarget::ReadMachines(const ScaleTargetRef& ref) {
   const bool is_pool = ref.kind == "MachinePool";
-  const Result<Json> listed =
-      List(kube::Resource{.api_version = ref.api_version, .plural = "machines"}.Collection(ref.ns),
-           std::format("cluster.x-k8s.io/{}-name={}", is_pool ? "pool" : "deployment", ref.name),
-           "cluster.x-k8s.io/delete-machine");
+  machines_path_ = kube::Resource{.api_version = ref.api_version, .plural = "machines"}.Collection(ref.ns);
+  const Result<Json> listed = client_->List(
+      kube::WithQuery(machines_path_, "labelSelector",
+                      std::format("cluster.x-k8s.io/{}-name={}", is_pool ? "pool" : "deployment", ref.name)));
   if (!listed.ok()) return listed.error();
   std::set<std::string> sets;
-  for (size_t i = 0; i < machines_.size(); ++i) {
-    machines_[i].node = TextAt((*listed)[i], "/status/nodeRef/name");
-    if (!machines_[i].deleting) sets.insert(LabelOf((*listed)[i], "cluster.x-k8s.io/set-name"));
+  for (const Json& machine : *listed) {
+    machines_.push_back({.name = TextAt(machine, "/metadata/name"),
+                         .node = TextAt(machine, "/status/nodeRef/name"),
+                         .marked = At(machine, "/metadata/annotations").contains(kMark),
+                         .marked_by_us = AnnotationOf(machine, kMark) == kOurMark,
+                         .deleting = IsDeleting(machine)});
+    if (!IsDeleting(machine)) sets.insert(LabelOf(machine, "cluster.x-k8s.io/set-name"));
   }
   // Not every provider makes Machines for a MachinePool.
-  if (is_pool && machines_.empty()) machines_path_.clear();
+  has_machines_ = !is_pool || !machines_.empty();
   // A mark acts within one MachineSet, so during a rollout a machine of the other could go instead.
-  if (has_machines() && sets.size() <= 1) aim_ = is_pool ? Aim::kLikely : Aim::kSure;
+  if (has_machines_ && sets.size() <= 1) aim_ = is_pool ? Aim::kLikely : Aim::kSure;
   return {};
 }
 
-// Karpenter cannot be told which node to remove, but removes empty nodes first. Only Spillway reads the mark.
+// Karpenter cannot be told which node to remove, and takes any that is empty. So the nodes that Spillway has
+// cordoned count as marked only until the count is met, whichever node went.
 Result<> ScaleTarget::ReadKarpenterNodes(const ScaleTargetRef& ref) {
-  const Result<Json> listed =
-      List(kube::kNodes.Collection(), "karpenter.sh/nodepool=" + ref.name, "spillway.dev/condemned");
+  const Result<Json> listed = client_->List(kube::WithQuery(
+      kube::kNodes.Collection(), "labelSelector", std::format("{}={}", kKarpenterPoolLabel, ref.name)));
   if (!listed.ok()) return listed.error();
-  for (Machine& machine : machines_) machine.node = machine.name;
+  const bool is_shrinking = std::ranges::count(*listed, false, IsDeleting) > count_;
+  for (const Json& node : *listed) {
+    const std::string name = TextAt(node, "/metadata/name");
+    const bool is_ours =
+        At(node, "/spec/unschedulable") == true && !AnnotationOf(node, kDrainingAnnotation).empty();
+    machines_.push_back(
+        {.name = name, .node = name, .marked = is_shrinking && is_ours, .deleting = IsDeleting(node)});
+  }
+  has_machines_ = true;
   aim_ = Aim::kSure;
   return {};
 }
 
 Result<> ScaleTarget::Mark(const std::string& machine) {
+  if (machines_path_.empty()) return {};
   return Done(client_->MergePatch(machines_path_ + "/" + machine,
-                                  {{"metadata", {{"annotations", {{mark_, kOurMark}}}}}}));
+                                  {{"metadata", {{"annotations", {{kMark, kOurMark}}}}}}));
 }
 
 Result<> ScaleTarget::Resize(int count) {

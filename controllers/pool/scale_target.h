@@ -33,7 +33,7 @@ class ScaleTarget {
   [[nodiscard]] int count() const { return count_; }
   [[nodiscard]] Aim aim() const { return aim_; }
   // Whether the target is of a kind whose machines can be listed.
-  [[nodiscard]] bool has_machines() const { return !machines_path_.empty(); }
+  [[nodiscard]] bool has_machines() const { return has_machines_; }
   [[nodiscard]] const std::vector<Machine>& machines() const { return machines_; }
 
   // Makes the machine the first to go when the count falls.
@@ -45,15 +45,14 @@ class ScaleTarget {
   explicit ScaleTarget(kube::Client& client) : client_(&client) {}
   Result<> ReadMachines(const ScaleTargetRef& ref);
   Result<> ReadKarpenterNodes(const ScaleTargetRef& ref);
-  Result<Json> List(std::string path, const std::string& selector, const char* mark);
 
   kube::Client* client_;
   std::string scale_path_;
   std::string version_;
   int count_ = 0;
   Aim aim_ = Aim::kNone;
-  std::string machines_path_;
-  std::string mark_;  // The annotation that marks a machine for removal.
+  bool has_machines_ = false;
+  std::string machines_path_;  // Empty if they cannot be marked.
   std::vector<Machine> machines_;
 };
 

@@ -23,6 +23,8 @@ constexpr const char* kFailed = "Failed";
 
 // The time allowed for a Job to notice its deadline and report, or for a cache to show a new profile.
 constexpr Seconds kGrace = 30s;
+// The time for the scheduler to see the room that the last trial has left.
+constexpr Seconds kLastTrialLeaves = 10s;
 constexpr size_t kMaxMessageBytes = 1000;
 
 TimePoint TimeOf(const std::string& text) { return ParseTime(text).value_or(TimePoint()); }
@@ -44,6 +46,11 @@ std::optional<ProfilingReport> AskJob(const Pods& pods, const std::string& job) 
   } catch (const Json::exception&) {
     return std::nullopt;
   }
+}
+
+bool IsTrialWaiting(const Pods& pods) {
+  return std::ranges::any_of(
+      pods, [](const auto& pod) { return pod->group.starts_with(kTrialGroupPrefix) && pod->node.empty(); });
 }
 
 // Whether trying again cannot help. Server-side apply reports an object that breaks its schema as status 500.
@@ -132,8 +139,11 @@ ProfilingTask ProfilingPass::TaskOf(const Run& run, const Gap& gap) const {
   if (gap.planned) {
     task.candidates.endpoints = {*gap.planned};
   } else {
-    task.candidates.groups = Candidates(service_, *service_.profiling, *service_.FindVariant(gap.variant),
-                                        gap.pool, *pools_.at(gap.pool).nodes);
+    const NodePool& pool = *pools_.at(gap.pool).nodes;
+    task.candidates.groups =
+        Candidates(service_, *service_.profiling, *service_.FindVariant(gap.variant), gap.pool, pool);
+    task.wait_for_room =
+        kLastTrialLeaves + (pool.scaling == Scaling::kFixed ? 0s : (2 * pool.startup) + 1min);
   }
   return task;
 }
@@ -200,10 +210,7 @@ Result<> ProfilingPass::Obey(Run& run, const ProfilingTask& task, const Json& jo
     // Round the progress to tens, because every change is a status write that the gateways watch.
     run.percent = std::max(run.percent, 10 * static_cast<int>(std::clamp(10 * report->progress, 0.0, 9.0)));
     run.message = report->message.substr(0, kMaxMessageBytes);
-    const auto is_waiting = [](const auto& pod) {
-      return pod->group.starts_with(kTrialGroupPrefix) && pod->node.empty();
-    };
-    if (!report->finished && std::ranges::any_of(pods, is_waiting))
+    if (!report->finished && IsTrialWaiting(pods))
       run.message = std::format("The replica to be measured is waiting for room on pool {}.", run.pool);
     run.cost = std::max(run.cost, std::ceil(report->calls_cost * 1e3) / 1e3);
   } else {
@@ -211,6 +218,13 @@ Result<> ProfilingPass::Obey(Run& run, const ProfilingTask& task, const Json& jo
         "Job {} does not answer yet. If this lasts, look at its pod and at spec.profiling.samples.", name);
   }
   if (report && report->finished) {
+    if (report->shapes.is_null() && report->progress == 0 && IsTrialWaiting(pods)) {
+      return Finish(
+          run, false,
+          std::format("Pool {} had no room for even the smallest replica to be measured. Free some, "
+                      "or lower spec.profiling.cores or the template's requests.",
+                      run.pool));
+    }
     if (report->shapes.is_null()) return Finish(run, false, run.message);
     const Result<> recorded = Apply(MeasuredProfile(service_, *service_.FindVariant(run.variant), run.pool,
                                                     run.endpoint, report->shapes));

@@ -38,6 +38,7 @@ Json Arguments(const InferenceService& service, const Profiling& profiling, cons
   add("calls", profiling.calls);
   for (const int size : profiling.batch_sizes) add("batch-sizes", size);
   add("deadline", std::llround(task.deadline.time_since_epoch().count()));
+  add("wait-for-room", FormatDuration(task.wait_for_room));
   add("max-cost", task.max_cost);
   return arguments;
 }
@@ -60,6 +61,7 @@ Child ProfilingJob(const InferenceService& service, const ProfilingTask& task, J
   const Profiling& profiling = service.profiling.value();
   const Labels labels = RoleLabels(service, "profiler");
   gateway_pod["metadata"]["labels"].update(Json(labels));
+  KeepFromAutoscaler(gateway_pod);  // Its journal would go with its node.
   Json& pod = gateway_pod["spec"];
   pod["restartPolicy"] = "OnFailure";
   pod.erase("topologySpreadConstraints");
@@ -108,8 +110,9 @@ Child TrialDeployment(const InferenceService& service, const ProfilingTask& task
   }
   // Set limits, or the replica would borrow resources on an idle node that it will not have on a full one,
   // and disturb its neighbours.
-  for (const auto& [name, amount] : candidate.resources)
-    server["resources"]["limits"][name] = FormatQuantity(amount);
+  for (const auto& [name, amount] : candidate.resources) {
+    if (name != kDisk) server["resources"]["limits"][name] = FormatQuantity(amount);
+  }
   return child;
 }
 

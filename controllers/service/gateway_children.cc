@@ -101,6 +101,7 @@ void MountSecrets(const GatewaySet& set, Json& pod) {
   pod["volumes"].push_back(volume);
   pod["containers"][0]["volumeMounts"].push_back(
       {{"name", volume["name"]}, {"mountPath", kSecretsFolder}, {"readOnly", true}});
+  pod["containers"][0]["env"].push_back({{"name", "SPILLWAY_SECRETS_FOLDER"}, {"value", kSecretsFolder}});
 }
 
 // The Secret is optional, so that the gateways start without it and the status can say that it is missing.
@@ -193,7 +194,9 @@ struct SetChildren {
          {"spec", {{"selector", selector}, {"ports", ports}}}});
   }
 
-  void AddPods(const CapacityPools& pools, int dispatchers = 1) {
+  // `ports` are those at which the gateways call each other.
+  void AddPods(const CapacityPools& pools, const std::set<int>& ports, int dispatchers = 1) {
+    children.push_back(MeshService(*set.services.front(), set.name + "-pods", set.Selector(), ports));
     const Json pod = GatewayPod(set, pools, gateway);
     const int seats = SeatsIn(At(pod, "/spec"));
     const int replicas =
@@ -237,6 +240,8 @@ Json GatewayPod(const GatewaySet& set, const CapacityPools& pools, const Gateway
   Json spec = {
       {"terminationGracePeriodSeconds", GraceSeconds(set)},
       {"securityContext", {{"runAsNonRoot", true}, {"seccompProfile", {{"type", "RuntimeDefault"}}}}},
+      {"nodeSelector", {{"kubernetes.io/os", "linux"}, {"kubernetes.io/arch", "amd64"}}},  // As the image is.
+      {"enableServiceLinks", false},
       {"affinity", AwayFromPools(set, pools)},
       {"topologySpreadConstraints", Json::array({spread})},
       {"containers", Json::array({Container(set, gateway)})}};
@@ -275,17 +280,17 @@ std::vector<Child> GatewayChildren(const InferenceService& service, const Capaci
     made.AddService(service.service, GatewaySet::Shared(placement.serving, {&service}).Selector(),
                     placement.port);
   }
-  if (runs_its_own) made.AddPods(pools, dispatchers);
+  if (runs_its_own) made.AddPods(pools, {kGatewayPort}, dispatchers);
   return std::move(made.children);
 }
 
 std::vector<Child> SharedChildren(const GatewaySet& set, const CapacityPools& pools,
                                   const GatewayTemplate& gateway, const std::set<std::string>& accounts,
-                                  const std::vector<kube::Subject>& owners) {
+                                  const std::vector<kube::Subject>& owners, const std::set<int>& ports) {
   SetChildren made{.set = set, .gateway = gateway};
   made.AddRights(accounts);
   made.AddService({.name = set.name}, set.Selector(), kGatewayPort);
-  made.AddPods(pools);
+  made.AddPods(pools, ports);
   Json references = Json::array();
   for (const kube::Subject& owner : owners) {
     references.push_back(

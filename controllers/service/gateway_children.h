@@ -37,14 +37,15 @@ Json GatewayPod(const GatewaySet& set, const CapacityPools& pools, const Gateway
 std::set<std::string> AccountsOf(const GatewaySet& set, const Pods& pods);
 
 // The children for a service's gateways, in the order to apply them: identity, rights and Service, and unless
-// it is served only by shared ones, Deployment and disruption budget.
+// it is served only by shared ones, headless Service, Deployment and disruption budget.
 std::vector<Child> GatewayChildren(const InferenceService& service, const CapacityPools& pools,
                                    const GatewayTemplate& gateway, const std::set<std::string>& accounts,
                                    const GatewayPlacement& placement, bool runs_its_own, int dispatchers);
 // The same for a shared set, whose Service routes by model. They go when the last of `owners` is deleted.
+// `ports` are those of its services.
 std::vector<Child> SharedChildren(const GatewaySet& set, const CapacityPools& pools,
                                   const GatewayTemplate& gateway, const std::set<std::string>& accounts,
-                                  const std::vector<kube::Subject>& owners);
+                                  const std::vector<kube::Subject>& owners, const std::set<int>& ports);
 
 // Where clients in the cluster call the service.
 std::string UrlOf(const InferenceService& service);

@@ -31,6 +31,7 @@ ManagedService::ManagedService(Context& context, const ServiceObject& object, Ti
       keeper_(context.client, context.cluster, subject_, TextAt(status_.written(), "/childrenHash")),
       gateways_(context.cluster, context.shared, object),
       care_(context.client, context.cluster, context.events, subject_),
+      budget_(context.cluster),
       history_(context.client, context.cluster, context.events, subject_),
       published_(object.plan),
       recorded_(status_.written().contains("spending") ? planner_.spending() : Spending()) {
@@ -87,7 +88,7 @@ Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoin
 
   // Gateways follow the plan in the status. So a group is created before the status lists it, and deleted
   // only after the status has dropped it.
-  const Result<> applied = KeepChildren(decision.plan, pods);
+  const Result<> applied = KeepChildren(decision.plan, pods, deployments, now);
   if (applied.ok()) gateways_.NoteApplied();
   const TimePoint advanced = kube::SteadyNow();
   profiling.Advance(pods, context_.gateway);
@@ -148,20 +149,24 @@ std::vector<ModelProfile> ManagedService::Profiles(const InferenceService& servi
   return values;
 }
 
-Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods) {
+Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods, const Children& deployments,
+                                      TimePoint now) {
   std::vector<std::string> groups;
   groups.reserve(plan.groups.size());
   for (const Group& group : plan.groups) groups.push_back(group.name);
   const auto& [service, pools, catalog] = planner_.config();
   const std::set<std::string> accounts = AccountsOf(GatewaySet::OwnOf(service), pods);
   const GatewayPlacement placement = gateways_.placement();
-  Json grounds =
-      Json::array({groups, accounts, placement.serving, gateways_.runs_its_own(), plan.dispatchers});
+  const std::set<std::string> left_alone = GroupsOfOtherReleases(deployments);
+  std::optional<Child> budget = budget_.Review(planner_.config(), plan, pods, now);
+  Json grounds = Json::array({groups, accounts, placement.serving, gateways_.runs_its_own(), plan.dispatchers,
+                              left_alone, budget ? budget->object["spec"] : Json()});
   if (applied_for_ && *applied_for_ == grounds && keeper_.intact()) return {};
 
   std::vector<Child> children = GatewayChildren(service, pools, context_.gateway, accounts, placement,
                                                 gateways_.runs_its_own(), plan.dispatchers);
-  std::ranges::move(ReplicaChildren(planner_.config(), plan), std::back_inserter(children));
+  std::ranges::move(ReplicaChildren(planner_.config(), plan, left_alone), std::back_inserter(children));
+  if (budget) children.push_back(*std::move(budget));
   applied_for_.emplace(std::move(grounds));
   return keeper_.Apply(std::move(children));
 }

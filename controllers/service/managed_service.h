@@ -10,6 +10,7 @@
 #include "controllers/service/memory_kills.h"
 #include "controllers/service/observation.h"
 #include "controllers/service/prospects.h"
+#include "controllers/service/replica_budget.h"
 #include "controllers/service/replica_care.h"
 #include "controllers/status_writer.h"
 #include "planner/service_planner.h"
@@ -48,7 +49,7 @@ class ManagedService {
   void Configure(InferenceService service, const Pods& pods, const MemoryKills& kills);
   [[nodiscard]] std::vector<ModelProfile> Profiles(const InferenceService& service,
                                                    const MemoryKills& kills) const;
-  Result<> KeepChildren(const Plan& plan, const Pods& pods);
+  Result<> KeepChildren(const Plan& plan, const Pods& pods, const Children& deployments, TimePoint now);
   [[nodiscard]] Json Report(const Decision& decision, const Observation& observation,
                             const MemoryKills& kills, TimePoint now);
   Result<> Publish(const ServiceObject& object, Json fields,
@@ -61,6 +62,7 @@ class ManagedService {
   ChildKeeper keeper_;
   GatewayChoice gateways_;
   ReplicaCare care_;
+  ReplicaBudget budget_;
   HistoryKeeper history_;
   Plan published_;
   Spending recorded_;  // The spending that the status records.

@@ -1,10 +1,12 @@
 #include "controllers/service/replica_children.h"
 
-#include <set>
+#include <cmath>
 
 #include "lib/api/fields.h"
 #include "lib/api/names.h"
+#include "lib/api/pod_requests.h"
 #include "lib/api/replica_environment.h"
+#include "lib/protocols/protocol.h"
 
 namespace spillway {
 namespace {
@@ -12,14 +14,36 @@ namespace {
 // The end of the grace period, in which the server is told to stop.
 constexpr int kShutdownSeconds = 3;
 
+// Change this when a replica's pod is made differently from the user's template.
+constexpr const char* kPodVersion = "2";
+
+// Kubernetes wants a limit equal to the request for devices and huge pages.
+bool NeedsLimit(std::string_view resource) {
+  return resource != "cpu" && resource != "memory" && resource != kDisk;
+}
+
 void SetResources(Json& container, const Resources& shape) {
   Json& resources = container["resources"];
   for (const auto& [name, amount] : shape) {
     resources["requests"][name] = FormatQuantity(amount);
-    // A device must have a limit equal to its request. A CPU or memory limit is set only if the template
-    // already has one.
-    const bool has_limit = At(resources, "/limits").contains(name);
-    if (has_limit || (name != "cpu" && name != "memory")) resources["limits"][name] = FormatQuantity(amount);
+    // The template's own limit on disk is not a shape's to lower: a pod that passes it is evicted.
+    const bool moves_limit = name != kDisk && At(resources, "/limits").contains(name);
+    if (moves_limit || NeedsLimit(name)) resources["limits"][name] = FormatQuantity(amount);
+  }
+}
+
+// A pod's own `resources` must cover its containers', so they change by as much as the server's.
+void SetPodResources(Json& spec, const Variant& variant, const Resources& shape) {
+  const Result<PodParts> before = PartsOfPod(At(variant.pod_template, "/spec"));
+  for (const char* kind : {"requests", "limits"}) {
+    const Result<Resources> stated = ParseResources(At(spec, std::format("/resources/{}", kind)));
+    if (!stated.ok() || !before.ok()) continue;
+    for (const auto& [name, amount] : *stated) {
+      if (!shape.contains(name)) continue;
+      const double moved = amount + shape.at(name) - Amount(variant.requests, name);
+      const double least = std::string_view(kind) == "limits" ? amount : Amount(before->starting, name);
+      spec["resources"][kind][name] = FormatQuantity(std::max(moved, least));
+    }
   }
 }
 
@@ -57,57 +81,62 @@ void WaitForCalls(Json& container, const Variant& variant) {
     container["lifecycle"]["preStop"]["sleep"]["seconds"] = seconds;
 }
 
+// A server may listen for minutes before its model is loaded, so it is asked wherever its protocol has a way.
+Json DefaultProbe(const InferenceService& service, const Variant& variant) {
+  const protocols::Protocol& protocol =
+      service.slo.CountsTokens() ? protocols::LanguageModels() : protocols::ProtocolNamed(service.protocol);
+  const bool can_ask = service.slo.CountsTokens() || &protocol == &protocols::OpenInference() ||
+                       &protocol == &protocols::KServeV1();
+  if (!can_ask || variant.port == variant.grpc_port)
+    return {{"tcpSocket", {{"port", variant.port}}}, {"periodSeconds", 2}};
+  // The answer may wait behind a batch, and SGLang writes a token for it.
+  constexpr double kLeastTimeoutSeconds = 5;
+  const double timeout = std::max(kLeastTimeoutSeconds, std::ceil(service.slo.latency.count()));
+  return {{"httpGet", {{"path", protocol.ReadyPath(variant.model_name)}, {"port", variant.port}}},
+          {"periodSeconds", 2},
+          {"timeoutSeconds", static_cast<int>(timeout)}};
+}
+
 // The variant's pod template, fitted to the group's shape and pinned to its pool.
-Json ReplicaTemplate(const Objective& slo, const Variant& variant, const Group& group, const NodePool& pool) {
+Json ReplicaTemplate(const InferenceService& service, const Variant& variant, const Group& group,
+                     const NodePool& pool) {
   Json pod = variant.pod_template;
-  PinToPool(pod["spec"], group.pool, pool);
-  // Keep the autoscaler from evicting replicas: it would stop one before its replacement is Ready. Spillway
-  // repacks replicas itself, and starts the replacement first.
-  if (pool.scaling == Scaling::kAutoscaler) {
-    pod["metadata"]["annotations"].emplace("karpenter.sh/do-not-disrupt", "true");
-    pod["metadata"]["annotations"].emplace("cluster-autoscaler.kubernetes.io/safe-to-evict", "false");
-  }
-  Json& server = pod["spec"]["containers"][variant.container];
+  Json& spec = pod["spec"];
+  PinToPool(spec, group.pool, pool);
+  // An autoscaler would stop a replica before its replacement is Ready. Spillway repacks replicas itself, and
+  // starts the replacement first.
+  if (pool.scaling == Scaling::kAutoscaler) KeepFromAutoscaler(pod);
+  // A Service named vllm would otherwise set VLLM_PORT to a URL, which vLLM refuses. Other servers read
+  // variables of that form too.
+  spec.emplace("enableServiceLinks", false);
+  if (service.slo.CountsTokens()) spec["terminationGracePeriodSeconds"] = variant.grace_seconds;
+  SetPodResources(spec, variant, group.resources);
+  Json& server = spec["containers"][variant.container];
   SetResources(server, group.resources);
   SetEnvironment(server, group);
-  if (slo.CountsTokens()) {
-    pod["spec"]["terminationGracePeriodSeconds"] = variant.grace_seconds;
-    // An engine may listen for minutes before its model is loaded, and SGLang answers this by writing a
-    // token.
-    server.emplace("readinessProbe", Json{{"httpGet", {{"path", "/health"}, {"port", variant.port}}},
-                                          {"periodSeconds", 2},
-                                          {"timeoutSeconds", 5}});
-  }
-  if (!server.contains("readinessProbe")) {
-    server["readinessProbe"] = {{"tcpSocket", {{"port", variant.port}}}, {"periodSeconds", 2}};
-  }
-  for (Json& container : pod["spec"]["containers"]) WaitForCalls(container, variant);
+  server.emplace("readinessProbe", DefaultProbe(service, variant));
+  for (Json& container : spec["containers"]) WaitForCalls(container, variant);
   return pod;
 }
 
-// Gateways call pods by address. A service mesh secures such calls only if a Service lists the pod and names
-// the port that is called.
-Child HeadlessService(const InferenceService& service, const Plan& plan) {
-  std::map<int, const char*> protocols;  // By port.
-  const auto add = [&](const auto& server) {
-    protocols.emplace(server.port, "http");
-    if (server.grpc_port > 0) protocols[server.grpc_port] = "grpc";
-  };
+// The ports at which replicas are called, by the spec or by a group of an earlier one.
+std::set<int> ServerPorts(const InferenceService& service, const Plan& plan) {
+  std::set<int> ports;
+  const auto add = [&](const auto& server) { ports.insert({server.port, server.grpc_port}); };
   for (const Variant& variant : service.variants) {
     if (!variant.pools.empty()) add(variant);
   }
   std::ranges::for_each(plan.ServingGroups(), add);
-  Json ports = Json::array();
-  for (const auto& [port, protocol] : protocols) {
-    ports.push_back(
-        {{"name", std::format("{}-{}", protocol, port)}, {"port", port}, {"appProtocol", protocol}});
-  }
-  const Labels labels = RoleLabels(service, "replica");
-  return MakeChild(service, kube::kServices, "Service", service.name + kReplicasSuffix, labels,
-                   {{"spec", {{"clusterIP", "None"}, {"selector", labels}, {"ports", ports}}}});
+  ports.erase(0);
+  return ports;
 }
 
 }  // namespace
+
+void KeepFromAutoscaler(Json& pod) {
+  pod["metadata"]["annotations"].emplace("karpenter.sh/do-not-disrupt", "true");
+  pod["metadata"]["annotations"].emplace("cluster-autoscaler.kubernetes.io/safe-to-evict", "false");
+}
 
 Child GroupDeployment(const InferenceService& service, const Variant& variant, const Group& group,
                       const NodePool& pool) {
@@ -115,22 +144,36 @@ Child GroupDeployment(const InferenceService& service, const Variant& variant, c
   selector[kGroupLabel] = group.name;
   Labels labels = selector;
   labels.insert({{kVariantLabel, variant.name}, {kPoolLabel, group.pool}});
-  Json pod = ReplicaTemplate(service.slo, variant, group, pool);
+  Json pod = ReplicaTemplate(service, variant, group, pool);
   for (const auto& [key, value] : labels) pod["metadata"]["labels"][key] = value;
   return MakeChild(
       service, kube::kDeployments, "Deployment",
       std::format("{}-{}-{}", service.name, variant.name, group.name), labels,
-      {{"spec",
+      {{"metadata", {{"annotations", {{kPodVersionAnnotation, kPodVersion}}}}},
+       {"spec",
         {{"selector", {{"matchLabels", selector}}}, {"revisionHistoryLimit", 0}, {"template", pod}}}});
 }
 
-std::vector<Child> ReplicaChildren(const ServiceConfig& config, const Plan& plan) {
+std::set<std::string> GroupsOfOtherReleases(const Children& deployments) {
+  std::set<std::string> groups;
+  for (const auto& deployment : deployments) {
+    if (deployment->pod_version != kPodVersion) groups.insert(deployment->group);
+  }
+  return groups;
+}
+
+std::vector<Child> ReplicaChildren(const ServiceConfig& config, const Plan& plan,
+                                   const std::set<std::string>& left_alone) {
   const InferenceService& service = config.service;
-  std::vector<Child> children = {HeadlessService(service, plan)};
+  const std::set<int> ports = ServerPorts(service, plan);
+  std::vector<Child> children = {
+      MeshService(service, service.name + kReplicasSuffix, RoleLabels(service, "replica"), ports)};
+  if (service.profiling)
+    children.push_back(MeshService(service, service.name + "-trials", RoleLabels(service, "trial"), ports));
   for (const Group& planned : plan.groups) {
     const Option* option = config.catalog.Find(planned.name);
     // The spec no longer has the template of an earlier revision, whose Deployment stays as it is.
-    if (option == nullptr || planned.side == Side::kOld) continue;
+    if (option == nullptr || planned.side == Side::kOld || left_alone.contains(planned.name)) continue;
     children.push_back(GroupDeployment(service, *service.FindVariant(planned.variant), option->group,
                                        config.pools.at(planned.pool).nodes.value()));
   }

@@ -23,9 +23,11 @@ Result<kube::Requeue> SharedGateways::Reconcile(const std::string& ns, const std
   const auto objects = cluster_.services.Indexed(ns);
   std::vector<kube::Subject> owners;
   std::vector<const InferenceService*> services;
+  std::set<int> ports;
   for (const auto& object : objects) {
     if (!object->gateways.shared.contains(name)) continue;
     owners.push_back(object->subject);
+    if (object->gateways.port > 0) ports.insert(object->gateways.port);
     if (object->spec.ok()) services.push_back(&*object->spec);
   }
   // A service that is leaving may want another identity by now, so the first must be one that is staying.
@@ -39,7 +41,7 @@ Result<kube::Requeue> SharedGateways::Reconcile(const std::string& ns, const std
     const GatewaySet set = GatewaySet::Shared(name, services);
     const std::set<std::string> accounts = AccountsOf(set, cluster_.GatewaysOf(ns, label));
     try {
-      return keeper.Apply(SharedChildren(set, cluster_.Pools(), gateway_, accounts, owners));
+      return keeper.Apply(SharedChildren(set, cluster_.Pools(), gateway_, accounts, owners, ports));
     } catch (const Json::type_error& error) {
       return Fail("gateway.podTemplate has a field of the wrong type: {}", error.what());
     }

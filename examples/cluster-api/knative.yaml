@@ -7,6 +7,7 @@ spec:
   template:
     metadata:
       annotations:
+        autoscaling.knative.dev/min-scale: "4"  # A burst finds only these, since calls cannot keep more warm.
         autoscaling.knative.dev/max-scale: "8"
         autoscaling.knative.dev/scale-down-delay: 5m
     spec:

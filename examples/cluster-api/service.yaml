@@ -22,3 +22,4 @@ spec:
       url: http://minilm-spill.default.svc.cluster.local  # The Knative Service's status.address.url.
       resources: {cpu: "1"}
       concurrency: 1  # Its containerConcurrency.
+      minScale: 4     # Its min-scale.

@@ -9,6 +9,7 @@ spec:
       requirements:
       - {key: node.kubernetes.io/instance-type, operator: In, values: [c6i.large]}
       - {key: karpenter.sh/capacity-type, operator: In, values: [on-demand]}
+      terminationGracePeriod: 1h  # Replicas move off a drifted node first. This ends a drain that they cannot.
       taints: [{key: inference, effect: NoSchedule}]
   limits: {cpu: 20}
   disruption: {consolidationPolicy: WhenEmpty, consolidateAfter: 1m}

@@ -60,12 +60,13 @@ def listen_only_on(host: str) -> None:
 
     model_server.RESTServer = Server
 
+    bracketed = f"[{host}]" if ":" in host else host
     new_grpc_server = grpc.aio.server
 
     def grpc_server(*args: Any, **kwargs: Any) -> Any:
         server = new_grpc_server(*args, **kwargs)
         listen = server.add_insecure_port
-        server.add_insecure_port = lambda address: listen(address.replace("[::]", host))
+        server.add_insecure_port = lambda address: listen(address.replace("[::]", bracketed))
         return server
 
     grpc.aio.server = grpc_server

@@ -14,7 +14,8 @@ spec:
         containers:
         - name: server
           image: minilm-kserve:dev
-          command: [python, -m, examples.kserve.server, --folder=/model, --host=0.0.0.0]
+          command: [python, -m, examples.kserve.server, --folder=/model, --host=$(POD_IP)]
+          env: [{name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}]
           ports: [{containerPort: 8080}, {name: grpc, containerPort: 8081}]
           resources: {requests: {cpu: "1", memory: 1Gi}}
           readinessProbe: {httpGet: {path: /v2/models/minilm-fp32/ready, port: 8080}, periodSeconds: 2}

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from examples.minilm.model import Model
 from examples.minilm.server import MODEL_NAME, answer, read_texts
 
 MAX_BATCH = 32
+# Warm-ups reach separate instances only while they overlap, and they arrive some milliseconds apart.
+WARM_UP_SECONDS = 0.075
 
 # Loaded once for each instance, as it starts.
 model = Model(Path(os.environ["MODEL_FOLDER"]), os.environ["MODEL_VARIANT"])
@@ -21,6 +24,7 @@ def reply(status: int, body: dict[str, Any]) -> dict[str, Any]:
 
 def handler(event: dict[str, Any], _context: object) -> dict[str, Any]:
     if event["rawPath"] == f"/v2/models/{MODEL_NAME}/ready":
+        time.sleep(WARM_UP_SECONDS)
         return reply(200, {"name": MODEL_NAME, "ready": True})
     if event["rawPath"] != f"/v2/models/{MODEL_NAME}/infer":
         return reply(404, {"error": "no such path"})

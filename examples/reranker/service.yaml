@@ -23,7 +23,7 @@ spec:
         containers:
         - name: server
           image: registry.example/rerank:1   # Runs server.py.
-          args: [--host=0.0.0.0]
+          args: [--host=]  # Every address, of IPv4 and of IPv6.
           ports: [{containerPort: 8080}]
           resources: {requests: {cpu: "1", memory: 768Mi}}
           readinessProbe: {httpGet: {path: /v2/models/rerank/ready, port: 8080}}

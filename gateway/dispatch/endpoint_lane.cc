@@ -76,6 +76,12 @@ bool EndpointLane::KeepsWaiting(const Lease& lease, Overdue overdue, TimePoint n
 void EndpointLane::Refresh(TimePoint now) {
   // Instances are given up a second early, since this may not run again for as long.
   while (!idle_.empty() && now + 1s >= idle_.front() + endpoint_.idle_lifetime) idle_.pop_front();
+  if (endpoint_.max_warm) {
+    const int lasting = *endpoint_.max_warm * endpoint_.concurrency;
+    const int kept = part_.before == 0 ? lasting : part_.Of(lasting);
+    while (std::ssize(idle_) > std::max(0, kept - busy()) && now - idle_.front() > tuning::kUnkeptLifetime)
+      idle_.pop_front();
+  }
   const int kept_warm =
       part_.before > 0 && failures_in_a_row_ == 0 ? part_.Of(endpoint_.warm * endpoint_.concurrency) : 0;
   while (std::ssize(idle_) + busy() < kept_warm) idle_.push_back(now);

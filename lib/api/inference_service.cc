@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "lib/api/bulk.h"
 #include "lib/api/fields.h"
@@ -59,6 +60,7 @@ Endpoint ReadEndpoint(Fields& fields, const Variant& variant) {
   fields.Read("adapters", endpoint.adapters);
   fields.Read("resources", endpoint.resources);
   fields.Read("concurrency", endpoint.concurrency, Range{.min = 1, .max = 1000});
+  fields.Read("minScale", endpoint.min_scale, Range{.max = 10'000});
   fields.Object("auth", [&](Fields& auth) { endpoint.auth = ReadEndpointAuth(auth); });
   return endpoint;
 }
@@ -123,6 +125,20 @@ void FindPorts(const Container& server, Variant& variant) {
   if (variant.port == 0) variant.port = variant.grpc_port;
 }
 
+// Divides what the pod requests into the server's part, which a profile replaces, and the rest.
+void DivideRequests(const PodParts& pod, Variant& variant) {
+  Resources running = pod.running;
+  for (const auto& [name, amount] : pod.stated) {
+    const double unclaimed = amount - std::exchange(running[name], amount);
+    if (unclaimed > 0) variant.requests.try_emplace(name, unclaimed);
+  }
+  Add(running, pod.overhead);
+  Add(running, variant.requests, -1);
+  variant.sidecar_requests = std::move(running);
+  variant.init_requests = pod.starting;
+  Add(variant.init_requests, pod.overhead);
+}
+
 // Finds the model server in the variant's pod template: its position, its port and what it requests.
 void ReadServer(Fields& fields, Variant& variant) {
   std::string name;
@@ -143,10 +159,9 @@ void ReadServer(Fields& fields, Variant& variant) {
   if (server == containers.end()) return fields.Check(false, "container", "is not in the template");
   variant.container = server - containers.begin();
   variant.requests = server->requests;
-  if (const Result<Resources> whole = PodRequests(At(variant.pod_template, "/spec")); whole.ok()) {
-    variant.sidecar_requests = *whole;
-    Add(variant.sidecar_requests, variant.requests, -1);
-  }
+  const Result<PodParts> parts = PartsOfPod(At(variant.pod_template, "/spec"));
+  if (!parts.ok()) return fields.Check(false, "template", parts.error().message);
+  DivideRequests(*parts, variant);
   FindPorts(*server, variant);
   fields.Check(variant.port > 0, "port", "is required, since the container lists no ports");
 }

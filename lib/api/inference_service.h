@@ -49,6 +49,7 @@ struct Endpoint {
   Labels adapters;         // What it calls each of the service's adapters that it has.
   Resources resources;
   int concurrency = 1;
+  int min_scale = 0;  // The pods that Knative keeps with no traffic.
   EndpointAuth auth;
 
   bool operator==(const Endpoint&) const = default;
@@ -69,8 +70,9 @@ struct Variant {
   int port = 0;
   int grpc_port = 0;   // Zero if the server has none. It is `port` too if the server has nothing else.
   Resources requests;  // The model server's resource requests, used until the variant is profiled.
-  Resources sidecar_requests;
-  int grace_seconds = 0;  // The termination grace period of its pods.
+  Resources sidecar_requests;  // What the running pod requests beside those.
+  Resources init_requests;     // The least that the pod requests, for its init containers.
+  int grace_seconds = 0;       // The termination grace period of its pods.
 
   // The revision to show to people: the declared one, or else the hash of the pod template.
   [[nodiscard]] const std::string& RevisionName() const {

@@ -21,7 +21,7 @@ inline constexpr const char* kGatewaysLabel = "spillway.dev/gateways";
 // On a TrafficHistory, from an import until the operator has read it.
 inline constexpr const char* kImportedLabel = "spillway.dev/imported";
 
-// Appended to a service's name to name the headless Service of its replicas.
+// Appended to a service's name to name the headless Service and the disruption budget of its replicas.
 inline constexpr const char* kReplicasSuffix = "-replicas";
 
 // On a node that the operator has cordoned in order to empty it. The value is the pool's name.

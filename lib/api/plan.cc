@@ -87,6 +87,7 @@ PlannedEndpoint ReadEndpoint(Fields& fields) {
   fields.Require("url", endpoint.url);
   fields.Read("warm", endpoint.warm);
   fields.Read("maxInstances", endpoint.max_instances);
+  if (fields.Has("maxWarm")) fields.Read("maxWarm", endpoint.max_warm.emplace());
   fields.Quantity("maxPayload", endpoint.max_payload_bytes);
   fields.Read("networkDelay", endpoint.network_delay);
   fields.Read("idleLifetime", endpoint.idle_lifetime);
@@ -117,6 +118,7 @@ Json WriteEndpoint(const PlannedEndpoint& endpoint) {
                {"perInstance", endpoint.tariff.per_instance},
                {"provider", endpoint.provider},
                {"auth", ToJson(endpoint.auth)}});
+  if (endpoint.max_warm) json["maxWarm"] = *endpoint.max_warm;
   if (endpoint.api) json.update(ToJson(*endpoint.api));
   if (!endpoint.adapters.empty()) json["adapters"] = endpoint.adapters;
   return json;

@@ -100,8 +100,9 @@ inline constexpr double kWarmUpAt = 0.8;
 // A serverless endpoint that may take what would be late on nodes.
 struct PlannedEndpoint : Backend {
   std::string url;
-  int warm = 0;           // Instances to keep warm.
-  int max_instances = 0;  // This service's part of the pool's concurrency.
+  int warm = 0;                 // Instances to keep warm.
+  int max_instances = 0;        // This service's part of the pool's concurrency.
+  std::optional<int> max_warm;  // Set if warm-up calls cannot keep as many instances as they are.
   double max_payload_bytes = 0;
   Seconds network_delay{};
   Seconds idle_lifetime{};

@@ -9,7 +9,18 @@ namespace spillway {
 // What a container requests. As in any pod, a limit stands for a missing request.
 Result<Resources> ContainerRequests(const Json& container);
 
-// What the pod of this spec holds while it runs: its containers, its sidecars and its runtime's overhead.
+// The parts from which Kubernetes works out what a pod requests.
+struct PodParts {
+  Resources running;   // Its containers and sidecars together.
+  Resources starting;  // The most that an init container needs, with the sidecars that start before it.
+  Resources stated;    // What the pod's own `resources` gives, in place of both.
+  Resources overhead;  // Its runtime's, on top.
+
+  [[nodiscard]] Resources Total() const;
+};
+Result<PodParts> PartsOfPod(const Json& spec);
+
+// What the scheduler reserves for the pod of this spec.
 Result<Resources> PodRequests(const Json& spec);
 
 }  // namespace spillway

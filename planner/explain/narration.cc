@@ -166,10 +166,15 @@ void Narrate(Plan& next, const Plan& before, const Grounds& grounds) {
     next.message += ". " + DescribeForecast(*grounds.forecast, unit);
     return;
   }
-  next.message += std::format(". The last {:.0f} s averaged {} {}, of which {} would {}.",
-                              grounds.window.count(), unit.Amount(grounds.traffic->Over(0)), unit.name,
-                              unit.Amount(grounds.traffic->Over(grounds.capacity_after)),
-                              next.endpoints.empty() ? "be late" : "spill");
+  next.message += std::format(". The last {:.0f} s averaged {} {}", grounds.window.count(),
+                              unit.Amount(grounds.traffic->Over(0)), unit.name);
+  // Replicas that have no profile have no capacity until their calls have been timed.
+  if (grounds.capacity_after > 0 || replicas.ServingGroups().empty()) {
+    next.message +=
+        std::format(", of which {} would {}", unit.Amount(grounds.traffic->Over(grounds.capacity_after)),
+                    next.endpoints.empty() ? "be late" : "spill");
+  }
+  next.message += '.';
 }
 
 SloFinding Assess(const InferenceService& service, const Catalog& catalog, const Ratings& ratings,

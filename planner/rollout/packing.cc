@@ -78,7 +78,7 @@ std::map<std::string, int> KeepInPlace(const PoolState& state, std::vector<Bin>&
         if (bin.draining || pod->ready != ready || missing[pod->group] == 0) continue;
         --missing[pod->group];
         packing.kept.insert(pod);
-        Add(bin.room, state.groups.at(pod->group).requests, -1);
+        Take(bin.room, state.groups.at(pod->group).requests);
         bin.used = true;
       }
     }
@@ -99,7 +99,7 @@ Packing Pack(const NodePool& pool, const PoolState& state, std::vector<Bin>& bin
   for (auto& [requests, count] : homeless) {
     const auto fill = [&](Resources& room) {
       const int placed = count == 0 ? 0 : std::min(count, CountThatFit(*requests, room));
-      if (placed > 0) Add(room, *requests, -placed);
+      if (placed > 0) Take(room, *requests, placed);
       count -= placed;
       return placed > 0;
     };

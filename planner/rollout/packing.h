@@ -18,7 +18,7 @@ struct PoolState {
     bool removable = true;   // False if it has no machine to name, or has someone else's pods or cordon.
     bool draining = false;   // Cordoned by Spillway.
     bool condemned = false;  // Its machine is marked as the next to go.
-    bool doomed = false;     // It is lost, or has had notice. Its replicas are replaced at once.
+    bool doomed = false;     // It is lost, or is to go soon. Its replicas are replaced at once.
     // Marked for removal by someone else, so it would go in place of a condemned node.
     bool marked_by_another = false;
     bool counted = true;     // Whether it is one of the scale target's.

@@ -1,11 +1,16 @@
 #include "planner/search/ratings.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "planner/tuning.h"
 
 namespace spillway {
 namespace {
+
+// Lambda takes this many calls a second for each unit of an account's concurrency. Only requests that find
+// every instance busy are merged, so at that cap each is a call.
+constexpr double kLambdaCallsPerSecond = 10;
 
 // Calls are seldom full, so a request is priced as if it went alone.
 double PricePerRow(const PlannedEndpoint& planned, const GatewayReports& reports) {
@@ -27,6 +32,21 @@ double PricePerRow(const PlannedEndpoint& planned, const GatewayReports& reports
 
 }  // namespace
 
+int Ratings::Endpoint::InstancesInTime() const {
+  const int granted = planned.max_instances;
+  return needs_warming ? std::min(granted, planned.max_warm.value_or(granted)) : granted;
+}
+
+double Ratings::Endpoint::Capacity() const {
+  const double by_instances = std::min(InstancesInTime(), ceiling.value_or(INT_MAX)) * rating.capacity;
+  if (planned.api) {
+    return std::min({by_instances, planned.api->requests_per_minute / 60,
+                     planned.api->tokens_per_minute / 60 / tokens_per_row});
+  }
+  if (planned.provider != "AwsLambda") return by_instances;
+  return std::min(by_instances, kLambdaCallsPerSecond * planned.max_instances * rows_per_request);
+}
+
 Ratings::Ratings(const InferenceService& service, const Catalog& catalog, const GatewayReports& reports)
     : usable_(service.slo.Usable()) {
   const Objective& slo = service.slo;
@@ -46,7 +66,9 @@ Ratings::Ratings(const InferenceService& service, const Catalog& catalog, const 
                          .rating = rating,
                          .price_per_row = PricePerRow(planned, reports),
                          .tokens_per_row = reports.tokens().total(),
-                         .ceiling = reports.CorrectionOf(planned).ceiling});
+                         .rows_per_request = reports.rows_per_request(),
+                         .ceiling = reports.CorrectionOf(planned).ceiling,
+                         .needs_warming = !planned.api && planned.startup + rating.idle.latency > usable_});
     endpoints.back().planned.batch_size = rating.batch_size;
   }
   std::ranges::stable_sort(endpoints, {}, &Endpoint::price_per_row);

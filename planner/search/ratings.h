@@ -17,17 +17,15 @@ class Ratings {
     Rating rating;
     double price_per_row = 0;
     double tokens_per_row = 0;
+    double rows_per_request = 1;
     std::optional<int> ceiling;  // See Correction::ceiling.
     bool usable = false;
+    bool needs_warming = false;  // Whether a request that starts an instance is late.
 
-    // Rows a second, with all the instances and the rate that it may have.
-    [[nodiscard]] double Capacity() const {
-      const double by_instances =
-          std::min(planned.max_instances, ceiling.value_or(planned.max_instances)) * rating.capacity;
-      if (!planned.api) return by_instances;
-      return std::min({by_instances, planned.api->requests_per_minute / 60,
-                       planned.api->tokens_per_minute / 60 / tokens_per_row});
-    }
+    // The instances that a burst can use in time.
+    [[nodiscard]] int InstancesInTime() const;
+    // Rows a second, with those instances and the rate that it may have.
+    [[nodiscard]] double Capacity() const;
   };
 
   // Rates every back end of `catalog`. Only those that are in time are usable or, if none is, the least late.

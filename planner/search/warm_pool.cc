@@ -8,14 +8,14 @@
 namespace spillway {
 namespace {
 
-int Instances(const Ratings::Endpoint& endpoint, Seconds usable, double overflow) {
+int Instances(const Ratings::Endpoint& endpoint, double overflow) {
   const PlannedEndpoint& planned = endpoint.planned;
-  if (planned.api || planned.startup + endpoint.rating.idle.latency <= usable) return 0;
+  if (!endpoint.needs_warming) return 0;
   const double needed = std::max(std::ceil(tuning::kFewestWarmSlots / planned.concurrency),
                                  std::ceil(overflow / endpoint.rating.capacity));
   const bool stands = needed <= planned.warm && needed >= tuning::kStandsDownTo * planned.warm;
   return static_cast<int>(std::min<double>(stands ? planned.warm : std::floor(tuning::kWarmStep * needed),
-                                           planned.max_instances));
+                                           endpoint.InstancesInTime()));
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ std::vector<PlannedEndpoint> WarmPool::Plan(const InferenceService& service, con
     // calls can show that it has recovered.
     if (!endpoint.usable && Rate(endpoint.planned, service.slo).Needs(service.slo) > usable) continue;
     PlannedEndpoint& planned = endpoints.emplace_back(endpoint.planned);
-    planned.warm = covered ? 0 : Instances(endpoint, usable, overflow);
+    planned.warm = covered ? 0 : Instances(endpoint, overflow);
     // The next endpoint is kept warm too, unless this one can be counted on for the whole burst.
     if (!endpoint.usable || planned.accuracy < service.accuracy.mean.value_or(planned.accuracy)) continue;
     overflow -= endpoint.Capacity();

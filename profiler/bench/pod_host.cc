@@ -36,8 +36,9 @@ std::optional<Failure> FaultOf(const Json& container) {
 class PodHost : public profiler::Host {
  public:
   PodHost(kube::Client& client, const std::string& ns, const std::string& group,
-          std::vector<Group> candidates, AskForReplica ask)
+          std::vector<Group> candidates, Seconds wait_for_room, AskForReplica ask)
       : candidates_(std::move(candidates)),
+        wait_for_room_(wait_for_room),
         ask_(std::move(ask)),
         pods_(client, {.collection = kube::WithQuery(kube::kPods.Collection(ns), "labelSelector",
                                                      std::format("{}={}", kGroupLabel, group)),
@@ -54,6 +55,7 @@ class PodHost : public profiler::Host {
     // Name the trial by the time, so that it differs from the trials before a restart of this Job.
     trial_ = kube::FormatMicroTime(std::chrono::system_clock::now());
     key_.clear();
+    refused_since_ = kNever;
     ask_(candidate->name, trial_);
     return {};
   }
@@ -76,13 +78,29 @@ class PodHost : public profiler::Host {
   }
 
  private:
+  [[nodiscard]] bool IsOfThisTrial(const Json& pod) const {
+    const Json& annotations = At(pod, "/metadata/annotations");
+    return annotations.is_object() && annotations.value(kTrialAnnotation, "") == trial_;
+  }
+
+  std::optional<Failure> LackOfRoom() {
+    for (const auto& pod : pods_.All()) {
+      const Json& conditions = At(*pod, "/status/conditions");
+      const auto refusal = std::ranges::find(conditions, "Unschedulable",
+                                             [](const Json& each) { return TextAt(each, "/reason"); });
+      if (!IsOfThisTrial(*pod) || refusal == conditions.end()) continue;
+      refused_since_ = std::min(refused_since_, kube::SteadyNow());
+      if (placed_ != TimePoint() && kube::SteadyNow() - refused_since_ > wait_for_room_)
+        return Failure{.reason = "NoRoom", .detail = "no node has room: " + TextAt(*refusal, "/message")};
+    }
+    return std::nullopt;
+  }
+
   // The trial's pod, once it has a node. Later calls return the same pod, or null if it has gone.
   std::shared_ptr<const Json> Pod() {
     if (!key_.empty()) return pods_.Find(key_);
     for (const auto& pod : pods_.All()) {
-      const Json& annotations = At(*pod, "/metadata/annotations");
-      const bool ours = annotations.is_object() && annotations.value(kTrialAnnotation, "") == trial_;
-      if (!ours || TextAt(*pod, "/spec/nodeName").empty()) continue;
+      if (!IsOfThisTrial(*pod) || TextAt(*pod, "/spec/nodeName").empty()) continue;
       key_ = kube::KeyOf(*pod);
       placed_ = kube::SteadyNow();
       return pod;
@@ -92,7 +110,7 @@ class PodHost : public profiler::Host {
 
   std::optional<Failure> FaultNow() {
     const auto pod = Pod();
-    if (key_.empty()) return std::nullopt;
+    if (key_.empty()) return LackOfRoom();
     if (!pod || !At(*pod, "/metadata/deletionTimestamp").is_null() ||
         TextAt(*pod, "/status/reason") == "Evicted") {
       return Failure{.reason = profiler::kTakenAway};
@@ -104,11 +122,13 @@ class PodHost : public profiler::Host {
   }
 
   std::vector<Group> candidates_;
+  Seconds wait_for_room_;
   AskForReplica ask_;
   std::string trial_;
   int port_ = 0;
   std::string key_;
-  TimePoint placed_;
+  TimePoint placed_;  // When the latest pod to find a node did so.
+  TimePoint refused_since_ = kNever;
   kube::Cache<Json> pods_;
 };
 
@@ -116,8 +136,8 @@ class PodHost : public profiler::Host {
 
 std::unique_ptr<profiler::Host> MakePodHost(kube::Client& client, const std::string& ns,
                                             const std::string& group, std::vector<Group> candidates,
-                                            AskForReplica ask) {
-  return std::make_unique<PodHost>(client, ns, group, std::move(candidates), std::move(ask));
+                                            Seconds wait_for_room, AskForReplica ask) {
+  return std::make_unique<PodHost>(client, ns, group, std::move(candidates), wait_for_room, std::move(ask));
 }
 
 }  // namespace spillway

@@ -130,7 +130,7 @@ class ProfilingJob {
     if (const PlannedEndpoint* planned = endpoint()) {
       return profiler::HostAt({.provider = planned->provider, .url = planned->url, .auth = planned->auth});
     }
-    return MakePodHost(client_, options_.ns, options_.group, candidates_.groups,
+    return MakePodHost(client_, options_.ns, options_.group, candidates_.groups, options_.wait_for_room,
                        [this](const std::string& candidate, const std::string& trial) {
                          Tell([&](ProfilingReport& report) {
                            report.candidate = candidate;

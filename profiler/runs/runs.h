@@ -63,6 +63,7 @@ struct JobOptions {
   bool counts_tokens = false;
   profiler::SweepSettings sweep;
   TimePoint deadline;
+  Seconds wait_for_room{};
   double max_cost = 0;
 };
 

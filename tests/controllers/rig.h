@@ -11,7 +11,7 @@ namespace spillway {
 // The controllers on a FakeServer, with a clock that moves only when a test runs them.
 class ControllerTest : public testing::Test {
  protected:
-  static constexpr size_t kCaches = 9 + kChildKinds.size();
+  static constexpr size_t kCaches = 10 + kChildKinds.size();
 
   // Gives `controller` a pass over `key` each time that it asks for one, for `duration`.
   void Run(auto& controller, const std::string& key, Seconds duration) {

@@ -197,5 +197,50 @@ TEST_F(ServiceControllerTest, ANewLeaderWritesNothingThatIsAlreadySo) {
               testing::Each(testing::AnyOf(testing::EndsWith("/status"), testing::EndsWith(kHistory))));
 }
 
+class ReplicaBudgetTest : public ServiceControllerTest {
+ protected:
+  Json Budget() { return At(Get(kube::kDisruptionBudgets.Path("team", "embed-replicas")), "/spec"); }
+  void PlanOne() {
+    Put(kService, R"({"spec": {"limits": {"minReplicas": 1, "maxReplicas": 1}}})");
+    ASSERT_TRUE(server_.Delete(kube::kPods.Path("team", "second")).ok());
+    RunFor(10s);
+  }
+};
+
+TEST_F(ReplicaBudgetTest, LetsOneGoAtATimeButNotTheLast) {
+  EXPECT_EQ(At(Budget(), "/maxUnavailable"), 1);
+  EXPECT_TRUE(At(Budget(), "/minAvailable").is_null());
+  PlanOne();
+  EXPECT_EQ(At(Budget(), "/minAvailable"), 1);
+}
+
+TEST_F(ReplicaBudgetTest, GivesWayWhenNoReplacementComes) {
+  PlanOne();
+  Put(kube::kNodes.Path("", "one"), R"({"spec": {"unschedulable": true}})");
+  RunFor(4min);
+  EXPECT_EQ(At(Budget(), "/minAvailable"), 1);
+  RunFor(4min);
+  EXPECT_EQ(At(Budget(), "/minAvailable"), 0);
+}
+
+TEST_F(ReplicaBudgetTest, AlwaysAllowsAnEvictionOnAks) {
+  Put(kube::kNodes.Path("", "one"), R"({"metadata": {"labels": {"kubernetes.azure.com/cluster": "c"}}})");
+  PlanOne();
+  EXPECT_TRUE(At(Budget(), "/minAvailable").is_null());
+}
+
+TEST_F(ReplicaBudgetTest, StandsAsideOnlyForABudgetThatSelectsItsReplicas) {
+  const auto put_budget = [&](std::string_view service) {
+    server_.Put(kube::kDisruptionBudgets.Path("team", "theirs"),
+                {{"metadata", {{"namespace", "team"}}},
+                 {"spec", {{"selector", {{"matchLabels", {{kServiceLabel, service}}}}}}}});
+    RunFor(10s);
+  };
+  put_budget("another");
+  EXPECT_FALSE(Budget().is_null());
+  put_budget("embed");
+  EXPECT_TRUE(Budget().is_null());
+}
+
 }  // namespace
 }  // namespace spillway

@@ -235,6 +235,19 @@ TEST(DispatcherTest, KeepsThePlannedInstancesWarmWithFewCalls) {
   EXPECT_EQ(std::ranges::count(h.sent, true, &Sent::cold), 0);
 }
 
+TEST(DispatcherTest, TakesNoAnsweredBurstForWarmInstancesWhereTheyAreNotKept) {
+  for (const auto& [max_warm, warm] : {std::pair<std::optional<int>, int>{std::nullopt, 7}, {2, 2}}) {
+    Harness h;
+    PlannedEndpoint endpoint = Function(60ms, 2);
+    endpoint.max_warm = max_warm;
+    h.Add(endpoint);
+    h.Submit(100);
+    h.Run(20s);
+    h.Submit();
+    EXPECT_EQ(h.dispatcher.warm(), warm);
+  }
+}
+
 TEST(DispatcherTest, StartsInstancesOnlyForABacklogThatWouldLast) {
   for (const auto& [requests, cold_starts] : {std::pair{15, 0}, {100, 5}}) {
     Harness h;

@@ -27,13 +27,13 @@ class Write(NamedTuple):
 
 
 class Cluster:
-    def __init__(self, cloud):
+    def __init__(self, cloud, install=install_spillway):
         self.cloud = cloud
         self.plane = cloud.plane
         self.proxy = Proxy(cloud)
         self.moods = self.plane.directory / "moods"
         self.moods.mkdir()
-        install_spillway(self.plane)
+        install(self.plane)
         self.services = cloud.mirror("/apis/spillway.dev/v1alpha1/inferenceservices")
 
     def get(self, path):

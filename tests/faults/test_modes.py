@@ -130,7 +130,7 @@ def test_a_mesh_finds_the_replicas_by_a_headless_service_and_its_proxy_is_paid_f
 
     headless = service.cluster.get(service.path_of("services", f"{service.name}-replicas", "api/v1"))["spec"]
     assert headless["clusterIP"] == "None"
-    assert [(port["name"], port["port"]) for port in headless["ports"]] == [("http-8080", 8080)]
+    assert [(port["name"], port["port"]) for port in headless["ports"]] == [("tcp-8080", 8080)]
     assert {pod["metadata"]["name"] for pod in service.cloud.serving_pods(headless["selector"])} == set(
         service.pods("replica")
     )

@@ -162,5 +162,10 @@ TEST_F(PackingTest, ReplacesADoomedNodeAtOnce) {
   EXPECT_EQ(Step().count, 2);
 }
 
+TEST_F(PackingTest, DiskThatThePoolDoesNotListLimitsNothing) {
+  group() = {.requests = {{"cpu", 1}, {"ephemeral-storage", 1e10}}, .planned = 4};
+  EXPECT_EQ(Step().count, 2);
+}
+
 }  // namespace
 }  // namespace spillway

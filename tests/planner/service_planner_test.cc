@@ -360,5 +360,30 @@ TEST(DeliveriesTest, LearnsHowLongNodesReallyTake) {
   EXPECT_NEAR(deliveries.LeadOf(catalog.options[0]).count(), 200, 2);
 }
 
+TEST_F(ServicePlannerTest, CountsOnNoMoreCallsASecondThanLambdaTakes) {
+  functions() = {.provider = "Http", .network_delay = 0s, .max_concurrency = 10};
+  EXPECT_EQ(Fleet(150), "nothing");
+  functions().provider = "AwsLambda";
+  EXPECT_GE(OnlyGroup(150).replicas, 2);
+}
+
+TEST_F(ServicePlannerTest, CountsOnlyOnThePodsThatKnativeKeeps) {
+  functions() = {.provider = "Knative"};
+  EXPECT_GE(OnlyGroup(100).replicas, 3);
+  EXPECT_EQ(decision_.plan.endpoints.at(0).warm, 1);
+  service().variants[0].endpoints[0].min_scale = 20;
+  EXPECT_EQ(Fleet(100, 1h), "nothing");
+  EXPECT_EQ(ParsePlan(ToJson(decision_.plan))->endpoints.at(0).max_warm, 20);
+}
+
+TEST_F(ServicePlannerTest, SaysNothingOfOverflowWhileItKnowsNoCapacity) {
+  profiles.clear();
+  Run(6, 30s);
+  service().limits.min_replicas = 2;
+  const std::string message = Run(6, 5s).plan.message;
+  EXPECT_THAT(message, HasSubstr("averaged 6.0 rows/s"));
+  EXPECT_THAT(message, testing::Not(HasSubstr("6.0 would")));
+}
+
 }  // namespace
 }  // namespace spillway

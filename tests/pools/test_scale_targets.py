@@ -65,12 +65,35 @@ def test_a_machine_pool_shrinks_only_while_no_node_of_it_has_a_stranger(pool):
     pool.assert_stays(lambda: count_of(pool, target), 1)
 
 
-def test_a_static_karpenter_pool_shrinks_once_a_node_is_cordoned_and_empty(pool):
+def declare_static_pool(pool, **nodes):
     shared("upstream/crds/karpenter.sh_nodepools.yaml")
     node_class = {"group": "test.example", "kind": "NodeClass", "name": "default"}
     spec = {"replicas": 0, "template": {"spec": {"nodeClassRef": node_class, "requirements": []}}}
     target = pool.put("/apis/karpenter.sh/v1/nodepools", "NodePool", pool.name, spec=spec)
-    pool.declare_on("karpenter.sh/v1", "NodePool", namespace=None)
+    pool.declare_on("karpenter.sh/v1", "NodePool", namespace=None, **nodes)
+    return target
+
+
+def test_a_static_karpenter_pool_keeps_its_minimum_when_another_empty_node_goes(pool):
+    target = declare_static_pool(pool, min=2)
+    pool.wait_for("two nodes to be ordered", lambda: count_of(pool, target) == 2)
+    nodes = {pool.add_node(number, labels={"karpenter.sh/nodepool": pool.name}) for number in (1, 2)}
+
+    pool.declare_on("karpenter.sh/v1", "NodePool", namespace=None, min=1)
+
+    def open_nodes():
+        return [node for node in nodes if not pool.get(f"/api/v1/nodes/{node}")["spec"].get("unschedulable")]
+
+    pool.wait_for("the count to fall", lambda: count_of(pool, target) == 1)
+    (kept,) = open_nodes()
+    nodes.remove(kept)
+    pool.cloud.call(pool.cloud.nodes.remove(kept))
+    pool.assert_stays(lambda: count_of(pool, target), 1)
+    pool.wait_for("the other to be used again", open_nodes)
+
+
+def test_a_static_karpenter_pool_shrinks_once_a_node_is_cordoned_and_empty(pool):
+    target = declare_static_pool(pool)
     pool.serve(2)
     pool.wait_for("two nodes to be ordered", lambda: count_of(pool, target) == 2)
     nodes = {pool.add_node(number, labels={"karpenter.sh/nodepool": pool.name}) for number in (1, 2)}

@@ -107,6 +107,10 @@ rules:
 - apiGroups: [karpenter.sh]
   resources: [nodepools/scale]
   verbs: [get, patch]
+# It moves replicas off the nodes that Karpenter finds drifted.
+- apiGroups: [karpenter.sh]
+  resources: [nodeclaims]
+  verbs: [list]
 {{- range .Values.scaleTargets }}
 - apiGroups: [{{ .apiGroup | quote }}]
   resources: [{{ .resource }}/scale]

@@ -17,7 +17,7 @@ spec:
       serviceAccountName: {{ $name }}-operator
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       priorityClassName: {{ toJson .Values.priorityClassName }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
+      nodeSelector: {{ toJson (merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux" "kubernetes.io/arch" "amd64")) }}
       tolerations: {{ toJson .Values.tolerations }}
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "controllers/children.h"
+#include "controllers/cluster.h"
+#include "planner/service_config.h"
+
+namespace spillway {
+
+// The disruption budget of one service's replicas. It holds a drain back while the pool's controller starts
+// their replacements, and gives way if those do not come. Its timers restart under a new leader.
+class ReplicaBudget {
+ public:
+  explicit ReplicaBudget(const Cluster& cluster) : cluster_(cluster) {}
+
+  // Call at each pass. Returns the budget to have now. There is none while a budget of the user's selects a
+  // replica, since Kubernetes refuses to evict a pod that has two.
+  std::optional<Child> Review(const ServiceConfig& config, const Plan& plan, const Pods& pods, TimePoint now);
+
+ private:
+  [[nodiscard]] bool HasUsersBudget(const PodObject& replica, const Group& group) const;
+
+  const Cluster& cluster_;
+  std::map<std::string, TimePoint> leaving_since_;  // By pod: since when its node has been closed.
+};
+
+}  // namespace spillway
