@@ -28,7 +28,7 @@ test-python:
 test-node: package
 	$(BIN)/ninja -C build toy_model
 	$(BIN)/python -m tools.node.root_disk
-	$(BIN)/python -m pytest tests/node -v --exitfirst --durations=0 --basetemp=build/node/run
+	$(BIN)/python -m pytest tests/node -v --durations=0 --basetemp=build/node/run
 
 test-upgrade: build
 	SPILLWAY_RELEASED="$(RELEASED)" $(BIN)/python -m pytest tests/upgrade/live.py -s

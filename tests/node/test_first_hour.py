@@ -58,6 +58,8 @@ def test_the_sample_service_answers(user):
     answer = user.run(script)
     assert "HTTP/1.1 200" in answer
     assert '"first"' in answer
+    # An emulated node stalls for longer than the sample's objective, and replicas would be added for that.
+    user.edit({"slo": {"latency": "5s"}, "limits": {"maxReplicas": 1}})
 
 
 def test_default_profiling_passes_over_trials_that_have_no_room(user):
@@ -69,11 +71,15 @@ def test_default_profiling_passes_over_trials_that_have_no_room(user):
     assert profile["spec"]["shapes"][0]["batches"][-1]["size"] > 1
     events = user.get("events")["items"]
     starts = [
-        e["count"] for e in events if re.search(r"set embed-original-(?!trial).* from 0 to 1", e["message"])
+        e["count"]
+        for e in events
+        if re.search(r"set embed-original-(?!trial).* from 0 to 1", e.get("message", ""))
     ]
     assert starts == [1, 1]  # One group before the profile and one after it, and neither started twice.
     assert not [
-        e for e in events if re.search(r"averaged ([\d.]*[1-9]) rows/s, of which \1 would", e["message"])
+        e
+        for e in events
+        if re.search(r"averaged ([\d.]*[1-9]) rows/s, of which \1 would", e.get("message", ""))
     ]
 
 

@@ -26,4 +26,6 @@ done
 
 run() { systemd-run --unit "$1" --property Restart=always "$@" --kubeconfig /mnt/kubeconfig; }
 run kube-proxy --cluster-cidr "$ALL_PODS" --conntrack-max-per-core 0
-run kubelet --config /mnt/kubelet.yaml --node-ip "${ADDRESS%/*}" --node-labels node.kubernetes.io/instance-type=c6i.large
+# Nothing answers at that name server. Without one, the kubelet warns in an Event for each pod.
+run kubelet --config /mnt/kubelet.yaml --node-ip "${ADDRESS%/*}" --cluster-dns "$ROUTER" \
+  --node-labels node.kubernetes.io/instance-type=c6i.large
