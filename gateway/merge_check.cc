@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/protocols/merged_answers.h"
 #include "lib/protocols/replies.h"
 
 namespace spillway::gateway {
@@ -11,7 +12,7 @@ namespace {
 constexpr int kMaxFailures = 3;
 // The most bytes of requests and answers that are kept for a check. It is also the most that a call carries.
 constexpr size_t kMaxGatheredBytes = size_t{16} << 20;
-// This many batches' worth of lone answers, with no check among them, show that requests seldom match.
+// This many batches' worth of lone answers, with no check passed among them, show that none is likely to.
 constexpr int kBatchesToWait = 16;
 // Lone answers that must agree before what they have beside their rows counts as constant.
 constexpr int kTimesForConstant = 4;
@@ -24,10 +25,6 @@ size_t Hash(std::string_view text) { return std::hash<std::string_view>()(text);
 // The merge key without the headers, which follow a zero byte.
 size_t KindOf(const protocols::Query& query) {
   return Hash(std::string_view(query.merge_key).substr(0, query.merge_key.find('\0')));
-}
-
-std::optional<std::string> Difference(const Json& a, const Json& b) {
-  return protocols::FirstDifference(a, b, protocols::kBatchingTolerance);
 }
 
 }  // namespace
@@ -49,7 +46,8 @@ bool MergeCheck::Bars(const protocols::Query& query) const {
 
 bool MergeCheck::Trusts(const protocols::Query& first, const protocols::Parts& parts) {
   const auto is_new = [&](const protocols::Body& part) {
-    return Difference(first.Substance(part.View()), *only_answer_).has_value();
+    return protocols::FirstDifference(first.Substance(part.View()), *only_answer_, protocols::kNegligible)
+        .has_value();
   };
   if (only_answer_ && std::ranges::any_of(parts.bodies, is_new)) {
     proven_rows_ = 1;
@@ -94,29 +92,32 @@ Exchanges MergeCheck::NoteLone(const std::shared_ptr<Exchange>& exchange, const 
 }
 
 std::string MergeCheck::Judge(bool answered) {
+  using enum protocols::MergedAnswers::Verdict;
   const Batch batch = std::exchange(checking_, {});
-  lone_answers_ = 0;
   if (!answered) {
     ++failures_;
     return "a merged call got no answer that could be split";
   }
-  std::optional<Json> first;
-  bool is_telling = false;
+  protocols::MergedAnswers answers;
+  Json alone;
   for (const auto& [exchange, reply] : batch.samples) {
-    const Json alone = exchange->query->Substance(ViewOf(reply));
+    alone = exchange->query->Substance(ViewOf(reply));
     // The answer cannot be compared, as with a NaN. A later check may do.
     if (alone.is_discarded()) return "";
-    if (Difference(exchange->query->Substance(ViewOf(exchange->reply)), alone)) {
-      failures_ = kMaxFailures;
-      return "merged answers differ from single ones";
-    }
-    if (!first) first = alone;
-    is_telling = is_telling || Difference(alone, *first);
+    answers.Add(alone, exchange->query->Substance(ViewOf(exchange->reply)));
   }
+  const auto verdict = answers.Judge().verdict;
+  if (verdict == kUnclear) return "";
+  if (verdict == kDiffer) {
+    failures_ = kMaxFailures;
+    return "merged answers differ from single ones";
+  }
+  lone_answers_ = 0;
   // A check of equal answers adds nothing to a smaller one that could tell rows apart.
-  if (!is_telling && proven_rows_ > 1 && !only_answer_) return "";
+  if (verdict == kAllOne && proven_rows_ > 1 && !only_answer_) return "";
   proven_rows_ = batch.proves;
-  only_answer_ = is_telling ? std::nullopt : first;
+  only_answer_.reset();
+  if (verdict == kAllOne) only_answer_ = std::move(alone);
   return "";
 }
 

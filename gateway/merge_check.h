@@ -61,7 +61,7 @@ class MergeCheck {
   // Set while the proof rests on requests that all had this answer, which cannot show rows being mixed up.
   std::optional<Json> only_answer_;
   int failures_ = 0;
-  int lone_answers_ = 0;                         // Since the last check.
+  int lone_answers_ = 0;                         // Since a check last passed.
   std::unordered_map<size_t, Batch> gathering_;  // By merge key.
   size_t gathered_bytes_ = 0;
   Batch checking_;                             // The batch whose check is in flight.

@@ -18,9 +18,7 @@ constexpr std::array kEmptyValues{"null"sv, "[]"sv, R"("")"sv};
 
 bool IsClose(const Json& a, const Json& b, double tolerance) {
   if (!a.is_number() || !b.is_number() || (a.is_number_integer() && b.is_number_integer())) return a == b;
-  const auto x = a.get<double>();
-  const auto y = b.get<double>();
-  return std::abs(x - y) <= tolerance * std::max({1.0, std::abs(x), std::abs(y)});
+  return IsWithin(a.get<double>(), b.get<double>(), tolerance);
 }
 
 std::string Show(const Json& value) {
@@ -31,6 +29,11 @@ std::string Show(const Json& value) {
 }
 
 }  // namespace
+
+bool IsWithin(double a, double b, double tolerance) {
+  const double gap = std::abs(a - b);
+  return std::isfinite(gap) && gap <= tolerance * std::max({1.0, std::abs(a), std::abs(b)});
+}
 
 std::optional<std::string> FirstDifference(const Json& a, const Json& b, double tolerance) {
   for (std::vector<std::pair<const Json*, const Json*>> pending = {{&a, &b}}; !pending.empty();) {

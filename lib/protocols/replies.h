@@ -10,12 +10,15 @@
 
 namespace spillway::protocols {
 
-// A batch adds numbers in a different order than a single row does, so results differ by rounding. This
-// tolerance covers that for 32-bit and most 16-bit floats.
-inline constexpr double kBatchingTolerance = 1e-3;
+// Numbers this close always count as equal. A batch adds in another order than a single row does, and this
+// covers what that does to 32-bit floats. MergedAnswers judges larger differences.
+inline constexpr double kNegligible = 1e-3;
 
-// The first place where `a` and `b` differ, in words. Texts and whole numbers must be equal. Other numbers
-// may be `tolerance` apart, or that share of the larger if it is above 1.
+// Whether `a` and `b` are at most `tolerance` apart, or that share of the larger if it is above 1.
+bool IsWithin(double a, double b, double tolerance);
+
+// The first place where `a` and `b` differ, in words. Texts and whole numbers must be equal, and other
+// numbers within `tolerance`.
 std::optional<std::string> FirstDifference(const Json& a, const Json& b, double tolerance);
 
 // Appends to `extras` those of a reply's `fields` that could depend on the request's inputs. In `fields`, a

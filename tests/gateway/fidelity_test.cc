@@ -94,6 +94,44 @@ TEST_F(UncheckedTest, NeverMergesForAServerThatMixesRowsUpAndTellsThePlanner) {
   EXPECT_TRUE(gateway_->Do([](Gateway& gateway) { return gateway.Report(0).troubles["fp32"].unmerged; }));
 }
 
+// A server whose score for a row is its tag, and in a batch `error` times that more.
+auto ScoresOffBy(double error) {
+  return [error](const net::Request& request) {
+    net::Response response = Echo(request);
+    const std::vector<int> tags = TagsIn(response);
+    if (tags.empty()) return response;
+    Json scores;
+    for (const int tag : tags) scores.push_back(tag * (tags.size() > 1 ? 1 + error : 1));
+    Json body = Json::parse(response.body);
+    body["outputs"].push_back(
+        {{"name", "score"}, {"datatype", "FP32"}, {"shape", {tags.size()}}, {"data", scores}});
+    response.body = Dump(body);
+    return response;
+  };
+}
+
+TEST_F(UncheckedTest, MergesForAServerThatRoundsLikeHalfPrecision) {
+  replica_.model = ScoresOffBy(0.008);
+  Check({1, 5, 9});
+  Together({Row(4), Row(5)});
+  EXPECT_THAT(RowsOfEach(replica_.seen), ElementsAre(2));
+}
+
+TEST_F(UncheckedTest, AnswersTooAlikeForTheirRoundingLeaveItToALaterCheck) {
+  replica_.model = ScoresOffBy(0.008);
+  Check({7, 7, 7});
+  Check({1, 5, 9});
+  Together({Row(4), Row(5)});
+  EXPECT_THAT(RowsOfEach(replica_.seen), ElementsAre(2));
+}
+
+TEST_F(UncheckedTest, NeverMergesForAServerWhoseRowsAffectEachOther) {
+  replica_.model = ScoresOffBy(0.15);
+  Check({1, 5, 9});
+  Together({Row(4), Row(5)});
+  EXPECT_THAT(RowsOfEach(replica_.seen), ElementsAre(1, 1));
+}
+
 TEST_F(UncheckedTest, ACheckOfEqualRequestsProvesNothingForOthers) {
   ReverseBatches();
   Check({1, 1, 1});
