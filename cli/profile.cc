@@ -104,9 +104,9 @@ void AddQuality(CLI::App& command, MeasureOptions& flags) {
   InGroup(
       "The answers",
       {command
-           .add_option("--tolerance", flags.tolerance, "How far a batched answer may be from a single one")
-           ->check(Between(0.0, 1.0))
-           ->capture_default_str(),
+           .add_option("--tolerance", flags.tolerance,
+                       "How far a batched answer may be from a single one; default: as far as rounding goes")
+           ->check(Between(0.0, 1.0)),
        AddText(command, "--labels", flags.labels, "FILE", "The right answer to each sample, one a line"),
        AddText(command, "--score-command", flags.score_command, "SHELL",
                "Reads $SPILLWAY_ANSWERS and prints a score")
@@ -149,7 +149,7 @@ void DefineImport(CLI::App& command, ImportRequest& flags) {
                ->check(Between(1, kMostJobs)),
            command.add_option("--request-rate", options.request_rate, "The run at this rate")
                ->check(Between(0.0, 1e9)),
-           AddText(command, "--model", options.model, "NAME", "Model Analyzer's model"),
+           AddText(command, "--model", options.model, "NAME", "The model, if the files have several"),
            AddText(command, "--config", options.config, "NAME", "Its Model Config Path"),
            AddParsed(command, "--p50", options.p50, ParseMedian, "A batch's median time")
                ->type_name("DURATION|mean|p99"),

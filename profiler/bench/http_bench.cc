@@ -4,7 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "lib/protocols/replies.h"
+#include "lib/protocols/merged_answers.h"
+#include "lib/text/text_file.h"
 
 namespace spillway::profiler {
 namespace {
@@ -58,6 +59,7 @@ class HttpBench::ClosedLoop : public std::enable_shared_from_this<ClosedLoop> {
   }
 
   void Record(size_t index, Seconds latency, std::string reply) {
+    bench_.NoteServed(batches_[index]);
     timed.latencies.push_back(std::max(latency - bench_.settings_.network_delay, kShortestCall));
     for (const size_t sample : batches_[index].samples) {
       timed.input_bytes += static_cast<double>(bench_.batches_.InputBytes(sample));
@@ -179,45 +181,46 @@ Result<HttpBench::Timed> HttpBench::Drive(const std::vector<Batch>& batches, int
   for (int i = 0; i < concurrency; ++i) run->SendNext();
   loop_.Run();
   if (aborted_) return *aborted_;
-  has_served_ = has_served_ || !run->timed.latencies.empty();
   if (run->failure) return Found(*run->failure);
   return std::move(run->timed);
 }
 
 Result<> HttpBench::CheckAnswers(const std::vector<Batch>& batches, const std::vector<std::string>& replies,
                                  size_t samples) {
+  using enum protocols::MergedAnswers::Verdict;
+  protocols::MergedAnswers answers(settings_.tolerance);
+  std::vector<size_t> added;
   std::set<size_t> checked;
-  bool telling = false;
-  for (size_t i = 0; i < replies.size() && (checked.size() < samples || !telling); ++i) {
+  for (size_t i = 0; i < replies.size() && (checked.size() < samples || !answers.IsTelling()); ++i) {
     if (replies[i].empty()) continue;
     const auto parts = batches_.Split(batches[i], replies[i]);
     if (!parts.ok()) return Found({.reason = "AnswersDiffer", .detail = parts.error().message});
-    std::optional<Answer> first;
+    answers.StartCall();
     for (size_t row = 0; row < parts->bodies.size(); ++row) {
       const size_t sample = batches[i].samples[row];
       const Result<std::string> reply = ReplyTo(sample);
       if (!reply.ok()) return reply.error();
-      const Answer alone(*reply);
       const std::string& part = parts->bodies[row].bytes;
-      const Json whole = batches_.Substance(sample, *reply);
       // A reply that has NaN in it is not JSON, and is compared as text.
-      const std::optional<std::string> difference =
-          whole.is_discarded()
-              ? Answer(part).DifferenceFrom(alone, settings_.tolerance)
-              : protocols::FirstDifference(batches_.Substance(sample, part), whole, settings_.tolerance);
-      if (difference) {
-        return Found(
-            {.reason = "AnswersDiffer",
-             .detail = std::format("sample {} gets {} alone; see --tolerance", sample + 1, *difference)});
+      if (const Json alone = batches_.Substance(sample, *reply); alone.is_discarded()) {
+        answers.Add(Trim(*reply), Trim(part));
+      } else {
+        answers.Add(alone, batches_.Substance(sample, part));
       }
+      added.push_back(sample);
       checked.insert(sample);
-      if (!first) first = alone;
-      telling = telling || alone.DifferenceFrom(*first, settings_.tolerance);
     }
   }
-  if (telling) return {};
-  return Found({.reason = "Unverified",
-                .detail = "swapped rows would not show; give samples of one shape whose answers differ"});
+  const auto [verdict, answer, detail] = answers.Judge();
+  if (verdict == kSame) return {};
+  if (verdict == kAllOne) {
+    return Found({.reason = "Unverified",
+                  .detail = "swapped rows would not show; give samples of one shape whose answers differ"});
+  }
+  return Found(
+      {.reason = verdict == kDiffer ? "AnswersDiffer" : "Unverified",
+       .detail = std::format("sample {} {}; {}see --tolerance", added[answer] + 1, detail,
+                             verdict == kDiffer ? "" : "give samples whose answers differ more, or ")});
 }
 
 Result<std::string> HttpBench::ReplyTo(size_t sample) {
@@ -233,8 +236,12 @@ Result<std::string> HttpBench::Post(const Result<Batch>& batch) {
   Result<net::Response> response = Call({.target = batch->target, .body = batch->body.bytes});
   if (aborted_) return *aborted_;
   if (const std::optional<Failure> failure = FailureOf(response)) return Found(*failure);
-  has_served_ = true;
+  NoteServed(*batch);
   return std::move(response->body);
+}
+
+void HttpBench::NoteServed(const Batch& batch) {
+  if (!std::exchange(has_served_, true)) served_sample_ = batch.samples.front();
 }
 
 }  // namespace spillway::profiler

@@ -27,7 +27,7 @@ class HttpBench : public Bench, public ServerBench {
   class ClosedLoop;
 
   void ForgetServer() override { single_replies_.clear(); }
-  bool Serves() override { return ReplyTo(0).ok(); }
+  bool Serves() override { return Post(batches_.Of({served_sample_})).ok(); }
 
   Result<Reading> Run(const Setup& setup, int size, const Effort& effort);
   Result<Timed> Drive(const std::vector<Batch>& batches, int concurrency, int calls, Seconds time);
@@ -35,8 +35,10 @@ class HttpBench : public Bench, public ServerBench {
                         size_t samples);
   Result<std::string> ReplyTo(size_t sample);
   Result<std::string> Post(const Result<Batch>& batch);
+  void NoteServed(const Batch& batch);
 
   Batches batches_;
+  size_t served_sample_ = 0;  // One that the server has answered, if it has answered any.
   // The running server's replies to unbatched samples, by sample.
   std::map<size_t, std::string> single_replies_;
   std::pair<Labels, Scorer::Replies> baseline_;  // The baseline setup's parameters and replies.

@@ -6,6 +6,14 @@
 #include "lib/workload/grpc_samples.h"
 
 namespace spillway::profiler {
+namespace {
+
+// A server with several workers may answer from one while another is still being replaced.
+constexpr int kAnswersAfterFailure = 4;
+// The longest wait between looks at somebody else's server, since an endpoint charges for each.
+constexpr Seconds kLongestPause = 1s;
+
+}  // namespace
 
 std::optional<Failure> FailureOf(const Result<net::Response>& response) {
   if (!response.ok()) {
@@ -39,16 +47,20 @@ Result<> ServerBench::Ensure(const Setup& setup) {
 }
 
 Result<> ServerBench::AwaitReady() {
+  Seconds pause = kShortestPause;
+  last_refusal_.clear();
   for (const TimePoint start = loop_.Now();
        host_->Age().value_or(loop_.Now() - start) < settings_.ready_timeout;) {
     const Result<bool> ready = IsReady();
     if (!ready.ok()) return ready.error();
     if (*ready) return {};
     if (const std::optional<Failure> fault = host_->Fault(false)) return Found(*fault);
-    if (const Result<> paused = Pause(); !paused.ok()) return paused;
+    if (const Result<> paused = Pause(pause); !paused.ok()) return paused;
+    if (!host_->Age()) pause = std::min(2 * pause, kLongestPause);
   }
-  const std::string problem = std::format("the server was not ready within --ready-timeout, {}",
-                                          FormatDuration(settings_.ready_timeout));
+  std::string problem = std::format("the server was not ready within --ready-timeout, {}",
+                                    FormatDuration(settings_.ready_timeout));
+  if (!last_refusal_.empty()) problem += std::format(" (a request got {})", last_refusal_);
   if (!host_->Age()) return Fail("{}; restart it", problem);
   return Found({.reason = "NotReady", .detail = problem + "; it must listen on 127.0.0.1 at $PORT"});
 }
@@ -67,13 +79,21 @@ Result<bool> ServerBench::IsReady() {
       Call(settings_.grpc_model
                ? net::GrpcRequest(protocols::kModelReady, protocols::BodyThatNames(*settings_.grpc_model))
                : net::Request{.method = "GET", .target = settings_.ready_path});
-  if (!FailureOf(response)) return !response->is_grpc() || protocols::SaysReady(response->body);
-  // A server that does not know the readiness path is ready when it serves a sample.
-  const bool unknown =
+  const bool says_ready =
+      !FailureOf(response) && (!response->is_grpc() || protocols::SaysReady(response->body));
+  const bool cannot_say =
       response.ok() && (response->status == 404 || response->status == 405 || response->status == 501);
-  const bool serves = unknown && Serves();
+  // A server that was not restarted may say that it is ready while it still fails, as after it has run out of
+  // memory. The next size would be blamed for that.
+  if (!host_->Age()) return (says_ready || cannot_say) && ServesTimes(kAnswersAfterFailure);
+  return says_ready || (cannot_say && ServesTimes(1));
+}
+
+bool ServerBench::ServesTimes(int times) {
+  while (times > 0 && Serves()) --times;
+  if (finding_) last_refusal_ = finding_->detail;
   finding_.reset();
-  return serves;
+  return times == 0;
 }
 
 Result<net::Response> ServerBench::Call(net::Request request) {
@@ -102,9 +122,9 @@ void ServerBench::Send(net::Request request, net::HttpClient::Done done) {
                 });
 }
 
-Result<> ServerBench::Pause() {
+Result<> ServerBench::Pause(Seconds time) {
   net::Timer timer(loop_, [this] { loop_.Stop(); });
-  timer.FireAfter(50ms);
+  timer.FireAfter(time);
   if (!aborted_) loop_.Run();
   return aborted_ ? Result<>(*aborted_) : Result<>();
 }

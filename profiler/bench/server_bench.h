@@ -1,7 +1,6 @@
 #pragma once
 
 #include "lib/net/http_client.h"
-#include "lib/protocols/replies.h"
 #include "profiler/bench.h"
 #include "profiler/bench/host.h"
 #include "profiler/bench/meters.h"
@@ -16,8 +15,8 @@ struct BenchSettings {
   std::optional<std::string> grpc_model;  // Set if the server is called by gRPC, to its name for the model.
   Seconds call_timeout = 30s;
   Seconds ready_timeout = 5min;
-  Seconds network_delay{};  // Subtracted from each call's time.
-  double tolerance = protocols::kBatchingTolerance;
+  Seconds network_delay{};          // Subtracted from each call's time.
+  std::optional<double> tolerance;  // See protocols::MergedAnswers.
   Scorer scorer;
   std::vector<std::unique_ptr<Meter>> meters;
   // If set, called for each call that was answered or timed out, with its time and the bytes sent and
@@ -40,11 +39,14 @@ class ServerBench {
   void Abort(Error why);
 
  protected:
+  // Short enough not to show in a server's start-up time.
+  static constexpr Seconds kShortestPause = 50ms;
+
   // Has a server of `setup` running and ready.
   Result<> Ensure(const Setup& setup);
   void Send(net::Request request, net::HttpClient::Done done);
   Result<net::Response> Call(net::Request request);
-  Result<> Pause();
+  Result<> Pause(Seconds time = kShortestPause);
 
   // Records `failure` as a finding about the setup, and returns an error that stops the current measurement.
   Error Found(Failure failure);
@@ -84,13 +86,15 @@ class ServerBench {
  private:
   // Called when the server is about to be replaced.
   virtual void ForgetServer() {}
-  // Whether a server that has no path for readiness answers a request.
+  // Whether the server answers a request now. It is one that it has answered before, if there is any.
   virtual bool Serves() = 0;
 
   Result<> AwaitReady();
   Result<bool> IsReady();
+  bool ServesTimes(int times);
 
   std::optional<Setup> running_;
+  std::string last_refusal_;  // Why the last request that tried the server's readiness failed.
 };
 
 }  // namespace spillway::profiler

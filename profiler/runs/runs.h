@@ -11,8 +11,6 @@
 #include "profiler/sweep.h"
 
 // The options and entry points of `spillway profile` and its subcommands.
-#include "lib/protocols/replies.h"
-
 namespace spillway {
 
 // The options for measuring a model server.
@@ -27,7 +25,7 @@ struct MeasureOptions {
   std::optional<Seconds> testing_time;
   Seconds ready_timeout = 5min;
   Seconds budget{kUnlimited};
-  double tolerance = protocols::kBatchingTolerance;
+  std::optional<double> tolerance;
 
   std::string labels;
   std::string score_command;

@@ -181,7 +181,9 @@ def test_an_idle_endpoint_shows_its_cold_start(serve):
         ({"reverse_from": 2}, [], {1: "ok", 2: "AnswersDiffer"}),
         ({"reverse_from": 4}, [], {1: "ok", 2: "ok", 4: "AnswersDiffer"}),
         ({"tells_lengths": 1}, [], {1: "ok", 2: "AnswersDiffer"}),
-        ({"wobble": 0.0005}, [], {1: "ok", 2: "ok", 4: "AnswersDiffer"}),
+        ({"wobble": 0.005}, [], {1: "ok", 2: "ok", 4: "ok", 8: "ok", 16: "ok"}),
+        ({"wobble": 2}, [], {1: "ok", 2: "Unverified"}),
+        ({"wobble": 20}, [], {1: "ok", 2: "AnswersDiffer"}),
         ({"wobble": 0.0005}, ["--tolerance=0.002"], {1: "ok", 2: "ok", 4: "ok", 8: "AnswersDiffer"}),
         ({"refuse_above": 2}, [], {1: "ok", 2: "ok", 4: "OutOfMemory"}),
     ],
@@ -189,6 +191,19 @@ def test_an_idle_endpoint_shows_its_cold_start(serve):
 def test_a_size_that_fails_ends_the_curve(serve, settings, flags, expected):
     profile(serve(**settings), "--batch-sizes=1,2,4,8,16", *flags)
     assert outcomes() == expected
+
+
+def test_a_server_that_is_slow_to_recover_from_a_lack_of_memory_is_waited_for(serve):
+    report = profile(serve(refuse_above=4, sick_calls=3, call_ms=2), "--batch-sizes=1,2,4,8")
+    assert outcomes() == {1: "ok", 2: "ok", 4: "ok", 8: "OutOfMemory"}
+    assert [row["batchSize"] for row in report["rows"] if "p99Seconds" in row] == [1, 2, 4]
+
+
+def test_a_server_that_never_recovers_is_not_measured(serve):
+    url = serve(refuse_above=1, sick_calls=10**9).url
+    problem = refusal(*PROFILE, f"--url={url}", "--startup=1s", "--ready-timeout=1s")
+    assert "restart it" in problem
+    assert not Path("profile.yaml").exists()
 
 
 def test_samples_that_cannot_show_swapped_rows_prove_nothing(serve):

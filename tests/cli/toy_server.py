@@ -24,6 +24,7 @@ class Toy:
     wrong_on: str = "?"  # A first letter that it gets wrong.
     die_above: int = 10**9  # With more letters than this in a batch, it is killed as the kernel would do it.
     refuse_above: int = 10**9  # With more rows than this, it says that the GPU is out of memory.
+    sick_calls: int = 0  # After that, so many calls fail, though it says that it is ready.
     tells_lengths: int = 0  # Whether a parameter beside the rows describes each of them.
     mib_per_row: int = 0
     fail_on: str = "?"  # A first letter that gets status 500.
@@ -31,14 +32,17 @@ class Toy:
 
     def __post_init__(self):
         self.lock = threading.Lock()
-        self.in_flight = self.most_in_flight = 0
+        self.in_flight = self.most_in_flight = self.sick_until = 0
         self.turn = threading.Semaphore(1 if self.serial else 10**6)
 
     def infer(self, texts):
         if sum(map(len, texts)) > self.die_above:
             os.kill(os.getpid(), signal.SIGKILL)
         if len(texts) > self.refuse_above:
+            self.sick_until = len(self.calls) + self.sick_calls
             raise RuntimeError("CUDA out of memory")
+        if self.sick_calls and len(self.calls) <= self.sick_until:
+            raise RuntimeError("the worker is starting")
         if any(text.startswith(self.fail_on) for text in texts):
             raise RuntimeError("cannot read that")
         _held = b"x" * (self.mib_per_row * len(texts) << 20)
