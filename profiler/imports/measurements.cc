@@ -1,156 +1,19 @@
 #include "profiler/imports/measurements.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <map>
-#include <set>
 
-#include "lib/text/csv.h"
+#include "profiler/imports/pick.h"
+#include "profiler/imports/run_files.h"
 
 namespace spillway::profiler {
 namespace {
 
 constexpr double kLargestCount = 1e6;
-constexpr double kLargestNumber = 1e11;  // Over a day, in microseconds.
-constexpr size_t kMaxRuns = 10'000;
-
-// One run, with whatever its file says of it.
-struct Run {
-  int line = 0;
-  std::string model;
-  std::string config;
-  std::optional<double> size;
-  std::optional<double> concurrency;
-  std::optional<double> request_rate;  // Set if requests came at a rate, not a fixed number at once.
-  std::optional<double> rows_per_second;
-  // `p50`, `p99` and `mean` are in seconds.
-  std::optional<double> p50;
-  std::optional<double> p99;
-  std::optional<double> mean;
-};
-
-struct NumberColumn {
-  std::string_view name;
-  std::optional<double> Run::* field;
-  double factor = 1;
-};
-
-// perf_analyzer's names, then Model Analyzer's.
-constexpr auto kNumberColumns = std::to_array<NumberColumn>({
-    {"Concurrency", &Run::concurrency},
-    {"Request Rate", &Run::request_rate},
-    {"Inferences/Second", &Run::rows_per_second},
-    {"p50 latency", &Run::p50, 1e-6},
-    {"p99 latency", &Run::p99, 1e-6},
-    {"Batch", &Run::size},
-    {"Throughput (infer/sec)", &Run::rows_per_second},
-    {"p50 Latency (ms)", &Run::p50, 1e-3},
-    {"p99 Latency (ms)", &Run::p99, 1e-3},
-});
-
-bool IsKnownColumn(std::string_view name) {
-  return std::ranges::any_of(
-      kNumberColumns, [&](const NumberColumn& column) { return Lowercase(column.name) == Lowercase(name); });
-}
-
-Result<double> ReadNumber(const CsvFile& table, std::string_view cell) {
-  Result<double> number = table.Number(cell);
-  if (number.ok() && *number <= 0) return Fail("{} is not above zero", Quoted(cell));
-  if (number.ok() && *number > kLargestNumber) return Fail("{} is too large", Quoted(cell));
-  return number;
-}
-
-Result<std::vector<Run>> ReadTable(CsvFile& table) {
-  if (table.Find("GPU UUID")) {
-    return table.file().Fault(
-        "is Model Analyzer's table of GPU use, which has no latencies; import metrics-model-inference.csv");
-  }
-  if (!table.Find("Inferences/Second") && !table.Find("Throughput (infer/sec)")) {
-    return table.file().Fault(
-        "is not an MLPerf summary, and has neither perf_analyzer's column \"Inferences/Second\" nor Model "
-        "Analyzer's \"Throughput (infer/sec)\"");
-  }
-  std::vector<Run> runs;
-  const std::optional<size_t> model = table.Find("Model");
-  const std::optional<size_t> config = table.Find("Model Config Path");
-  std::map<size_t, NumberColumn> numbers;
-  for (const NumberColumn& wanted : kNumberColumns) {
-    if (const std::optional<size_t> column = table.Find(wanted.name)) numbers.emplace(*column, wanted);
-  }
-  const Result<> read = table.ForEachRow([&](const CsvRow& row) -> Result<> {
-    if (runs.size() == kMaxRuns) return table.file().Fault(std::format("has more than {} runs", kMaxRuns));
-    Run& run = runs.emplace_back(Run{.line = row.line});
-    if (model) run.model = row.cells[*model];
-    if (config) run.config = row.cells[*config];
-    for (const auto& [column, wanted] : numbers) {
-      const Result<double> number = ReadNumber(table, row.cells[column]);
-      if (!number.ok()) {
-        return table.file().Fault(row.line,
-                                  std::format("in column \"{}\", {}", wanted.name, number.error().message));
-      }
-      run.*wanted.field = *number * wanted.factor;
-    }
-    return {};
-  });
-  if (!read.ok()) return read.error();
-  return runs;
-}
-
-bool IsMlperfSummary(TextFile& file) {
-  return std::ranges::any_of(file.Peek(5),
-                             [](const Line& line) { return Trim(line.text) == "MLPerf Results Summary"; });
-}
-
-Result<std::vector<Run>> ReadMlperfSummary(TextFile& file) {
-  constexpr size_t kMaxEntries = 1000;  // A summary has a few dozen.
-  std::map<std::string, Line, std::less<>> entries;
-  while (const std::optional<Line> line = file.Next()) {
-    const std::vector<std::string_view> parts = SplitAt(line->text, ':');
-    if (parts.size() == 2 && entries.size() < kMaxEntries)
-      entries.try_emplace(std::string(parts[0]), Line{line->number, std::string(parts[1])});
-  }
-  if (!file.status().ok()) return file.status().error();
-  const auto number = [&](const char* key, double factor = 1) -> std::optional<double> {
-    const double value = ToNumber(entries[key].text).value_or(0);
-    return value > 0 ? std::optional(value * factor) : std::nullopt;
-  };
-  if (const Line& verdict = entries["Result is"]; verdict.text != "VALID") {
-    return file.Fault(std::max(1, verdict.number), "MLPerf does not call this run VALID");
-  }
-
-  const Line& scenario = entries["Scenario"];
-  // The time of an Offline sample is its place in one long queue, and says nothing of a batch.
-  if (scenario.text == "Offline")
-    return std::vector{Run{.line = scenario.number, .rows_per_second = number("Samples per second")}};
-  Run run{.line = scenario.number,
-          .size = number("samples_per_query"),
-          .p50 = number("50.00 percentile latency (ns)", 1e-9),
-          .p99 = number("99.00 percentile latency (ns)", 1e-9),
-          .mean = number("Mean latency (ns)", 1e-9)};
-  if (scenario.text == "Server") {
-    run.request_rate = run.rows_per_second = number("Completed samples per second");
-  } else if (scenario.text == "SingleStream" || scenario.text == "MultiStream") {
-    run.concurrency = 1;
-  } else {
-    return file.Fault(std::max(1, scenario.number),
-                      Quoted(scenario.text) + " is not one of MLPerf's scenarios");
-  }
-  return std::vector{run};
-}
-
-// Keeps the runs whose `property` equals `wanted` or is empty. If `wanted` is empty, all runs must have the
-// same value, unless `several` is true.
-Result<> Pick(std::vector<Run>& runs, std::string_view flag, const std::string& wanted,
-              const std::function<std::string(const Run&)>& property, bool several = false) {
-  std::set<std::string> values;
-  for (const Run& run : runs) values.insert(property(run));
-  const std::string choices = Join({values.begin(), values.end()}, ", ");
-  if (wanted.empty())
-    return values.size() == 1 || several ? Result<>() : Fail("choose one of {} with {}", choices, flag);
-  std::erase_if(runs, [&](const Run& run) { return !property(run).empty() && property(run) != wanted; });
-  return runs.empty() ? Fail("has no run for {} {}, only for {}", flag, wanted, choices) : Result<>();
-}
+// perf_analyzer counts the calls that end in a window, by default of this length, so it may be one call out.
+constexpr Seconds kCountingWindow = 5s;
+// How far a run's median may be from the mean that its throughput implies. Sizes are usually twice apart.
+constexpr double kMedianToMean = 1.5;
 
 Result<> PickRuns(std::vector<Run>& runs, const ImportOptions& options) {
   const auto text = [](std::optional<double> number) { return number ? std::format("{}", *number) : ""; };
@@ -198,7 +61,20 @@ Result<Seconds> Median(const Run& run, const Measurement& known, const ImportOpt
   if (std::get<StandIn>(choice) == StandIn::kP99) return known.batch.p99;
   if (run.request_rate || !run.rows_per_second)
     return Fail("--p50 mean needs the throughput of a server that was kept busy");
-  return Seconds(static_cast<double>(known.batch.size) * known.concurrency / *run.rows_per_second);
+  const double in_flight = static_cast<double>(known.batch.size) * known.concurrency;
+  const Seconds mean(in_flight / *run.rows_per_second);
+  const Seconds least(in_flight / (*run.rows_per_second + kModelAnalyzerRounding));
+  if (least <= known.batch.p99 + (kModelAnalyzerRounding * 1ms)) return std::min(mean, known.batch.p99);
+  return Fail("its throughput makes the mean {}, which is above the p99, {}; give --p50 p99 or a duration",
+              FormatDuration(mean), FormatDuration(known.batch.p99));
+}
+
+std::string SubjectOf(const Run& run) {
+  std::vector<std::string> parts = {run.model, run.config};
+  // MLPerf's rate is measured, and so differs a little between repeats.
+  if (run.request_rate && !run.mean) parts.push_back(std::format("{} requests a second", *run.request_rate));
+  std::erase(parts, "");
+  return Printable(Join(parts, ", "));
 }
 
 Result<Measurement> Complete(const Run& run, const ImportOptions& options) {
@@ -215,7 +91,8 @@ Result<Measurement> Complete(const Run& run, const ImportOptions& options) {
                 concurrency);
   }
   Measurement measurement{.concurrency = static_cast<int>(concurrency),
-                          .batch = {.size = static_cast<int>(size)}};
+                          .batch = {.size = static_cast<int>(size)},
+                          .subject = SubjectOf(run)};
   measurement.batch.p99 = run.p99 ? Seconds(*run.p99) : options.p99.value_or(0s);
   const Result<Seconds> p50 = Median(run, measurement, options);
   if (!p50.ok()) return p50.error();
@@ -227,7 +104,8 @@ Result<Measurement> Complete(const Run& run, const ImportOptions& options) {
   // perf_analyzer does not record its batch size, but a wrong one breaks Little's law.
   if (!run.size && run.p50 && run.concurrency && run.rows_per_second) {
     const double implied = *run.rows_per_second * *run.p50 / concurrency;
-    if (implied > size * 1.5 || implied < size / 1.5) {
+    const double one_call = size * (Seconds(*run.p50) / kCountingWindow) / concurrency;
+    if (implied - one_call > size * kMedianToMean || implied + one_call < size / kMedianToMean) {
       return Fail("its throughput and latency are those of batches of about {:.0f}, not --batch-size {}",
                   implied, size);
     }
@@ -235,30 +113,21 @@ Result<Measurement> Complete(const Run& run, const ImportOptions& options) {
   return measurement;
 }
 
-Result<std::vector<Measurement>> Finish(Result<std::vector<Run>> runs, const TextFile& file,
-                                        const ImportOptions& options) {
-  if (!runs.ok()) return runs.error();
-  if (const Result<> picked = PickRuns(*runs, options); !picked.ok())
-    return file.Fault(picked.error().message);
-  std::vector<Measurement> measurements;
-  for (const Run& run : *runs) {
-    const Result<Measurement> measurement = Complete(run, options);
-    if (!measurement.ok()) return file.Fault(run.line, measurement.error().message);
-    measurements.push_back(*measurement);
-  }
-  return measurements;
-}
-
 }  // namespace
 
 Result<std::vector<Measurement>> ImportMeasurements(const std::filesystem::path& path,
                                                     const ImportOptions& options) {
-  Result<TextFile> file = TextFile::Open(path, {.file_mebibytes = 8});
-  if (!file.ok()) return file.error();
-  if (IsMlperfSummary(*file)) return Finish(ReadMlperfSummary(*file), *file, options);
-  Result<CsvFile> table = CsvFile::Open(*std::move(file), IsKnownColumn, options.decimal_mark);
-  if (!table.ok()) return table.error();
-  return Finish(ReadTable(*table), table->file(), options);
+  Result<std::vector<Run>> runs = ReadRuns(path, options.decimal_mark);
+  if (!runs.ok()) return runs.error();
+  if (const Result<> picked = PickRuns(*runs, options); !picked.ok())
+    return Fail("{}: {}", path.string(), picked.error().message);
+  std::vector<Measurement> measurements;
+  for (const Run& run : *runs) {
+    Result<Measurement> measurement = Complete(run, options);
+    if (!measurement.ok()) return Fail("{}:{}: {}", path.string(), run.line, measurement.error().message);
+    measurements.push_back(*std::move(measurement));
+  }
+  return measurements;
 }
 
 }  // namespace spillway::profiler

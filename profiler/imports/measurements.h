@@ -33,6 +33,7 @@ struct ImportOptions {
 struct Measurement {
   int concurrency = 1;
   BatchLatency batch;
+  std::string subject;  // The model, configuration and request rate, as far as the file names them.
 };
 
 // Reads a perf_analyzer CSV, a Model Analyzer inference CSV or an MLPerf summary. Invents nothing: where a

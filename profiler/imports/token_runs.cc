@@ -6,6 +6,7 @@
 #include "lib/api/tokens.h"
 #include "lib/protocols/json_text.h"
 #include "lib/text/text_file.h"
+#include "profiler/imports/pick.h"
 
 // These files hold every answer and every gap between tokens, so they are scanned and not parsed.
 namespace spillway::profiler {
@@ -148,24 +149,26 @@ Result<TokenRun> ReadGuideLlm(std::string_view benchmark) {
                 .is_random = type == R"("poisson")"});
 }
 
-Result<> AddRuns(std::string_view json, std::vector<TokenRun>& runs) {
-  std::vector<Result<TokenRun>> found;
-  JsonValue(FieldOf(json, "benchmarks")).EachItem([&](JsonValue& benchmark) {
-    found.push_back(ReadGuideLlm(benchmark.Text()));
+// A run that cannot be read is an error only if it is of the chosen model.
+struct NamedRun {
+  std::string model;  // Empty if the file does not say.
+  Result<TokenRun> run;
+};
+
+std::vector<NamedRun> RunsIn(std::string_view json) {
+  const auto text = [](std::string_view quoted) { return protocols::Unquote(quoted).value_or(""); };
+  std::vector<NamedRun> found;
+  JsonValue(FieldOf(json, "benchmarks")).EachItem([&](JsonValue& item) {
+    const std::string_view benchmark = item.Text();
+    found.push_back(
+        {text(FieldOf(FieldOf(FieldOf(benchmark, "config"), "backend"), "model")), ReadGuideLlm(benchmark)});
   });
-  if (!FieldOf(json, "total_input_tokens").empty()) found.push_back(ReadVllm(json));
-  if (found.empty())
-    return Fail("is neither the JSON of `vllm bench serve --save-result` nor GuideLLM's benchmarks.json");
-  for (Result<TokenRun>& run : found) {
-    if (!run.ok()) return run.error();
-    runs.push_back(*std::move(run));
-  }
-  return {};
+  if (!FieldOf(json, "total_input_tokens").empty())
+    found.push_back({text(FieldOf(json, "model_id")), ReadVllm(json)});
+  return found;
 }
 
-}  // namespace
-
-Result<std::vector<TokenRun>> ImportTokenRuns(const std::filesystem::path& path) {
+Result<> AddRuns(const std::string& path, std::vector<NamedRun>& runs) {
   Result<TextFile> file =
       TextFile::Open(path, {.line_mebibytes = kMostMebibytes, .file_mebibytes = kMostMebibytes});
   if (!file.ok()) return file.error();
@@ -176,10 +179,33 @@ Result<std::vector<TokenRun>> ImportTokenRuns(const std::filesystem::path& path)
   if (documents.empty() || FieldOf(documents.front(), "total_input_tokens").empty())
     documents = {Join(documents, "")};
 
-  std::vector<TokenRun> runs;
   for (const std::string& document : documents) {
-    if (const Result<> added = AddRuns(document, runs); !added.ok())
-      return file->Fault(added.error().message);
+    std::vector<NamedRun> found = RunsIn(document);
+    if (found.empty())
+      return file->Fault(
+          "is neither the JSON of `vllm bench serve --save-result` nor GuideLLM's benchmarks.json");
+    for (NamedRun& each : found) {
+      if (!each.run.ok()) each.run = file->Fault(each.run.error().message);
+      runs.push_back(std::move(each));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::vector<TokenRun>> ImportTokenRuns(const std::vector<std::string>& paths,
+                                              const std::string& model) {
+  std::vector<NamedRun> found;
+  for (const std::string& path : paths) {
+    if (const Result<> added = AddRuns(path, found); !added.ok()) return added.error();
+  }
+  if (const Result<> picked = Pick(found, "--model", model, &NamedRun::model); !picked.ok())
+    return Fail("{}: {}", paths.size() == 1 ? paths.front() : "the set of files", picked.error().message);
+  std::vector<TokenRun> runs;
+  for (NamedRun& each : found) {
+    if (!each.run.ok()) return each.run.error();
+    runs.push_back(*std::move(each.run));
   }
   return runs;
 }

@@ -16,23 +16,32 @@ Result<CurvesByConcurrency> ReadCurves(const ImportRequest& request) {
     return Fail("there are {} files but {} sizes in --batch-size", request.files.size(),
                 request.batch_sizes.size());
   }
-  CurvesByConcurrency curves;
+  std::map<std::pair<int, int>, profiler::Measurement> slowest;  // By concurrency and size.
+  int repeats = 0;
   for (size_t i = 0; i < request.files.size(); ++i) {
     profiler::ImportOptions options = request.options;
     if (!request.batch_sizes.empty())
       options.batch_size = request.batch_sizes[i % request.batch_sizes.size()];
     const auto measurements = profiler::ImportMeasurements(request.files[i], options);
     if (!measurements.ok()) return measurements.error();
-    for (const auto& [concurrency, batch] : *measurements) {
-      LatencyCurve& curve = curves[concurrency];
-      const auto place = std::ranges::lower_bound(curve, batch.size, {}, &BatchLatency::size);
-      if (place != curve.end() && place->size == batch.size) {
-        return Fail("{}: batch size {} at concurrency {} is measured twice; keep one", request.files[i],
-                    batch.size, concurrency);
+    for (const profiler::Measurement& each : *measurements) {
+      const auto [place, is_new] = slowest.try_emplace({each.concurrency, each.batch.size}, each);
+      profiler::Measurement& kept = place->second;
+      if (kept.subject != each.subject) {
+        return Fail(
+            "{}: batch size {} at concurrency {} is measured twice, as \"{}\" and as \"{}\"; keep one",
+            request.files[i], each.batch.size, each.concurrency, kept.subject, each.subject);
       }
-      curve.insert(place, batch);
+      kept.batch.p50 = std::max(kept.batch.p50, each.batch.p50);
+      kept.batch.p99 = std::max(kept.batch.p99, each.batch.p99);
+      if (!is_new) ++repeats;
     }
   }
+  if (repeats > 0)
+    std::cerr << std::format(
+        "Runs that repeat a batch size and concurrency: {}. The slowest times are kept.\n", repeats);
+  CurvesByConcurrency curves;
+  for (const auto& [key, each] : slowest) curves[each.concurrency].push_back(each.batch);
   return curves;
 }
 

@@ -1,6 +1,7 @@
 #include "profiler/runs/tokens.h"
 
 #include <iostream>
+#include <set>
 
 #include "lib/report/page.h"
 #include "lib/report/progress.h"
@@ -16,6 +17,16 @@ using profiler::TokenReport;
 
 // A summary has two times, and an engine has six numbers to fit.
 constexpr size_t kFewestSummaries = 3;
+
+// A repeat of a load tells the fit nothing new of how the times grow.
+size_t DifferentLoads(const std::vector<profiler::TokenRun>& runs) {
+  std::set<std::tuple<int, int, int, Seconds>> loads;
+  for (const profiler::TokenRun& run : runs) {
+    const profiler::TimedRequest& last = run.requests.back();
+    loads.emplace(run.clients, last.input, last.output, last.sent);
+  }
+  return loads.size();
+}
 
 Result<> Conclude(const TokenReport& report, const Subject& subject, const std::vector<Setup>& grid,
                   bool json) {
@@ -100,13 +111,12 @@ Result<> ImportTokens(const ImportRequest& request, const Subject& subject, cons
                       Seconds startup) {
   if (!setup.endpoint.empty())
     return Fail("only an engine's measurements can be imported; time a hosted API with spillway profile");
-  std::vector<profiler::TokenRun> runs;
-  for (const std::string& path : request.files) {
-    Result<std::vector<profiler::TokenRun>> more = profiler::ImportTokenRuns(path);
-    if (!more.ok()) return more.error();
-    std::ranges::move(*more, std::back_inserter(runs));
-  }
-  if (runs.size() < kFewestSummaries && std::ranges::all_of(runs, &profiler::TokenRun::has_only_means)) {
+  Result<std::vector<profiler::TokenRun>> imported =
+      profiler::ImportTokenRuns(request.files, request.options.model);
+  if (!imported.ok()) return imported.error();
+  std::vector<profiler::TokenRun>& runs = *imported;
+  if (DifferentLoads(runs) < kFewestSummaries &&
+      std::ranges::all_of(runs, &profiler::TokenRun::has_only_means)) {
     return Fail("a fit needs the results of at least {} different loads, or one saved with --save-detailed",
                 kFewestSummaries);
   }

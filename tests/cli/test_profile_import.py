@@ -39,7 +39,72 @@ def test_perf_analyzer_takes_a_file_for_each_size():
     }
     assert "one.csv:2: does not give the batch size (--batch-size N)" in refusal(*IMPORT, one)
     assert "batches of about 8, not --batch-size 1" in refusal(*IMPORT, eight, "--batch-size=1")
-    assert "measured twice" in refusal(*IMPORT, one, one, "--batch-size=1")
+
+
+def test_of_repeated_runs_the_slowest_times_are_kept():
+    first = PERF_ANALYZER + "1,100,9,10000,15000\n"
+    second = PERF_ANALYZER + "1,90,9,11000,12000\n"
+    expected = {1: [(1, "11ms", "15ms")]}
+    assert curves(write("a.csv", first), write("b.csv", second), "--batch-size=1") == expected
+    assert curves(write("joined.csv", first + second), "--batch-size=1") == expected
+    assert "slowest times are kept" in run(*IMPORT, "joined.csv", "--batch-size=1").stderr
+
+
+def test_joined_mlperf_summaries_are_repeats():
+    summary = """MLPerf Results Summary
+Scenario : SingleStream
+Result is : VALID
+50.00 percentile latency (ns) : {}000000
+99.00 percentile latency (ns) : {}000000
+samples_per_query : 1
+"""
+    assert curves(write("both.txt", summary.format(4, 6) + summary.format(5, 7))) == {1: [(1, "5ms", "7ms")]}
+
+
+def model_analyzer(*rows, name="m.csv"):
+    return write(name, "\n".join([MODEL_ANALYZER.splitlines()[0], *rows]))
+
+
+def test_runs_of_different_models_are_no_repeats():
+    files = [model_analyzer(f"{model},1,1,base,100.0,11.0", name=f"{model}.csv") for model in "ab"]
+    assert 'measured twice, as "a, base" and as "b, base"' in refusal(*IMPORT, *files, "--p50=mean")
+
+
+@pytest.mark.parametrize(
+    ("figures", "p50", "p99"),
+    [
+        ("0.3,3100.0", "3.1s", "3.1s"),
+        ("0.0,31000.0", "20s", "31s"),
+        ("4200.0,0.2", "0.2ms", "0.2ms"),
+        ("30000.0,0.0", "0.033ms", "0.05ms"),
+    ],
+)
+def test_rounded_figures_stand_for_all_that_round_to_them(figures, p50, p99):
+    assert curves(model_analyzer(f"m,1,1,c,{figures}"), "--p50=mean") == {1: [(1, p50, p99)]}
+
+
+def test_a_mean_that_no_rounding_explains_is_refused():
+    assert "give --p50 p99" in refusal(*IMPORT, model_analyzer("m,1,1,c,0.3,2000.0"), "--p50=mean")
+
+
+def test_perf_analyzers_count_of_a_slow_model_may_be_one_call_out():
+    assert curves(write("slow.csv", PERF_ANALYZER + "1,0.2,9,3000000,3100000\n"), "--batch-size=1") == {
+        1: [(1, "3s", "3.1s")]
+    }
+
+
+def test_models_that_ran_together_each_have_their_own_figures():
+    file = model_analyzer(
+        '"ocr,asr","4,1","1,2","ocr_0,asr_0","440.0, [400.0,40.0]","36.0, [12.0,60.0]"',
+        '"ocr,asr","4,2","1,2","ocr_0,asr_0","370.0, [320.0,50.0]","52.0, [14.0,90.0]"',
+        'chain,1,1,"chain_0: ocr_0, asr_0",20.0,70.0',
+    )
+    assert "choose one of asr, chain, ocr with --model" in refusal(*IMPORT, file, "--p50=mean")
+    assert curves(file, "--p50=mean", "--model=asr") == {2: [(1, "50ms", "60ms"), (2, "80ms", "90ms")]}
+    assert curves(file, "--p50=mean", "--model=ocr") == {1: [(4, "12.5ms", "14ms")]}
+    assert curves(file, "--p50=mean", "--model=chain") == {1: [(1, "50ms", "70ms")]}
+    short = model_analyzer('"ocr,asr","4,1",1,"ocr_0,asr_0","1.0, [1.0,1.0]","1.0, [1.0,1.0]"')
+    assert "each of the row's 2 models" in refusal(*IMPORT, short)
 
 
 def test_model_analyzer_has_no_median_and_none_is_invented():

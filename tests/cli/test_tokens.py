@@ -161,6 +161,15 @@ def test_import_fits_vllms_summaries():
     iteration = yaml.safe_load(done.stdout)["spec"]["shapes"][0]["iteration"]
     assert iteration["baseMs"] == pytest.approx(20, rel=0.1)
 
+    both = [each | {"model_id": "chat"} for each in runs] + [
+        summary(1, 100, 900, 90) | {"model_id": "big"}
+    ] * 3
+    Path("both.json").write_text("".join(json.dumps(each) + "\n" for each in both))
+    command = ("profile", "import", "both.json", *flags, "--cache-tokens=50000")
+    assert "choose one of big, chat with --model" in refusal(*command)
+    assert "3 different loads" in refusal(*command, "--model=big")
+    assert run(*command, "--model=chat").stdout == done.stdout
+
 
 @pytest.mark.parametrize(
     "launch",
