@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <map>
 
 #include "cli/cluster_flags.h"
 #include "cli/commands.h"
@@ -18,13 +19,40 @@ std::optional<double> ReadPrice(std::string_view text) {
   return price && *price >= 0 && *price <= Range().max ? price : std::nullopt;
 }
 
-Result<> SetPrice(std::string_view flag, std::vector<PoolSuggestion>& pools) {
-  const size_t equals = flag.find('=');
-  const std::optional<double> price = ReadPrice(flag.substr(equals + 1));
-  if (equals == std::string_view::npos || !price) return Fail("--price {} is not like c6i-large=0.085", flag);
-  const auto pool = std::ranges::find(pools, AsPoolName(flag.substr(0, equals)), &PoolSuggestion::name);
-  if (pool == pools.end()) return Fail("--price {} names no pool; run without it to see their names", flag);
-  pool->price = price;
+// A flag names a pool, or else an instance type, which prices those of its pools that no flag names.
+Result<> SetPrices(const std::vector<std::string>& flags, std::vector<PoolSuggestion>& pools) {
+  std::map<std::string, double> of_types;
+  for (const std::string_view flag : flags) {
+    const size_t equals = flag.find('=');
+    const std::optional<double> price = ReadPrice(flag.substr(equals + 1));
+    if (equals == std::string_view::npos || !price)
+      return Fail("--price {} is not like c6i-large=0.085", flag);
+    const std::string name = AsPoolName(flag.substr(0, equals));
+    const auto pool = std::ranges::find_if(pools, [&](const PoolSuggestion& each) {
+      return each.name == name || each.name == flag.substr(0, equals);
+    });
+    if (pool != pools.end()) {
+      pool->price = price;
+    } else if (!name.empty() && std::ranges::count(pools, name, &PoolSuggestion::type) > 0) {
+      of_types[name] = *price;
+    } else {
+      return Fail("--price {} names no pool; run without it to see their names", flag);
+    }
+  }
+  for (const auto& [type, price] : of_types) {
+    int count = 0;
+    for (PoolSuggestion& pool : pools) {
+      if (pool.type != type || pool.price) continue;
+      pool.price = price;
+      ++count;
+    }
+    if (count > 1) {
+      std::cerr << std::format(
+          "The {} pools of {} got one price, though their nodes' sizes may differ. "
+          "--price POOL=DOLLARS gives each its own.\n",
+          count, type);
+    }
+  }
   return {};
 }
 
@@ -49,9 +77,7 @@ Result<> RunSuggest(const Flags& flags) {
   std::vector<PoolSuggestion>& pools = *suggested;
   if (pools.empty()) return Fail("the cluster has no Ready node for workloads; start one of each kind first");
 
-  for (const std::string& flag : flags.prices) {
-    if (Result<> set = SetPrice(flag, pools); !set.ok()) return set;
-  }
+  if (Result<> set = SetPrices(flags.prices, pools); !set.ok()) return set;
   if (flags.prices.empty() && isatty(STDIN_FILENO) != 0) std::ranges::for_each(pools, AskForPrice);
 
   std::string wanted;
@@ -78,7 +104,8 @@ Run DefinePools(CLI::App& command) {
   AddClusterFlags(suggest, flags->cluster);
   suggest
       .add_option("--price", flags->prices,
-                  "Dollars an hour for one node; may be repeated. Without it, you are asked")
+                  "Dollars an hour for one node of a pool or an instance type; may be repeated. Without it, "
+                  "you are asked")
       ->type_name("POOL=DOLLARS");
   command.footer(R"(Examples:
   spillway pools suggest > pools.yaml

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "controllers/pool/node_sizes.h"
 #include "lib/api/fields.h"
 #include "lib/api/yaml.h"
 #include "lib/text/text_file.h"
@@ -13,6 +14,8 @@ namespace {
 
 constexpr const char* kInstanceType = "node.kubernetes.io/instance-type";
 constexpr const char* kHostName = "kubernetes.io/hostname";
+// With no cloud, these distributions give their own name as every node's instance type.
+constexpr auto kDistributions = std::to_array<std::string_view>({"k3s", "rke2", "k0s", "microk8s", "talos"});
 constexpr const char* kKarpenterPool = "karpenter.sh/nodepool";
 // The node groups of EKS, GKE and AKS, which cluster-autoscaler sizes.
 constexpr std::array kGroupLabels{"eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool",
@@ -43,13 +46,24 @@ bool StartsWithAny(std::string_view key, const auto& prefixes) {
 
 using Node = PoolSuggestion::Node;
 
-bool IsSpot(const PoolSuggestion& pool) {
-  return std::ranges::any_of(kSpotLabels, [&](const auto& label) { return Matches({label}, pool.selector); });
+bool IsSpot(const Node& node) {
+  return std::ranges::any_of(kSpotLabels, [&](const auto& label) { return Matches({label}, node.labels); });
+}
+
+std::string LabelOf(const Node& node, std::string_view key) {
+  const auto label = node.labels.find(key);
+  return label == node.labels.end() ? "" : label->second;
 }
 
 // Gives nothing for a node that replicas should not use.
 std::optional<Node> ReadNode(const Json& object) {
   Node node{*TrimNode(object)};
+  const Result<Resources> capacity = ParseResources(At(object, "/status/capacity"));
+  node.capacity = capacity.ok() && !capacity->empty() ? *capacity : node.allocatable;
+  // A distribution that stands in for a cloud has its name in the provider's ID too.
+  const std::string type = LabelOf(node, kInstanceType);
+  node.has_type = !type.empty() && std::ranges::count(kDistributions, Lowercase(type)) == 0 &&
+                  !TextAt(object, "/spec/providerID").starts_with(type + "://");
   for (const Json& taint : At(object, "/spec/taints")) {
     const std::string key = TextAt(taint, "/key");
     if (StartsWithAny(key, kReservingTaints)) return std::nullopt;
@@ -78,30 +92,69 @@ Result<std::map<std::string, Node>> ReadNodes(kube::Client& client) {
   return nodes;
 }
 
+Labels HostSelector(const Node& node) {
+  return {{kHostName, node.labels.contains(kHostName) ? node.labels.at(kHostName) : node.name}};
+}
+
 Labels SelectorFor(const Node& node) {
+  if (!node.has_type) return HostSelector(node);
   Labels selector;
   const auto keep = [&](std::string_view key) {
     if (const auto label = node.labels.find(key); label != node.labels.end()) selector.insert(*label);
   };
   keep(kInstanceType);
-  if (selector.empty())
-    return {{kHostName, node.labels.contains(kHostName) ? node.labels.at(kHostName) : node.name}};
   keep(kKarpenterPool);
   for (const char* key : kGroupLabels) keep(key);
   for (const auto& [key, value] : kSpotLabels) keep(key);
   return selector;
 }
 
+std::string TypeOf(const Node& node) {
+  return AsPoolName(LabelOf(node, kInstanceType)) + (IsSpot(node) ? "-spot" : "");
+}
+
+PoolSuggestion PoolOfOne(const Node& node) {
+  const Labels selector = HostSelector(node);
+  return {.name = AsPoolName(selector.at(kHostName)),
+          .type = TypeOf(node),
+          .selector = selector,
+          .nodes = {node},
+          .lacks_label = node.has_type};
+}
+
+// Adds a pool for each size of `nodes`, which are all that have `selector`.
+void AddPools(const Labels& selector, std::vector<Node> nodes, std::vector<PoolSuggestion>& pools) {
+  const auto is_group = [&](const char* key) { return selector.contains(key); };
+  const std::string type = TypeOf(nodes.front());
+  const bool has_type = nodes.front().has_type;
+  const std::vector<std::vector<Node>> sizes =
+      SortBySize(std::move(nodes), is_group(kKarpenterPool) || std::ranges::any_of(kGroupLabels, is_group));
+  if (has_type && sizes.size() == 1) {
+    pools.push_back({.name = type, .type = type, .selector = selector, .nodes = sizes.front()});
+    return;
+  }
+  const std::string key = has_type ? LabelOfSize(sizes) : "";
+  for (const std::vector<Node>& size : sizes) {
+    if (key.empty()) {
+      std::ranges::transform(size, std::back_inserter(pools), PoolOfOne);
+      continue;
+    }
+    const std::string& value = size.front().labels.at(key);
+    PoolSuggestion& pool = pools.emplace_back(PoolSuggestion{
+        .name = AsPoolName(type + '-' + value), .type = type, .selector = selector, .nodes = size});
+    pool.selector[key] = value;
+  }
+}
+
 std::vector<PoolSuggestion> Suggest(const std::map<std::string, Node>& nodes) {
-  std::map<Labels, std::vector<Node>> alike;
-  for (const auto& [name, node] : nodes) alike[SelectorFor(node)].push_back(node);
+  std::map<Labels, std::vector<Node>> by_selector;
+  for (const auto& [name, node] : nodes) by_selector[SelectorFor(node)].push_back(node);
   std::vector<PoolSuggestion> pools;
-  std::map<std::string, int> uses;
-  for (const auto& [selector, members] : alike) {
-    PoolSuggestion& pool = pools.emplace_back(PoolSuggestion{.selector = selector, .nodes = members});
-    pool.name = AsPoolName(selector.at(selector.contains(kInstanceType) ? kInstanceType : kHostName));
-    if (IsSpot(pool)) pool.name += "-spot";
-    if (const int use = ++uses[pool.name]; use > 1) pool.name += std::format("-{}", use);
+  for (auto& [selector, members] : by_selector) AddPools(selector, std::move(members), pools);
+  std::set<std::string> names;
+  for (PoolSuggestion& pool : pools) {
+    const std::string stem = pool.name;
+    for (int use = 2; !names.insert(pool.name).second; ++use) pool.name = std::format("{}-{}", stem, use);
   }
   std::ranges::sort(pools, {}, &PoolSuggestion::name);
   return pools;
@@ -111,16 +164,24 @@ std::vector<PoolSuggestion> Suggest(const std::map<std::string, Node>& nodes) {
 // plugin may still be starting on the others.
 Resources Allocatable(const std::vector<Node>& nodes) {
   constexpr double kMebibyte = 1 << 20;
-  Resources room = {{"cpu", kUnlimited}, {"memory", kUnlimited}};
+  const auto least = [&](std::string_view name) {
+    double amount = kUnlimited;
+    for (const Node& node : nodes) amount = std::clamp(Amount(node.allocatable, name), 0.0, amount);
+    return amount;
+  };
+  const auto least_bytes = [&](std::string_view name) {
+    return std::floor(least(name) / kMebibyte) * kMebibyte;
+  };
+  Resources room = {{"cpu", std::round(least("cpu") * 1000) / 1000}, {"memory", least_bytes("memory")}};
+  for (const auto& [name, amount] : nodes.front().allocatable) {
+    if ((name == "ephemeral-storage" || name.starts_with("hugepages-")) && least_bytes(name) > 0)
+      room[name] = least_bytes(name);
+  }
   for (const Node& node : nodes) {
-    for (const char* name : {"cpu", "memory"})
-      room[name] = std::clamp(Amount(node.allocatable, name), 0.0, room[name]);
     for (const auto& [name, amount] : node.allocatable) {
-      if (name.find('/') != std::string::npos && amount > Amount(room, name)) room[name] = amount;
+      if (IsDevice(name) && amount > Amount(room, name)) room[name] = amount;
     }
   }
-  room["cpu"] = std::round(room["cpu"] * 1000) / 1000;
-  room["memory"] = std::floor(room["memory"] / kMebibyte) * kMebibyte;
   return room;
 }
 
@@ -131,7 +192,7 @@ Json SpecOf(const PoolSuggestion& pool) {
     if (std::ranges::all_of(pool.nodes, needs_it)) spec["tolerations"].push_back(toleration);
   }
   spec["pricePerHour"] = *pool.price;
-  if (IsSpot(pool)) spec["spot"] = true;
+  if (IsSpot(pool.nodes.front())) spec["spot"] = true;
   // NVIDIA's GPU Feature Discovery sets these labels.
   const Labels& labels = pool.nodes.front().labels;
   if (Matches({{"nvidia.com/gpu.sharing-strategy", "time-slicing"}}, labels) &&
@@ -167,8 +228,16 @@ std::string ToYaml(const PoolSuggestion& pool, const std::vector<PoolSuggestion>
   if (!pool.nodes.front().machine.empty()) {
     text += "# These are Cluster API's. Unless an autoscaler sizes them, set scaling and scaleTargetRef.\n";
   }
+  if (pool.lacks_label) {
+    text += std::format(
+        "# Nodes of {} differ in size, and no label says which is which. Label each size to make a pool of "
+        "it.\n",
+        pool.type);
+  }
+  const auto is_selected = [&](const Node& node) { return Matches(pool.selector, node.labels); };
+  const bool may_overlap = !pool.selector.contains(kHostName);
   for (const PoolSuggestion& other : all) {
-    if (&other != &pool && Matches(pool.selector, other.selector)) {
+    if (may_overlap && &other != &pool && std::ranges::any_of(other.nodes, is_selected)) {
       text += std::format("# This selector also matches the nodes of {}; add a label that they lack.\n",
                           other.name);
     }

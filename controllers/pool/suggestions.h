@@ -11,11 +11,18 @@ namespace spillway {
 struct PoolSuggestion {
   struct Node : NodeObject {
     std::set<Json> tolerations;
+    Resources capacity;     // The machine's whole size.
+    bool has_type = false;  // Whether its instance type is that of a machine.
   };
 
   std::string name;
+  // The name of the nodes' instance type, as a pool's. Several pools have the same if that does not tell
+  // their nodes apart.
+  std::string type;
   Labels selector;
   std::vector<Node> nodes;
+  bool lacks_label =
+      false;  // Whether it is one node only because no label tells its size from others of its type.
   std::optional<double> price;  // The hourly price of one node, which the user must supply.
 };
 
