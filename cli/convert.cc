@@ -28,7 +28,9 @@ void AddOverrides(CLI::App& command, Options& options) {
   InGroup(
       "When it is unclear, or should change",
       {AddText(command, "--name", options.name, "NAME", "Of the InferenceService; default: the original's"),
-       AddProtocol(command, options.protocol, "What the server speaks; default: KServe's, or else Http"),
+       AddProtocol(
+           command, options.protocol,
+           "What the server speaks; default: what its image, its arguments or KServe say, or else Http"),
        AddText(command, "--model", options.model, "NAME", "What clients call the model"),
        AddText(command, "--container", options.container, "NAME", "The model server's"),
        command.add_option("--port", options.port, "The pod's HTTP port")

@@ -1,6 +1,7 @@
 #include "lib/convert/convert.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "lib/api/yaml.h"
@@ -67,41 +68,26 @@ Result<std::vector<Subject>> FindSubjects(const Request& request, Sources& sourc
               request.cluster.ns.empty() ? "" : " in namespace " + request.cluster.ns);
 }
 
-Result<Neighbours> NeighboursOf(const Subject& subject, Sources& sources) {
-  const std::string ns = TextAt(subject.object, "/metadata/namespace");
-  Neighbours neighbours{.complete = subject.live};
-  for (const auto& [kind, objects] : {std::pair(kService, &neighbours.services),
-                                      {kBudget, &neighbours.budgets},
-                                      {kAutoscaler, &neighbours.autoscalers},
-                                      {kDeployment, &neighbours.deployments}}) {
-    Result<std::vector<Json>> found = subject.live ? sources.InCluster(kind, ns) : sources.InFiles(kind, ns);
-    if (!found.ok()) return found.error();
-    *objects = *std::move(found);
-  }
-  return neighbours;
-}
-
-Result<Json> ConvertOne(const Subject& subject, Sources& sources, const Options& options, Notes& notes) {
+Result<Json> ConvertOne(const Subject& subject, const Neighbours& neighbours, Sources& sources,
+                        const Options& options, Notes& notes) {
   if (const Json* owner = ServingOwner(subject.object)) {
     return Fail(
         "it belongs to {} {}; convert the KServe InferenceService that it comes from, if there is one",
         TextAt(*owner, "/kind"), TextAt(*owner, "/name"));
   }
   const std::string name = options.name.empty() ? TextAt(subject.object, "/metadata/name") : options.name;
-  const Result<Neighbours> neighbours = NeighboursOf(subject, sources);
-  if (!neighbours.ok()) return neighbours.error();
   Original original(subject.object, notes);
   Result<Workload> workload = [&] {
-    if (kDeployment.Has(subject.object)) return ReadDeployment(original, *neighbours, options);
+    if (kDeployment.Has(subject.object)) return ReadDeployment(original, neighbours, options);
     return kLlmService.Has(subject.object) ? ReadLlmService(original, sources, options)
-                                           : ReadKServe(original, sources, options);
+                                           : ReadKServe(original, neighbours, sources, options);
   }();
   if (!workload.ok()) return workload.error();
-  return ToInferenceService(*std::move(workload), name, *neighbours, options, original);
+  return ToInferenceService(*std::move(workload), name, neighbours, options, original);
 }
 
 Result<> CheckOptions(const Options& options, size_t subjects) {
-  constexpr size_t kMaxSubjects = 100;
+  constexpr size_t kMaxSubjects = 1000;
   if (subjects > kMaxSubjects)
     return Fail("there are {} objects to convert; give at most {}", subjects, kMaxSubjects);
   if (subjects > 1 && !(options.name + options.model + options.storage_uri).empty()) {
@@ -133,8 +119,13 @@ Result<Conversion> Convert(const Request& request) {
   Notes notes;
   std::set<std::string> keys;
   std::string resources;
+  std::map<std::string, Result<Neighbours>> neighbours;  // By namespace.
   for (const Subject& subject : *subjects) {
-    const Result<Json> resource = ConvertOne(subject, sources, request.options, notes);
+    const std::string ns = TextAt(subject.object, "/metadata/namespace");
+    if (!neighbours.contains(ns)) neighbours[ns] = Neighbours::In(ns, subject.live, sources);
+    const Result<Neighbours>& beside = neighbours[ns];
+    const Result<Json> resource =
+        beside.ok() ? ConvertOne(subject, *beside, sources, request.options, notes) : beside.error();
     if (!resource.ok()) return Fail("{}: {}", TitleOf(subject.object), resource.error().message);
     if (!keys.insert(kube::KeyOf(*resource)).second)
       return Fail("two objects would become {}; convert each alone, with --name", kube::KeyOf(*resource));

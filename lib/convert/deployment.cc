@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "lib/api/inference_service.h"
-#include "lib/convert/engine_flags.h"
+#include "lib/convert/autoscalers.h"
 #include "lib/convert/pods.h"
+#include "lib/convert/servers.h"
 #include "lib/convert/workload.h"
 #include "lib/text/text_file.h"
 
@@ -60,10 +61,34 @@ std::vector<Port> Candidates(const std::vector<Port>& declared, const std::vecto
   return ports.empty() ? declared : ports;
 }
 
-Result<Port> ChoosePort(const std::vector<Port>& declared, const std::vector<Json>& services,
-                        const Options& options) {
+// The HTTP ports that the containers' command lines give, or that their servers have by default.
+std::vector<Port> ServersPorts(const Json& pod) {
+  std::vector<Port> ports;
+  for (const Json& container : At(pod, "/spec/containers")) {
+    if (const int port = ReadServer(container).port; port > 0)
+      ports.push_back({port, TextAt(container, "/name")});
+  }
+  return ports;
+}
+
+// The server's own among `ports`, if they are all its container's. One of another container may be a proxy's,
+// which checks callers.
+std::vector<Port> OwnAmong(std::vector<Port> ports, const std::vector<Port>& servers_ports) {
+  if (servers_ports.size() != 1) return {};
+  const Port& own = servers_ports.front();
+  const auto is_others = [&](const Port& port) {
+    return !port.container.empty() && port.container != own.container;
+  };
+  if (std::ranges::any_of(ports, is_others)) return {};
+  std::erase_if(ports, [&](const Port& port) { return port.number != own.number; });
+  return ports;
+}
+
+Result<Port> ChoosePort(const Json& pod, const std::vector<Json>& services, const Options& options) {
+  const std::vector<Port> declared = DeclaredPorts(pod);
   if (options.port > 0) return Behind({{"port", options.port}}, declared);
   std::vector<Port> ports = Candidates(declared, services);
+  if (ports.empty()) ports = ServersPorts(pod);
   if (ports.empty()) return Fail("it lists no port; give the model server's with --port");
   std::vector<std::string> numbers;
   numbers.reserve(ports.size());
@@ -76,17 +101,19 @@ Result<Port> ChoosePort(const std::vector<Port>& declared, const std::vector<Jso
   }
   if (!options.container.empty() && std::ranges::count(ports, options.container, &Port::container) > 0)
     std::erase_if(ports, [&](const Port& port) { return port.container != options.container; });
-  if (ports.size() > 1) std::erase_if(ports, [](const Port& port) { return !port.SaysHttp(); });
+  if (ports.size() > 1) {
+    const std::vector<Port> own = OwnAmong(ports, ServersPorts(pod));
+    std::erase_if(ports, [](const Port& port) { return !port.SaysHttp(); });
+    if (ports.size() != 1) ports = own;
+  }
   if (ports.size() != 1) return Fail("say with --port which of {} serves the model", Join(numbers, ", "));
   return ports.front();
 }
 
 std::vector<Json> ServicesOf(const Json& pod, const Neighbours& neighbours) {
   std::vector<Json> services;
-  for (const Json& service : neighbours.services) {
-    const Json& labels = At(service, "/spec/selector");
-    const Result<Selector> selector = SelectorOf(labels);
-    if (!labels.empty() && selector.ok() && selector->Selects(LabelsOf(pod))) services.push_back(service);
+  for (const auto& [object, selector] : neighbours.ThatSelect(pod)) {
+    if (kService.Has(object)) services.push_back(object);
   }
   return services;
 }
@@ -121,21 +148,6 @@ void ReadService(Original service, const std::vector<Port>& declared, Workload& 
   service.DropRest("");
 }
 
-void ReadAutoscaler(Original autoscaler, Workload& workload) {
-  constexpr std::string_view kByObjective = "Spillway scales to keep the latency objective";
-  autoscaler.Take("/spec/scaleTargetRef");
-  // With no endpoint to take the first request, a service keeps one replica.
-  if (autoscaler.Peek("/spec/minReplicas") != 0)
-    workload.spec["limits"] = autoscaler.TakeEach("/spec", {"minReplicas"});
-  workload.spec["limits"]["maxReplicas"] = autoscaler.Take("/spec/maxReplicas");
-  autoscaler.DropRest("/spec", {{"minReplicas", "scaling to zero needs a serverless endpoint"},
-                                {"metrics", kByObjective},
-                                {"targetCPUUtilizationPercentage", kByObjective},
-                                {"behavior", "Spillway paces itself by the start-up times"}});
-  autoscaler.DropMetadata();
-  autoscaler.DropRest("");
-}
-
 void ReadRollout(Original& deployment, Workload& workload) {
   if (deployment.Peek("/spec/strategy/rollingUpdate/maxUnavailable").is_number_integer())
     workload.spec["rollout"] = deployment.TakeEach("/spec/strategy/rollingUpdate", {"maxUnavailable"});
@@ -147,20 +159,11 @@ void ReadRollout(Original& deployment, Workload& workload) {
   deployment.DropRest("/spec/strategy", {{"type", kSurges}});
 }
 
-// An engine's command line tells its port, if the pod lists none.
-Options WithEnginesPort(Options options, const Json& pod) {
-  for (const Json& container : At(pod, "/spec/containers")) {
-    const std::optional<EngineFlags> engine = ReadEngineFlags(container);
-    if (engine && options.port == 0 && DeclaredPorts(pod).empty()) options.port = engine->port;
-  }
-  return options;
-}
-
-Result<> ReadServer(const Original& original, const Neighbours& neighbours, const Options& options,
-                    Workload& workload) {
+Result<> ReadPorts(const Original& original, const Neighbours& neighbours, const Options& options,
+                   Workload& workload) {
   const std::vector<Port> declared = DeclaredPorts(workload.pod);
   const std::vector<Json> services = ServicesOf(workload.pod, neighbours);
-  const Result<Port> port = ChoosePort(declared, services, WithEnginesPort(options, workload.pod));
+  const Result<Port> port = ChoosePort(workload.pod, services, options);
   if (!port.ok()) return port.error();
   workload.port = port->number;
   workload.container = port->container;
@@ -183,11 +186,6 @@ Result<> ReadServer(const Original& original, const Neighbours& neighbours, cons
 Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours, const Options& options) {
   if (!options.storage_uri.empty() || !options.downloader_image.empty())
     return Fail("--storage-uri and --downloader-image are only for KServe");
-  const bool counts_tokens = options.objective.CountsTokens();
-  if (!options.protocol.empty() && options.protocol != "Http" && options.model.empty() && !counts_tokens) {
-    return Fail("with --protocol {}, give the name that clients call the model by, with --model",
-                options.protocol);
-  }
   if (original.Peek("/spec/template/spec/containers").empty())
     return Fail("spec.template.spec.containers: needs at least one container");
   if (original.Peek("/spec/selector").empty()) return Fail("spec.selector: is required");
@@ -197,18 +195,11 @@ Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours
   Workload workload{.target = original.TakeText("/metadata/name"),
                     .selector = *selector,
                     .pod = original.Take("/spec/template"),
-                    .protocol = "Http"};
-  if (const Result<> read = ReadServer(original, neighbours, options, workload); !read.ok())
+                    .protocol = {"Http"}};
+  if (const Result<> read = ReadPorts(original, neighbours, options, workload); !read.ok())
     return read.error();
-  if (options.protocol.empty() && !counts_tokens)
-    original.Check("the protocol is Http, which never batches; give --protocol if the server speaks another");
-
-  for (const Json& autoscaler : neighbours.autoscalers) {
-    const Json& target = At(autoscaler, "/spec/scaleTargetRef");
-    if (At(target, "/kind") != "Deployment" || At(target, "/name") != workload.target) continue;
-    ReadAutoscaler(original.Beside(autoscaler), workload);
-    original.Take("/spec/replicas");  // The autoscaler sets this field, not the user.
-  }
+  // An autoscaler sets `replicas`, not the user.
+  if (ReadAutoscalers(original, neighbours, workload)) original.Take("/spec/replicas");
   ReadRollout(original, workload);
   original.TakeDefaults("/spec", {{"revisionHistoryLimit", 10}, {"progressDeadlineSeconds", 600}});
   original.DropRest("/spec", {{"replicas", "Spillway sizes the fleet; `limits` can bound it"}});

@@ -6,50 +6,52 @@
 
 #include "lib/api/json_edits.h"
 #include "lib/api/names.h"
-#include "lib/convert/engine_flags.h"
+#include "lib/convert/calls.h"
+#include "lib/convert/pod_defaults.h"
 #include "lib/convert/pods.h"
 #include "lib/convert/workload.h"
 
 namespace spillway::convert {
 namespace {
 
-// Whether one of `objects` is named `wanted`, not counting what Spillway made for the service `name`.
-bool IsTaken(const std::vector<Json>& objects, const std::string& wanted, const std::string& name) {
-  return std::ranges::any_of(objects, [&](const Json& object) {
-    return At(object, "/metadata/name") == wanted && !Matches({{kServiceLabel, name}}, LabelsOf(object));
-  });
-}
-
 // The original's own Service usually has its name, whether or not we were shown it.
 Result<std::string> ChooseServiceName(const std::string& name, const Neighbours& neighbours) {
+  // What Spillway made for this service before does not count.
+  const auto is_taken = [&](const Kind& kind, const std::string& wanted) {
+    const Labels* labels = neighbours.Find(kind, wanted);
+    return labels != nullptr && !Matches({{kServiceLabel, name}}, *labels);
+  };
   const std::string gateway = name + "-gateway";
-  if (IsTaken(neighbours.deployments, gateway, name) || IsTaken(neighbours.budgets, gateway, name))
+  if (is_taken(kDeployment, gateway) || is_taken(kBudget, gateway))
     return Fail("Spillway would need the name {}, which is taken; choose another --name", gateway);
-  if (IsTaken(neighbours.services, name + kReplicasSuffix, name)) {
+  if (is_taken(kService, name + kReplicasSuffix)) {
     return Fail("Spillway would need the name {}{}, which is taken; choose another --name", name,
                 kReplicasSuffix);
   }
   std::string chosen = name + "-spillway";
-  for (int n = 2; IsTaken(neighbours.services, chosen, name); ++n)
-    chosen = std::format("{}-spillway-{}", name, n);
+  for (int n = 2; is_taken(kService, chosen); ++n) chosen = std::format("{}-spillway-{}", name, n);
   return chosen;
+}
+
+void NoteBudget(Original budget, const Selector& selector) {
+  budget.Drop(
+      "spec",
+      "Spillway gives the replicas a budget of their own, with maxUnavailable: 1, since their number "
+      "changes and a pod under two budgets cannot be evicted; this one stays for the original's pods");
+  if (selector.requirements.empty())
+    budget.Check("it selects every pod, so no node with a replica could be drained; make it require a label");
 }
 
 Result<> SetApartFromNeighbours(Workload& workload, const std::string& name, const Neighbours& neighbours,
                                 Original& original) {
   std::vector<Selector> selectors = {workload.selector};
   bool has_service = false;
-  for (const std::vector<Json>* objects : {&neighbours.services, &neighbours.budgets}) {
-    for (const Json& object : *objects) {
-      const Result<Selector> selector = SelectorOf(At(object, "/spec/selector"));
-      if (!selector.ok()) return Fail("{}: {}", TitleOf(object), selector.error().message);
-      if (selector->requirements.empty() || !selector->Selects(LabelsOf(workload.pod))) continue;
-      selectors.push_back(*selector);
-      has_service = has_service || kService.Has(object);
-      if (kBudget.Has(object)) original.Drop(TitleOf(object), "it goes on covering only the original's pods");
-    }
+  for (const auto& [object, selector] : neighbours.ThatSelect(workload.pod)) {
+    if (kBudget.Has(object)) NoteBudget(original.Beside(object), selector);
+    if (!selector.requirements.empty()) selectors.push_back(selector);
+    has_service = has_service || kService.Has(object);
   }
-  return SetApart(workload.pod, name, selectors, neighbours.complete || has_service, original);
+  return SetApart(workload.pod, name, selectors, neighbours.complete() || has_service, original);
 }
 
 Result<> CheckPod(const Workload& workload, Original& original) {
@@ -57,6 +59,11 @@ Result<> CheckPod(const Workload& workload, Original& original) {
   for (const Json& container : At(spec, "/containers")) {
     if (TextAt(container, "/image").empty())
       return Fail("container {} has no image", TextAt(container, "/name"));
+    for (const Json& mount : At(container, "/volumeMounts")) {
+      if (const std::string volume = TextAt(mount, "/name"); Named(At(spec, "/volumes"), volume).is_null())
+        return Fail("container {} mounts the volume {}, which the pod lacks", TextAt(container, "/name"),
+                    volume);
+    }
   }
   if (!workload.container.empty() && Named(At(spec, "/containers"), workload.container).is_null())
     return Fail("it has no container {}", workload.container);
@@ -68,27 +75,6 @@ Result<> CheckPod(const Workload& workload, Original& original) {
   const auto is_claim = [](const Json& volume) { return volume.contains("persistentVolumeClaim"); };
   if (std::ranges::any_of(At(spec, "/volumes"), is_claim))
     original.Check("replicas on several nodes will mount its PersistentVolumeClaim, so that must allow it");
-  return {};
-}
-
-// Takes the names of a language model and its adapters from the server's command line.
-Result<> ReadLanguageModel(Workload& workload, const Options& options, Original& original) {
-  const Json& containers = At(workload.pod, "/spec/containers");
-  const std::optional<EngineFlags> engine =
-      ReadEngineFlags(workload.container.empty() ? containers[0] : Named(containers, workload.container));
-  if (!options.objective.CountsTokens()) {
-    if (engine) {
-      original.Check(
-          "its server is a language model's; if it writes text, give --first-token and --per-token in place "
-          "of --objective");
-    }
-    return {};
-  }
-  workload.protocol = "OpenAI";
-  if (engine && !engine->model.empty()) workload.model = engine->model;
-  if (engine && !engine->adapters.empty()) workload.spec["adapters"] = engine->adapters;
-  if (workload.model.empty() && options.model.empty())
-    return Fail("its command line does not name the model; give what clients call it with --model");
   return {};
 }
 
@@ -112,9 +98,8 @@ Json SpecOf(const Workload& workload, const std::string& service_name, const Opt
   if (options.percentile) spec["slo"]["percentile"] = *options.percentile;
   spec["mode"] = options.manage ? "Manage" : "Recommend";
   if (!options.manage) spec["recommend"]["targetRef"] = {{"kind", "Deployment"}, {"name", workload.target}};
-  spec["protocol"] = options.protocol.empty() ? workload.protocol : options.protocol;
-  if (const std::string& model = options.model.empty() ? workload.model : options.model; !model.empty())
-    spec["modelName"] = model;
+  spec["protocol"] = workload.protocol.value;
+  if (!workload.model.value.empty()) spec["modelName"] = workload.model.value;
   spec["service"]["name"] = service_name;
   spec["variants"] = Json::array({VariantOf(workload, options)});
   if (spec["limits"].empty()) spec.erase("limits");
@@ -125,12 +110,18 @@ Json SpecOf(const Workload& workload, const std::string& service_name, const Opt
 
 Result<Json> ToInferenceService(Workload workload, const std::string& name, const Neighbours& neighbours,
                                 const Options& options, Original& original) {
-  const auto is_target = [&](const Json& each) { return At(each, "/metadata/name") == workload.target; };
-  if (!options.manage && neighbours.complete && std::ranges::none_of(neighbours.deployments, is_target))
+  if (!options.manage && neighbours.complete() && neighbours.Find(kDeployment, workload.target) == nullptr)
     return Fail("mode Recommend needs its Deployment {}, which the cluster lacks", workload.target);
   if (!options.container.empty()) workload.container = options.container;
+  FillPodDefaults(workload);
   if (const Result<> checked = CheckPod(workload, original); !checked.ok()) return checked.error();
-  if (const Result<> read = ReadLanguageModel(workload, options, original); !read.ok()) return read.error();
+  if (const Result<> settled = SettleCalls(workload, options, original); !settled.ok())
+    return settled.error();
+  if (At(workload.spec, "/limits/minReplicas") == 0) {
+    original.Check(
+        "it keeps scaling to zero, so the first request after an idle time waits for a start-up; "
+        "limits.minReplicas: 1 keeps the objective for that one too");
+  }
   if (const Result<> set = SetApartFromNeighbours(workload, name, neighbours, original); !set.ok())
     return set.error();
   const Result<std::string> service_name = ChooseServiceName(name, neighbours);

@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "lib/api/json_edits.h"
+#include "lib/convert/autoscalers.h"
+#include "lib/convert/kserve_scaling.h"
 #include "lib/convert/pods.h"
 #include "lib/convert/predictor.h"
+#include "lib/convert/servers.h"
 #include "lib/text/text_file.h"
 
 namespace spillway::convert {
@@ -13,43 +16,45 @@ namespace {
 constexpr int kUsualPort = 8080;
 constexpr int kUsualGrpcPort = 8081;
 
-// Whether its pods are a plain Deployment's, as under KServe's Standard mode.
-bool TakeIsStandard(Original& original, const Options& options) {
-  std::string mode = original.TakeText("/metadata/annotations/serving.kserve.io~1deploymentMode");
-  if (const std::string actual = original.TakeText("/status/deploymentMode"); !actual.empty()) mode = actual;
-  if (!mode.empty()) return mode == "Standard" || mode == "RawDeployment";
-  // KServe writes the annotation as it admits an object, unless the mode is Knative.
-  if (!original.Peek("/metadata/uid").is_null()) return false;
-  if (!options.manage)
-    original.Check("it names no deploymentMode; Recommend works only if KServe's default is Standard");
-  return true;
+// Requests go to a transformer that shares the pod, and else to the server. Returns that container's name.
+std::string FrontOf(const Predictor& predictor) {
+  const bool has_transformer = !Named(At(predictor.pod, "/spec/containers"), kTransformerContainer).is_null();
+  return has_transformer ? kTransformerContainer : predictor.server;
 }
 
-// KServe's servers take the last --model_name, and MLServer its environment's.
-std::string ModelNameOf(const Json& server, std::string name) {
-  constexpr std::string_view kJoined = "--model_name=";
-  std::string previous;
-  for (const Json& each : At(server, "/args")) {
-    const std::string argument = TextAt(each, "");
-    if (previous == "--model_name") name = argument;
-    if (argument.starts_with(kJoined)) name = argument.substr(kJoined.size());
-    previous = argument;
-  }
-  const std::string own = TextAt(Named(At(server, "/env"), "MLSERVER_MODEL_NAME"), "/value");
-  return own.empty() ? name : own;
-}
-
-// Requests go to a transformer that shares the pod, and else to the server.
-void FindPorts(const Predictor& predictor, const Options& options, Workload& workload) {
-  const Json& containers = At(predictor.pod, "/spec/containers");
-  const Json& transformer = Named(containers, kTransformerContainer);
-  const Json& port =
-      At(transformer.is_null() ? Named(containers, predictor.server) : transformer, "/ports/0");
-  const bool is_grpc = IsGrpc(port) || predictor.protocol.starts_with("grpc");
+void FindPorts(const Predictor& predictor, const Options& options, Workload& workload, Original& original) {
+  const std::string front = FrontOf(predictor);
+  Json& container = ServerIn(workload.pod, front);
+  const Json& port = At(container, "/ports/0");
+  const bool is_grpc =
+      IsGrpc(port) || (front == predictor.server && predictor.protocol.value.starts_with("grpc"));
   const int usual = is_grpc ? kUsualGrpcPort : kUsualPort;
-  const int own = port.is_object() ? port.value("containerPort", usual) : usual;
+  const int own =
+      port.is_object() ? container["ports"][0].emplace("containerPort", usual).first->get<int>() : usual;
   workload.port = options.port > 0 ? options.port : own;
-  if (is_grpc) workload.grpc_port = own;
+  if (!is_grpc) return;
+  // A --port that is not the server's may be that of a proxy which checks callers, and gRPC must not go
+  // around it.
+  const auto is_chosen = [&](const Json& each) { return At(each, "/containerPort") == workload.port; };
+  if (workload.port == own || std::ranges::any_of(At(container, "/ports"), is_chosen) ||
+      ReadServer(container, predictor.runtime_type).port == workload.port) {
+    workload.grpc_port = own;
+  } else {
+    original.Drop(std::format("gRPC port {}", own),
+                  "--port may be a proxy's, which calls to it would go around; if it is not, set grpcPort");
+  }
+}
+
+// Gives the containers the variables that KServe and Knative would.
+void AddVariables(const std::string& name, KServeMode mode, const Predictor& predictor, Json& pod) {
+  for (Json& container : pod["spec"]["containers"])
+    Overlay(container["env"], Json::array({{{"name", "INFERENCE_SERVICE_NAME"}, {"value", name}}}));
+  Json& front = ServerIn(pod, FrontOf(predictor));
+  if (mode != KServeMode::kKnative || !Named(front["env"], "PORT").is_null()) return;
+  const Json& port = At(front, "/ports/0/containerPort");
+  // It goes first, since other variables may be made of it.
+  front["env"].insert(front["env"].begin(),
+                      Json{{"name", "PORT"}, {"value", Dump(port.is_null() ? Json(kUsualPort) : port)}});
 }
 
 bool IsForKServe(std::string_view key) {
@@ -82,25 +87,17 @@ void AddSelector(const std::string& name, Workload& workload) {
   }
 }
 
-Json TakeLimits(Original& original, bool standard) {
-  Json limits = Json::object();
-  for (const char* key : {"minReplicas", "maxReplicas"}) {
-    if (original.Peek(kPredictor + "/" + key) > 0) limits.update(original.TakeEach(kPredictor, {key}));
-  }
-  original.TakeDefaults(kPredictor, {{"maxReplicas", 0}});
-  if (standard && !limits.contains("maxReplicas")) {
-    limits["maxReplicas"] = limits.value("minReplicas", 1);
-    original.Check(
-        "with no maxReplicas KServe stays at its minimum, so Spillway does; raise limits.maxReplicas");
-  }
-  return limits;
-}
-
 void DropRest(Original& original) {
-  constexpr std::string_view kByObjective = "Spillway scales to keep the latency objective";
   constexpr std::string_view kNoCanary = "Spillway splits no traffic between revisions";
+  constexpr std::string_view kByOwnAutoscaler = "the bounds are those of your own autoscaler";
+  constexpr std::string_view kInDeployment =
+      "replicas are a Deployment's pods, which run until they are stopped";
+  original.TakeDefaults(kPredictor, {{"restartPolicy", "Always"}});
   original.DropRest(kPredictor,
-                    {{"minReplicas", "scaling to zero needs a serverless endpoint"},
+                    {{"minReplicas", kByOwnAutoscaler},
+                     {"maxReplicas", kByOwnAutoscaler},
+                     {"activeDeadlineSeconds", kInDeployment},
+                     {"restartPolicy", kInDeployment},
                      {"scaleMetric", kByObjective},
                      {"scaleMetricType", kByObjective},
                      {"scaleTarget", kByObjective},
@@ -121,10 +118,11 @@ void DropRest(Original& original) {
 
 }  // namespace
 
-Result<Workload> ReadKServe(Original& original, Sources& sources, const Options& options) {
+Result<Workload> ReadKServe(Original& original, const Neighbours& neighbours, Sources& sources,
+                            const Options& options) {
   const std::string name = TextAt(original.Peek("/metadata"), "/name");
-  const bool standard = TakeIsStandard(original, options);
-  if (!standard && !options.manage) {
+  const KServeMode mode = TakeMode(original);
+  if (mode != KServeMode::kStandard && !options.manage) {
     return Fail(
         "Knative or ModelMesh runs it, and would stop the pods if requests went around it, so mode Recommend "
         "has no safe target; --mode Manage starts replicas of its own beside them");
@@ -135,13 +133,13 @@ Result<Workload> ReadKServe(Original& original, Sources& sources, const Options&
   Workload workload{.target = name + "-predictor",
                     .pod = predictor->pod,
                     .container = predictor->server,
-
-                    .protocol = predictor->protocol.ends_with("v2") ? "OpenInference" : "KServeV1",
-                    .model = ModelNameOf(predictor->Server(), name),
-                    .spec = {{"limits", TakeLimits(original, standard)}}};
-  FindPorts(*predictor, options, workload);
-  for (Json& container : workload.pod["spec"]["containers"])
-    Overlay(container["env"], Json::array({{{"name", "INFERENCE_SERVICE_NAME"}, {"value", name}}}));
+                    .runtime_type = predictor->runtime_type,
+                    .protocol = {predictor->protocol.value.ends_with("v2") ? "OpenInference" : "KServeV1",
+                                 predictor->protocol.is_certain},
+                    .model = {name}};
+  TakeLimits(original, mode, neighbours, workload);
+  FindPorts(*predictor, options, workload, original);
+  AddVariables(name, mode, *predictor, workload.pod);
   ReadPodMetadata(original, workload.pod);
   AddSelector(name, workload);
   DropRest(original);

@@ -1,8 +1,8 @@
 // Converts KServe's LLMInferenceService, where it runs on one node.
 
 #include "lib/api/json_edits.h"
-#include "lib/convert/engine_flags.h"
 #include "lib/convert/pods.h"
+#include "lib/convert/servers.h"
 #include "lib/convert/storage.h"
 #include "lib/text/text_file.h"
 
@@ -31,7 +31,7 @@ void AddCommand(Json& server, const std::string& model, Original& original) {
 
 // The gateway speaks plain HTTP to its replicas.
 void ProbeWithoutTls(Json& server) {
-  for (const char* probe : {"livenessProbe", "readinessProbe", "startupProbe"}) {
+  for (const char* probe : kProbes) {
     if (At(server, std::format("/{}/httpGet/scheme", probe)) == "HTTPS")
       server[probe]["httpGet"].erase("scheme");
   }
@@ -59,7 +59,8 @@ Result<Workload> ReadLlmService(Original& original, Sources& sources, const Opti
   if (!server.contains("command")) ProbeWithoutTls(server);
   if (!server.contains("args")) server["args"] = Json::array();
   AddCommand(server, model, original);
-  const int port = ReadEngineFlags(server).value_or(EngineFlags{.port = kPort}).port;
+  const int told = ReadServer(server).port;
+  const int port = told > 0 ? told : kPort;
   const Result<> stored = AddStorage({{.uri = options.storage_uri.empty() ? given_uri : options.storage_uri}},
                                      {kServer}, spec, sources, options, original);
   if (!stored.ok()) return stored.error();
@@ -68,7 +69,7 @@ Result<Workload> ReadLlmService(Original& original, Sources& sources, const Opti
                     .pod = {{"spec", spec}},
                     .container = kServer,
                     .port = options.port > 0 ? options.port : port,
-                    .model = model};
+                    .model = {model, true}};
   workload.selector.requirements = {{.key = "app.kubernetes.io/name", .values = {name}},
                                     {.key = "app.kubernetes.io/part-of", .values = {"llminferenceservice"}}};
   if (!options.manage) {

@@ -53,6 +53,16 @@ const Json& Named(const Json& list, std::string_view name) {
   return found == list.end() ? kNone : *found;
 }
 
+Json& ServerIn(Json& pod, std::string_view name) {
+  Json& containers = pod["spec"]["containers"];
+  if (name.empty()) return containers[0];
+  return *std::ranges::find(containers, name, [](const Json& each) { return TextAt(each, "/name"); });
+}
+
+bool HasHandler(const Json& probe) {
+  return std::ranges::any_of(kHandlers, [&](const char* handler) { return probe.contains(handler); });
+}
+
 bool IsGrpc(const Json& port) {
   return std::ranges::any_of(
       std::array{TextAt(port, "/name"), TextAt(port, "/appProtocol")},

@@ -13,11 +13,11 @@ namespace {
 Json TakePodFields(Original& original, const std::string& pointer) {
   // clang-format off
   return original.TakeEach(pointer, {
-      "activeDeadlineSeconds", "affinity", "automountServiceAccountToken", "containers", "dnsConfig",
+      "affinity", "automountServiceAccountToken", "containers", "dnsConfig",
       "dnsPolicy", "enableServiceLinks", "hostAliases", "hostIPC", "hostNetwork", "hostPID", "hostUsers",
       "hostname", "imagePullSecrets", "initContainers", "nodeName", "nodeSelector", "os", "overhead",
       "preemptionPolicy", "priority", "priorityClassName", "readinessGates", "resourceClaims", "resources",
-      "restartPolicy", "runtimeClassName", "schedulerName", "schedulingGates", "securityContext",
+      "runtimeClassName", "schedulerName", "schedulingGates", "securityContext",
       "serviceAccount", "serviceAccountName", "setHostnameAsFQDN", "shareProcessNamespace", "subdomain",
       "terminationGracePeriodSeconds", "tolerations", "topologySpreadConstraints", "volumes"});
   // clang-format on
@@ -105,7 +105,13 @@ Result<> ReadModel(Original& original, std::string_view key, Sources& sources, c
   if (!runtime.ok()) return runtime.error();
   const Result<Json> server = ServerOf(model, *runtime);
   if (!server.ok()) return server.error();
-  predictor.protocol = ProtocolOf(model, *runtime);
+  predictor.runtime_type = ServerType(*runtime);
+  // A runtime of the user's own for this format runs vLLM too, unless its container says otherwise.
+  if (predictor.runtime_type.empty() && Lowercase(model.format) == "vllm")
+    predictor.runtime_type = "vllmserver";
+  predictor.protocol = {ProtocolOf(model, *runtime), !model.protocol.empty() ||
+                                                         !ServerType(*runtime).empty() ||
+                                                         !At(*runtime, "/spec/protocolVersions").empty()};
 
   Original base = original.Beside(*runtime);
   Json pod = {{"metadata", base.TakeEach("/spec", {"labels", "annotations"})},
@@ -115,11 +121,9 @@ Result<> ReadModel(Original& original, std::string_view key, Sources& sources, c
   base.DropRest("/spec");
   Overlay(pod, predictor.pod);
   predictor.pod = std::move(pod);
-  predictor.Server() = *server;
+  ServerIn(predictor.pod, predictor.server) = *server;
   original.Check(
       std::format("the server is a copy of {}'s, and will not follow its upgrades", TitleOf(*runtime)));
-  if (ServerType(*runtime) == "tritonserver" && options.model.empty())
-    original.Check("Triton names a model after its folder; if that is not the service's name, give --model");
   return {};
 }
 
@@ -128,11 +132,12 @@ Result<> ReadCustom(Original& original, const Options& options, Predictor& predi
   Json& containers = predictor.pod["spec"]["containers"];
   if (containers.empty()) return Fail("spec.predictor: needs `model`, a framework's key or `containers`");
   if (Named(containers, kServerContainer).is_null()) {
-    containers[0].emplace("name", kServerContainer);
+    if (TextAt(containers[0], "/name").empty()) containers[0]["name"] = kServerContainer;
     predictor.server = TextAt(containers[0], "/name");
   }
-  Json& server = predictor.Server();
-  predictor.protocol = TextAt(Named(At(server, "/env"), "PROTOCOL"), "/value");
+  Json& server = ServerIn(predictor.pod, predictor.server);
+  const std::string protocol = TextAt(Named(At(server, "/env"), "PROTOCOL"), "/value");
+  predictor.protocol = {protocol, !protocol.empty()};
   std::string uri = TextAt(Named(At(server, "/env"), "STORAGE_URI"), "/value");
   if (!uri.empty()) Overlay(server["env"], Json::array({{{"name", "STORAGE_URI"}, {"value", kModelFolder}}}));
   if (!options.storage_uri.empty()) uri = options.storage_uri;
@@ -148,11 +153,6 @@ Result<> ReadCustom(Original& original, const Options& options, Predictor& predi
 }
 
 }  // namespace
-
-Json& Predictor::Server() {
-  Json& containers = pod["spec"]["containers"];
-  return *std::ranges::find(containers, server, [](const Json& each) { return TextAt(each, "/name"); });
-}
 
 Result<Predictor> ReadPredictor(Original& original, Sources& sources, const Options& options) {
   if (!original.Peek(kPredictor + "/workerSpec").is_null())

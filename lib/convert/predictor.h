@@ -14,10 +14,9 @@ inline constexpr const char* kTransformerContainer = "transformer-container";
 struct Predictor {
   Json pod;
   std::string server = kServerContainer;
-  std::string protocol;  // Such as "v2", or empty for the default.
+  std::string runtime_type;  // See ServerType.
+  Clue protocol;             // Such as "v2", or empty for the default.
   std::vector<Storage> models;
-
-  Json& Server();
 };
 
 // Reads a predictor in any of its three forms: `model`, a framework's key such as `sklearn`, or `containers`.

@@ -130,6 +130,22 @@ Result<> FillPlaceholders(Json& part, const Json& metadata) {
   return {};
 }
 
+// Removes from the runtime's `server` what cannot stand beside the predictor's `overrides`: a probe has one
+// handler, and a variable one source.
+void MakeWayFor(const Json& overrides, Json& server) {
+  for (const char* probe : kProbes) {
+    if (!overrides.contains(probe) || !server.contains(probe) || !server[probe].is_object()) continue;
+    for (const char* handler : kHandlers) {
+      if (HasHandler(overrides[probe]) && !overrides[probe].contains(handler)) server[probe].erase(handler);
+    }
+  }
+  if (!server.contains("env")) return;
+  for (Json& variable : server["env"]) {
+    const Json& name = At(variable, "/name");
+    if (!Named(At(overrides, "/env"), TextAt(name, "")).is_null()) variable = {{"name", name}};
+  }
+}
+
 std::string ImageOf(const Json& server, const Model& model, const Json& runtime) {
   std::string image = TextAt(server, "/image");
   if (image.empty() || image.find('@') != std::string::npos) return image;
@@ -141,6 +157,10 @@ std::string ImageOf(const Json& server, const Model& model, const Json& runtime)
   const bool has_gpu_image =
       type == "torchserve" || type == "tensorflow-serving" || type == "huggingfaceserver";
   const bool uses_gpu = At(server, "/resources/limits").contains("nvidia.com/gpu");
+  // vLLM's image for processors is in a repository of its own.
+  if (type == "vllmserver" && has_tag && image.substr(0, last).ends_with("vllm/vllm-openai") &&
+      Dump(At(server, "/resources")).find("gpu") == std::string::npos)
+    return image.insert(last, "-cpu");
   return has_gpu_image && uses_gpu && has_tag && !image.ends_with("-gpu") ? image + "-gpu" : image;
 }
 
@@ -181,6 +201,7 @@ Result<Json> ServerOf(const Model& model, const Json& runtime) {
   for (const Json& argument : stocked.container["args"]) server["args"].push_back(argument);
   stocked.container.erase("args");
   stocked.container.erase("name");
+  MakeWayFor(stocked.container, server);
   Overlay(server, stocked.container);
   if (const Result<> filled = FillPlaceholders(server, stocked.metadata); !filled.ok()) return filled.error();
   server["image"] = ImageOf(server, model, runtime);

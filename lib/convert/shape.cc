@@ -43,7 +43,7 @@ std::string_view Expectation(std::string_view key, const Json& value) {
     return unless(value.is_string(), "a string; put it in quotes");
   if (IsOneOf(key, {"port", "containerPort"}) || (key == "targetPort" && !value.is_string()))
     return unless(value.is_number_integer() && value >= 1 && value <= 65'535, "from 1 to 65535");
-  if (IsOneOf(key, {"replicas", "minReplicas", "maxReplicas"}))
+  if (IsOneOf(key, {"replicas", "minReplicas", "maxReplicas", "minReplicaCount", "maxReplicaCount"}))
     return unless(value.is_number_integer() && value >= 0 && value <= 10'000, "from 0 to 10000");
   return "";
 }

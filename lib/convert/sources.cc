@@ -10,9 +10,9 @@
 namespace spillway::convert {
 namespace {
 
-constexpr size_t kMaxObjects = 2000;
-constexpr std::array kKinds{kDeployment, kService, kBudget,         kAutoscaler,      kKServeService,
-                            kLlmService, kRuntime, kClusterRuntime, kStorageContainer};
+constexpr size_t kMaxObjects = 20'000;
+constexpr std::array kKinds{kDeployment,    kService,    kBudget,  kAutoscaler,     kScaledObject,
+                            kKServeService, kLlmService, kRuntime, kClusterRuntime, kStorageContainer};
 
 std::string_view GroupOf(std::string_view api_version) {
   return api_version.substr(0, api_version.find('/'));

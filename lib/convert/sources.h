@@ -23,6 +23,7 @@ inline constexpr Kind kDeployment{"Deployment", kube::kDeployments};
 inline constexpr Kind kService{"Service", kube::kServices};
 inline constexpr Kind kBudget{"PodDisruptionBudget", kube::kDisruptionBudgets};
 inline constexpr Kind kAutoscaler{"HorizontalPodAutoscaler", {"autoscaling/v2", "horizontalpodautoscalers"}};
+inline constexpr Kind kScaledObject{"ScaledObject", {"keda.sh/v1alpha1", "scaledobjects"}};
 inline constexpr Kind kKServeService{"InferenceService", {"serving.kserve.io/v1beta1", "inferenceservices"}};
 inline constexpr Kind kLlmService{"LLMInferenceService",
                                   {"serving.kserve.io/v1alpha1", "llminferenceservices"}};

@@ -52,12 +52,19 @@ Result<Json> FindDownloader(const Storage& model, Sources& sources, const Option
       installed.ok() ? "none there takes this URI" : installed.error().message);
 }
 
+// The image in oci://IMAGE or oci+MODE://IMAGE, or nothing for any other URI.
+std::string ImageIn(const std::string& uri) {
+  const size_t end = uri.find("://");
+  const bool is_image = end != std::string::npos && (uri.starts_with("oci:") || uri.starts_with("oci+"));
+  return is_image ? uri.substr(end + 3) : "";
+}
+
 // The init container that fills the model's folder.
 Result<Json> FillerOf(const Storage& model, Sources& sources, const Options& options, Original& original) {
-  if (model.uri.starts_with("oci://")) {
+  if (const std::string image = ImageIn(model.uri); !image.empty()) {
     original.Check(
         "an init container copies the model out of its image, which needs cp there and room on the node");
-    return Json{{"image", model.uri.substr(6)}, {"command", {"cp", "-RL", "/models/.", model.folder}}};
+    return Json{{"image", image}, {"command", {"cp", "-RL", "/models/.", model.folder}}};
   }
   Result<Json> downloader = FindDownloader(model, sources, options);
   if (!downloader.ok()) return downloader;
@@ -86,6 +93,10 @@ Result<> Add(const Storage& model, const std::string& name, const std::vector<st
     volume["persistentVolumeClaim"]["claimName"] = place.substr(0, slash);
     if (const size_t end = place.find_last_not_of('/'); end != std::string::npos && end > slash)
       mount["subPath"] = place.substr(slash + 1, end - slash);
+  } else if (model.uri.starts_with("oci+native://")) {
+    // Such an image need not have a cp, and the cluster is known to have image volumes.
+    volume["image"]["reference"] = ImageIn(model.uri);
+    mount["subPath"] = "models";
   } else {
     Result<Json> filler = make_filler();
     if (!filler.ok()) return filler.error();
@@ -98,12 +109,24 @@ Result<> Add(const Storage& model, const std::string& name, const std::vector<st
     spec["initContainers"].push_back(*std::move(filler));
   }
   spec["volumes"].push_back(volume);
-  mount["readOnly"] = model.read_only;
+  mount["readOnly"] = model.read_only || volume.contains("image");
   for (Json& container : spec["containers"]) {
     if (std::ranges::count(readers, TextAt(container, "/name")) > 0)
       Overlay(container["volumeMounts"], Json::array({mount}));
   }
   return {};
+}
+
+// Points at `volume` the mounts that count on the volume which KServe's webhook adds for the model.
+void RenameMounts(const std::string& volume, Json& spec) {
+  for (Json& container : spec["containers"]) {
+    if (!container.contains("volumeMounts")) continue;
+    for (Json& mount : container["volumeMounts"]) {
+      const std::string name = TextAt(mount, "/name");
+      const bool is_kserves = name == "kserve-provision-location" || name == "kserve-pvc-source";
+      if (is_kserves && Named(At(spec, "/volumes"), name).is_null()) mount["name"] = volume;
+    }
+  }
 }
 
 }  // namespace
@@ -115,6 +138,7 @@ Result<> AddStorage(const std::vector<Storage>& models, const std::vector<std::s
     const Result<> added =
         Add(models[i], name, readers, spec, [&] { return FillerOf(models[i], sources, options, original); });
     if (!added.ok()) return added.error();
+    RenameMounts(name, spec);
   }
   return {};
 }

@@ -7,6 +7,7 @@
 #include "lib/api/objective.h"
 #include "lib/api/selector.h"
 #include "lib/api/units.h"
+#include "lib/convert/neighbours.h"
 #include "lib/convert/original.h"
 #include "lib/convert/sources.h"
 
@@ -28,13 +29,10 @@ struct Options {
   std::string downloader_image;
 };
 
-// The objects in the original's namespace that may select its pods, or have a name that Spillway wants.
-struct Neighbours {
-  std::vector<Json> services;
-  std::vector<Json> budgets;
-  std::vector<Json> autoscalers;
-  std::vector<Json> deployments;
-  bool complete = false;  // Whether they are all that the cluster has.
+// What the original's kind implies for a setting, where neither a flag nor the server's command line tells.
+struct Clue {
+  std::string value;
+  bool is_certain = false;  // If not, the user is told of the guess.
 };
 
 // A model server as it runs today, whichever kind of object describes it.
@@ -44,16 +42,18 @@ struct Workload {
   Json pod;            // The pod template of `target`.
   std::string container;
   int port = 0;
-  int grpc_port = 0;  // See Variant::grpc_port.
-  std::string protocol;
-  std::string model;
+  int grpc_port = 0;         // See Variant::grpc_port.
+  std::string runtime_type;  // See ServerType.
+  Clue protocol;
+  Clue model;
   Json spec = Json::object();  // The fields of an InferenceService's spec that its settings become.
 };
 
 // Read a Workload from a Deployment, or from KServe's InferenceService or LLMInferenceService. All remove
 // from `original` the fields that they convert, and list the rest in its notes.
 Result<Workload> ReadDeployment(Original& original, const Neighbours& neighbours, const Options& options);
-Result<Workload> ReadKServe(Original& original, Sources& sources, const Options& options);
+Result<Workload> ReadKServe(Original& original, const Neighbours& neighbours, Sources& sources,
+                            const Options& options);
 Result<Workload> ReadLlmService(Original& original, Sources& sources, const Options& options);
 
 // A valid InferenceService named `name`, which can run beside the original.

@@ -26,6 +26,19 @@ def sklearn(**fields):
     return {"model": {"modelFormat": {"name": "sklearn"}, **fields}}
 
 
+def runtime(name, container):
+    spec = {"containers": [{"name": "kserve-container", **container}]}
+    head = {"apiVersion": "serving.kserve.io/v1alpha1", "kind": "ClusterServingRuntime"}
+    return head | {"metadata": {"name": name}, "spec": spec}
+
+
+def deployment(container):
+    labels = {"app": "model"}
+    pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "server", **container}]}}
+    spec = {"selector": {"matchLabels": labels}, "template": pod}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "model"}, "spec": spec}
+
+
 CUSTOM = {
     "containers": [
         {
@@ -49,6 +62,35 @@ PREDICTORS = {
     },
     "legacy": {"pytorch": {"storageUri": "s3://b/m", "resources": {"limits": {"nvidia.com/gpu": 1}}}},
     "custom": CUSTOM,
+    "native": sklearn(storageUri="oci+native://registry.example/churn:3"),
+}
+# These leave out what KServe or Knative fills in, and a Deployment must have.
+LOOSE_PREDICTORS = {
+    "probes": sklearn(
+        ports=[{"containerPort": 7000}],
+        readinessProbe={"httpGet": {"path": "/up", "port": 0}},
+        livenessProbe={"periodSeconds": 5},
+        startupProbe={"grpc": {}},
+        lifecycle={"preStop": {"httpGet": {"path": "/stop", "port": "user-port"}}},
+    ),
+    "sidecar": {
+        "restartPolicy": "OnFailure",
+        "activeDeadlineSeconds": 60,
+        "containers": [
+            {
+                "image": "own:1",
+                "ports": [{"name": "http1"}],
+                "readinessProbe": {"tcpSocket": {}},
+                "env": [{"name": "STORAGE_URI", "value": "s3://b/m"}],
+            },
+            {
+                "image": "watcher:1",
+                "ports": [{"containerPort": 9100}],
+                "readinessProbe": {"httpGet": {}},
+                "volumeMounts": [{"name": "kserve-provision-location", "mountPath": "/m"}],
+            },
+        ],
+    },
 }
 
 

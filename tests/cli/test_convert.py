@@ -194,7 +194,8 @@ def test_under_knative_only_manage_is_offered():
 
     result = convert([service, *RUNTIMES], "--mode=Manage")
     assert result.spec["mode"] == "Manage"
-    assert {"recommend", "limits"}.isdisjoint(result.spec)
+    assert "recommend" not in result.spec
+    assert result.spec["limits"] == {"minReplicas": 0}
     assert "scaling to zero" in result.notes
 
 

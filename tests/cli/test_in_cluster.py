@@ -6,7 +6,16 @@ import os
 import pytest
 import yaml
 
-from tests.cli.originals import PREDICTORS, REQUIRED, as_list, convert, converted, kserve, load
+from tests.cli.originals import (
+    LOOSE_PREDICTORS,
+    PREDICTORS,
+    REQUIRED,
+    as_list,
+    convert,
+    converted,
+    kserve,
+    load,
+)
 from tests.cli.support import ROOT, refusal, run
 from tests.kube.test_api_server import PlaneThatTakesCertificates
 
@@ -50,11 +59,11 @@ def live(plane, *arguments):
 
 
 def test_the_api_server_takes_every_result_and_its_pods(plane):
-    predictors = [kserve(predictor, name) for name, predictor in PREDICTORS.items()]
+    predictors = [kserve(predictor, name) for name, predictor in (PREDICTORS | LOOSE_PREDICTORS).items()]
     originals = load("deployment") + load("kserve") + predictors + load("runtimes")
     for mode in ("Recommend", "Manage"):
         services = convert(originals, f"--mode={mode}", "-nteam").services
-        assert len(services) == 2 + len(PREDICTORS)
+        assert len(services) == 2 + len(predictors)
         plane.kubectl("create", "--dry-run=server", "--validate=strict", "-f-", stdin=as_list(services))
 
     def deployment(service):

@@ -1,0 +1,241 @@
+#include "lib/convert/command_line.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "lib/api/resources.h"
+
+namespace spillway::convert {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// Stands for a value that only the running pod has.
+constexpr std::string_view kUnknown = "$?";
+// No name or port is longer, and variables that are made of each other could otherwise grow without bound.
+constexpr size_t kLongestValue = 1024;
+// A server's script has a few dozen. Each command keeps a copy of the variables.
+constexpr size_t kMostCommands = 200;
+constexpr auto kShells = std::to_array<std::string_view>({"sh", "bash", "ash", "dash", "zsh"});
+// Words that start the program which follows them.
+constexpr auto kLaunchers = std::to_array<std::string_view>(
+    {"exec", "env", "nohup", "tini", "dumb-init", "uv", "run", "then", "else", "do"});
+
+std::string_view FileOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+size_t NameLength(std::string_view text) {
+  const auto is_in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return std::ranges::find_if_not(text, is_in_name) - text.begin();
+}
+
+bool IsAssignment(std::string_view word) {
+  return NameLength(word) > 0 && word.substr(NameLength(word)).starts_with('=');
+}
+
+// Replaces each $(NAME) that has a value, as Kubernetes does.
+std::string Expanded(std::string_view text, const Labels& variables) {
+  std::string result;
+  for (size_t open = text.find("$("); open != std::string_view::npos; open = text.find("$(")) {
+    result += text.substr(0, open);
+    text.remove_prefix(open + 2);
+    const size_t length = NameLength(text);
+    const auto variable = variables.find(text.substr(0, length));
+    const bool is_set = variable != variables.end() && text.substr(length).starts_with(')');
+    result += is_set ? variable->second : "$(";
+    if (is_set) text.remove_prefix(length + 1);
+  }
+  return result.append(text);
+}
+
+void Assign(Labels& variables, const std::string& name, const std::string& value) {
+  variables[name] = value.size() > kLongestValue ? kUnknown : value;
+}
+
+Labels VariablesOf(const Json& container) {
+  Labels variables;
+  for (const Json& each : At(container, "/env")) {
+    Assign(variables, TextAt(each, "/name"),
+           each.contains("valueFrom") ? std::string(kUnknown) : Expanded(TextAt(each, "/value"), variables));
+  }
+  return variables;
+}
+
+// Reads a shell's script as far as one that starts a server needs: quotes, comments, variables and the marks
+// between commands.
+class Script {
+ public:
+  // `variables` must outlive this.
+  Script(std::string_view text, const Labels& variables) : rest_(text), variables_(variables) {}
+
+  [[nodiscard]] bool IsDone() const { return rest_.empty(); }
+
+  Words TakeCommand() {
+    words_.clear();
+    char quote = 0;
+    while (!rest_.empty()) {
+      const char c = Take(1).front();
+      if (quote != 0 ? c == quote : c == '"' || c == '\'') {
+        quote = quote == 0 ? c : '\0';
+      } else if (quote != '\'' && c == '\\') {
+        if (const std::string_view next = Take(1); next != "\n") word_ += next;
+      } else if (quote != '\'' && c == '$') {
+        AddVariable(quote != 0);
+      } else if (quote != 0) {
+        word_ += c;
+      } else if (!AddUnquoted(c)) {
+        break;
+      }
+    }
+    EndWord();
+    return words_;
+  }
+
+ private:
+  std::string_view Take(size_t count) {
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+
+  void EndWord() {
+    if (!word_.empty()) words_.push_back(std::exchange(word_, ""));
+  }
+
+  // Returns whether the command goes on.
+  bool AddUnquoted(char c) {
+    if (c == '#' && word_.empty()) {
+      Take(rest_.find('\n'));
+    } else if (c == ' ' || c == '\t' || c == '\r') {
+      EndWord();
+    } else if (std::string_view("\n;&|<>").find(c) != std::string_view::npos) {
+      if (c == '>' && word_ == "2") word_.clear();
+      return false;
+    } else {
+      word_ += c;
+    }
+    return true;
+  }
+
+  // Reads what follows a dollar sign: NAME, {NAME}, {NAME:-DEFAULT} or (COMMAND).
+  void AddVariable(bool is_quoted) {
+    std::string_view inside;
+    if (rest_.starts_with('{') || rest_.starts_with('(')) {
+      const bool is_command = Take(1) == "(";
+      inside = Take(rest_.find(is_command ? ')' : '}'));
+      Take(1);
+      if (is_command) inside = "";
+    } else {
+      inside = Take(NameLength(rest_));
+    }
+    const size_t length = NameLength(inside);
+    const bool has_default = inside.substr(length).starts_with(":-");
+    std::string_view value = has_default ? inside.substr(length + 2) : kUnknown;
+    if (const auto set = variables_.find(has_default ? inside.substr(0, length) : inside);
+        set != variables_.end())
+      value = set->second;
+    const bool is_one_word = is_quoted || IsAssignment(word_);
+    for (const char c : value) {
+      if (is_one_word || std::isspace(static_cast<unsigned char>(c)) == 0) {
+        word_ += c;
+      } else {
+        EndWord();
+      }
+    }
+  }
+
+  std::string_view rest_;
+  const Labels& variables_;
+  Words words_;
+  std::string word_;
+};
+
+// The word after a shell's -c, or null if `words` run no script.
+const std::string* ScriptIn(const Words& words) {
+  const auto shell = std::ranges::find_if(
+      words, [](const std::string& word) { return std::ranges::count(kShells, FileOf(word)) > 0; });
+  const auto flag = std::find_if(shell, words.end(), [](const std::string& word) {
+    return word.starts_with('-') && !word.starts_with("--") && word.find('c') != std::string::npos;
+  });
+  const auto script =
+      std::find_if(flag, words.end(), [](const std::string& word) { return !word.starts_with('-'); });
+  return script == words.end() ? nullptr : &*script;
+}
+
+}  // namespace
+
+CommandLine::CommandLine(const Words& words, Variables variables) : variables_(std::move(variables)) {
+  for (const std::string& word : words) {
+    const size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
+    std::string& first = words_.emplace_back(word.substr(0, equals));
+    if (first.starts_with("--")) std::ranges::replace(first, '_', '-');
+    if (equals != std::string::npos) words_.push_back(word.substr(equals + 1));
+  }
+}
+
+std::vector<CommandLine> CommandLine::AllOf(const Json& container) {
+  Labels variables = VariablesOf(container);
+  Words words;
+  for (const char* list : {"/command", "/args"}) {
+    for (const Json& each : At(container, list)) words.push_back(Expanded(TextAt(each, ""), variables));
+  }
+  const std::string* text = ScriptIn(words);
+  if (text == nullptr) return {CommandLine(words, variables)};
+
+  // The words after the script are its own name and then its arguments, which it may hand on as "$@".
+  const Words arguments(words.begin() + std::min(text - words.data() + 2, std::ssize(words)), words.end());
+  std::vector<CommandLine> commands;
+  for (Script script(*text, variables); !script.IsDone() && commands.size() < kMostCommands;) {
+    Words command = script.TakeCommand();
+    if (!command.empty() && command.front() == "export") command.erase(command.begin());
+    for (const std::string& word : command | std::views::take_while(IsAssignment))
+      Assign(variables, word.substr(0, word.find('=')), word.substr(word.find('=') + 1));
+    if (std::erase(command, std::string(kUnknown) + '@') > 0)
+      command.insert(command.end(), arguments.begin(), arguments.end());
+    if (!command.empty()) commands.push_back({command, variables});
+  }
+  if (commands.empty()) commands.push_back({{}, variables});
+  return commands;
+}
+
+std::string CommandLine::Program() const {
+  for (const std::string& word : words_) {
+    if (word.starts_with("--") && word != "--") break;
+    const std::string_view file = FileOf(word);
+    const bool launches = file.starts_with("python") || std::ranges::count(kLaunchers, file) > 0;
+    if (!launches && !word.starts_with('-') && !IsAssignment(word)) return std::string(file);
+  }
+  return "";
+}
+
+std::vector<Words> CommandLine::Uses(std::string_view flag) const {
+  std::vector<Words> uses;
+  bool is_value = false;
+  for (const std::string& word : words_) {
+    if (word == flag) {
+      uses.emplace_back();
+    } else if (is_value && !word.starts_with('-')) {
+      uses.back().push_back(word);
+    }
+    is_value = word == flag || (is_value && !word.starts_with('-'));
+  }
+  std::erase(uses, Words());
+  return uses;
+}
+
+std::optional<std::string> CommandLine::Setting(const std::vector<std::string_view>& names) const {
+  const auto if_known = [](const std::string& value) { return IsKnown(value) ? value : ""; };
+  for (const std::string_view name : names) {
+    if (name.starts_with('$')) {
+      if (const auto set = variables_.find(name.substr(1)); set != variables_.end())
+        return if_known(set->second);
+    } else if (const std::vector<Words> uses = Uses(name); !uses.empty()) {
+      return if_known(uses.back().front());
+    }
+  }
+  return std::nullopt;
+}
+
+bool IsKnown(std::string_view word) { return word.find('$') == std::string_view::npos; }
+
+}  // namespace spillway::convert

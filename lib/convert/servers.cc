@@ -1,0 +1,214 @@
+#include "lib/convert/servers.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "lib/convert/command_line.h"
+#include "lib/text/json_file.h"
+#include "lib/text/text_file.h"
+
+namespace spillway::convert {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+// How to know a server, and where its settings are. Settings are written as CommandLine::Setting takes them.
+struct Program {
+  Names signs;  // Each is the start of its program's name, or a part of its image's or its runtime's.
+  Server usual;
+  Names model;
+  Names port;
+  // Reads what the lists cannot express.
+  void (*read_more)(const CommandLine& command, Server& server) = nullptr;
+};
+
+void ReadAdapters(const CommandLine& command, Server& server) {
+  constexpr int kDeepestJson = 100;
+  for (const char* flag : {"--lora-modules", "--lora-paths"}) {
+    const auto uses = command.Uses(flag);
+    if (uses.empty()) continue;
+    // Each adapter is NAME=PATH, or an object of JSON.
+    for (const std::string& adapter : uses.back()) {
+      const Result<Json> object = ParseJson(adapter, kDeepestJson);
+      const std::string name = object.ok() ? TextAt(*object, "/name") : adapter.substr(0, adapter.find('='));
+      if (!name.empty() && name != adapter && IsKnown(name)) server.adapters.push_back(name);
+    }
+  }
+}
+
+void ReadVllm(const CommandLine& command, Server& server) {
+  ReadAdapters(command, server);
+  if (const auto names = command.Uses("--served-model-name"); !names.empty()) {
+    std::ranges::copy_if(names.back() | std::views::drop(1), std::back_inserter(server.aliases), IsKnown);
+  } else if (command.Setting({"--config"})) {
+    server.model.clear();  // The file may give it another name.
+  }
+}
+
+// KServe's Hugging Face server has only OpenAI's API for a model that writes text or runs in vLLM, both that
+// and KServe's protocols for embeddings, and only KServe's for the rest. With no --task it goes by the
+// model's config.json.
+void ReadHuggingFace(const CommandLine& command, Server& server) {
+  constexpr auto kTasksOfVllm = std::to_array<std::string_view>({"generate", "embed", "classify", "score"});
+  ReadAdapters(command, server);
+  const std::string task = command.Setting({"--task"}).value_or("");
+  const bool writes = task.ends_with("generation") || task == "generate";
+  const bool in_vllm =
+      command.Setting({"--backend"}) == "vllm" || std::ranges::count(kTasksOfVllm, task) > 0 ||
+      command.Setting({"--tensor-parallel-size", "--gpu-memory-utilization", "--lora-modules"});
+  if (writes || in_vllm) server.protocol = "OpenAI";
+  server.may_write_text = writes || task.empty();
+  server.may_speak_openai = task.empty() || task == "text_embedding";
+}
+
+// Triton serves every model in its repository, under its folder's name, unless it is told which to load.
+void ReadTriton(const CommandLine& command, Server& server) {
+  if (command.Uses("--load-model").size() > 1 || server.model == "*") server.model.clear();
+}
+
+// Each of TorchServe's --models is NAME=ARCHIVE, or an archive that has its name inside it.
+void ReadTorchServe(const CommandLine& command, Server& server) {
+  const size_t equals = server.model.find('=');
+  const bool is_named = equals != std::string::npos && command.Uses("--models").back().size() == 1;
+  server.model.resize(is_named ? equals : 0);
+}
+
+// A file of models overrules the one that is named.
+void ReadModelList(const CommandLine& command, Server& server) {
+  if (command.Setting({"--model-config-file", "--config-path"})) server.model.clear();
+}
+
+// An image that holds a second server, as Triton's may hold vLLM, comes before that one.
+const std::vector<Program>& Programs() {
+  static const std::vector<Program> kPrograms = {
+      {.signs = {"huggingfaceserver"},
+       .usual = {.name = "KServe's Hugging Face server", .port = 8080, .lacks_health_path = true},
+       .model = {"--model-name"},
+       .port = {"--http-port"},
+       .read_more = ReadHuggingFace},
+      {.signs = {"tritonserver"},
+       .usual = {.name = "Triton", .protocol = "OpenInference", .port = 8000},
+       .model = {"--load-model"},
+       .port = {"--http-port"},
+       .read_more = ReadTriton},
+      {.signs = {"mlserver"},
+       .usual = {.name = "MLServer", .protocol = "OpenInference", .port = 8080},
+       .model = {"$MLSERVER_MODEL_NAME"},
+       .port = {"$MLSERVER_HTTP_PORT"}},
+      {.signs = {"tensorflow_model_server", "tensorflow/serving", "tensorflow-serving"},
+       .usual = {.name = "TensorFlow Serving", .protocol = "KServeV1", .port = 8501},
+       .model = {"--model-name", "$MODEL_NAME"},
+       .port = {"--rest-api-port"},
+       .read_more = ReadModelList},
+      {.signs = {"torchserve"},
+       .usual = {.name = "TorchServe", .port = 8080},
+       .model = {"--models"},
+       .read_more = ReadTorchServe},
+      {.signs = {"ovms", "openvino"},
+       .usual = {.name = "OpenVINO Model Server"},
+       .model = {"--model-name"},
+       .port = {"--rest-port"},
+       .read_more = ReadModelList},
+      {.signs = {"vllm"},
+       .usual = {.name = "vLLM", .protocol = "OpenAI", .port = 8000, .may_write_text = true},
+       .model = {"--served-model-name", "--model", "serve"},
+       .port = {"--port"},
+       .read_more = ReadVllm},
+      {.signs = {"sglang"},
+       .usual = {.name = "SGLang", .protocol = "OpenAI", .port = 30'000, .may_write_text = true},
+       .model = {"--served-model-name", "--model-path", "--model"},
+       .port = {"--port"},
+       .read_more = ReadAdapters},
+      {.signs = {"llama-server", "llama.cpp", "llamacpp"},
+       .usual = {.name = "llama-server",
+                 .protocol = "OpenAI",
+                 .port = 8080,
+                 .may_write_text = true,
+                 .takes_any_name = true},
+       .model = {"--alias", "-a", "$LLAMA_ARG_ALIAS", "--model", "-m", "$LLAMA_ARG_MODEL", "--hf-repo",
+                 "-hf"},
+       .port = {"--port", "$LLAMA_ARG_PORT"}},
+      {.signs = {"text-generation-launcher", "text-generation-inference"},
+       .usual = {.name = "Text Generation Inference",
+                 .protocol = "OpenAI",
+                 .port = 80,
+                 .may_write_text = true,
+                 .takes_any_name = true},
+       .model = {"--model-id", "$MODEL_ID"},
+       .port = {"--port", "-p", "$PORT"}},
+      {.signs = {"text-embeddings-router", "text-embeddings-inference"},
+       .usual =
+           {.name = "Text Embeddings Inference", .protocol = "OpenAI", .port = 80, .takes_any_name = true},
+       .model = {"--served-model-name", "--model-id", "$MODEL_ID"},
+       .port = {"--port", "-p", "$PORT"}},
+      {.signs = {"ollama"},
+       .usual = {.name = "Ollama",
+                 .protocol = "OpenAI",
+                 .port = 11'434,
+                 .may_write_text = true,
+                 .lacks_health_path = true}},
+  };
+  return kPrograms;
+}
+
+// An image of the user's own shows what it holds only by its flags, such as vLLM's.
+const Program kLikeVllm = {.usual = {.protocol = "OpenAI", .may_write_text = true},
+                           .model = {"--served-model-name"},
+                           .port = {"--port"},
+                           .read_more = ReadVllm};
+// The flags of a server that is written with KServe's library, or with MLServer's.
+const Program kLikeKServe = {.model = {"--model-name", "$MLSERVER_MODEL_NAME"}, .port = {"--http-port"}};
+
+const Program* ProgramWith(const auto& has_sign) {
+  const auto program = std::ranges::find_if(
+      Programs(), [&](const Program& each) { return std::ranges::any_of(each.signs, has_sign); });
+  return program == Programs().end() ? nullptr : &*program;
+}
+
+const Program* ProgramNamedIn(std::string_view text) {
+  return ProgramWith(
+      [name = Lowercase(text)](std::string_view sign) { return name.find(sign) != std::string::npos; });
+}
+
+Server Read(const Program& program, const CommandLine& command) {
+  Server server = program.usual;
+  server.model = command.Setting(program.model).value_or("");
+  if (const std::optional<std::string> port = command.Setting(program.port)) {
+    const double number = ToNumber(*port).value_or(0);
+    server.port = number >= 1 && number <= 65'535 ? static_cast<int>(number) : 0;
+  }
+  if (program.read_more != nullptr) program.read_more(command, server);
+  return server;
+}
+
+}  // namespace
+
+Server ReadServer(const Json& container, std::string_view runtime_type) {
+  const std::vector<CommandLine> commands = CommandLine::AllOf(container);
+  for (const CommandLine& command : commands | std::views::reverse) {
+    const auto runs = [name = command.Program()](std::string_view sign) { return name.starts_with(sign); };
+    if (const Program* program = ProgramWith(runs)) return Read(*program, command);
+  }
+  const CommandLine& command = commands.back();
+  const Program* of_image = ProgramNamedIn(TextAt(container, "/image"));
+  const bool has_own_command = container.contains("command");
+  if (of_image != nullptr && !has_own_command) {
+    Server server = Read(*of_image, command);
+    // The entry point of vLLM's image is `vllm serve`, so the first argument may be the model.
+    const std::vector<std::string>& words = command.words();
+    if (server.name == "vLLM" && !words.empty() && !words.front().starts_with('-') &&
+        IsKnown(words.front()) && !command.Setting({"--served-model-name", "--model", "serve", "--config"}))
+      server.model = words.front();
+    return server;
+  }
+  if (const Program* of_runtime = ProgramNamedIn(runtime_type)) return Read(*of_runtime, command);
+  const bool is_like_vllm = command.Setting(kLikeVllm.model).has_value();
+  if (of_image == nullptr) return Read(is_like_vllm ? kLikeVllm : kLikeKServe, command);
+  // A command of the user's own may wrap the image's server, or be another program on its libraries.
+  Server server = Read(*of_image, command);
+  if (!is_like_vllm) server.protocol.clear();
+  return server;
+}
+
+}  // namespace spillway::convert
