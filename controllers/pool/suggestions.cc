@@ -140,8 +140,11 @@ void AddPools(const Labels& selector, std::vector<Node> nodes, std::vector<PoolS
       continue;
     }
     const std::string& value = size.front().labels.at(key);
-    PoolSuggestion& pool = pools.emplace_back(PoolSuggestion{
-        .name = AsPoolName(type + '-' + value), .type = type, .selector = selector, .nodes = size});
+    PoolSuggestion& pool =
+        pools.emplace_back(PoolSuggestion{.name = AsPoolName(std::format("{}-{}", type, value)),
+                                          .type = type,
+                                          .selector = selector,
+                                          .nodes = size});
     pool.selector[key] = value;
   }
 }

@@ -60,9 +60,10 @@ Result<> CheckPod(const Workload& workload, Original& original) {
     if (TextAt(container, "/image").empty())
       return Fail("container {} has no image", TextAt(container, "/name"));
     for (const Json& mount : At(container, "/volumeMounts")) {
-      if (const std::string volume = TextAt(mount, "/name"); Named(At(spec, "/volumes"), volume).is_null())
+      if (const std::string volume = TextAt(mount, "/name"); Named(At(spec, "/volumes"), volume).is_null()) {
         return Fail("container {} mounts the volume {}, which the pod lacks", TextAt(container, "/name"),
                     volume);
+      }
     }
   }
   if (!workload.container.empty() && Named(At(spec, "/containers"), workload.container).is_null())

@@ -15,7 +15,8 @@ using Names = std::vector<std::string_view>;
 
 // How to know a server, and where its settings are. Settings are written as CommandLine::Setting takes them.
 struct Program {
-  Names signs;  // Each is the start of its program's name, or a part of its image's or its runtime's.
+  Names signs;        // Each is the start of its program's name, or a part of its image's or its runtime's.
+  Names entry_point;  // Its image's, where that gives the arguments their meaning.
   Server usual;
   Names model;
   Names port;
@@ -111,6 +112,7 @@ const std::vector<Program>& Programs() {
        .port = {"--rest-port"},
        .read_more = ReadModelList},
       {.signs = {"vllm"},
+       .entry_point = {"vllm", "serve"},
        .usual = {.name = "vLLM", .protocol = "OpenAI", .port = 8000, .may_write_text = true},
        .model = {"--served-model-name", "--model", "serve"},
        .port = {"--port"},
@@ -192,15 +194,10 @@ Server ReadServer(const Json& container, std::string_view runtime_type) {
   }
   const CommandLine& command = commands.back();
   const Program* of_image = ProgramNamedIn(TextAt(container, "/image"));
-  const bool has_own_command = container.contains("command");
-  if (of_image != nullptr && !has_own_command) {
-    Server server = Read(*of_image, command);
-    // The entry point of vLLM's image is `vllm serve`, so the first argument may be the model.
-    const std::vector<std::string>& words = command.words();
-    if (server.name == "vLLM" && !words.empty() && !words.front().starts_with('-') &&
-        IsKnown(words.front()) && !command.Setting({"--served-model-name", "--model", "serve", "--config"}))
-      server.model = words.front();
-    return server;
+  if (of_image != nullptr && !container.contains("command")) {
+    Json whole = container;
+    whole["command"] = of_image->entry_point;
+    return Read(*of_image, CommandLine::AllOf(whole).back());
   }
   if (const Program* of_runtime = ProgramNamedIn(runtime_type)) return Read(*of_runtime, command);
   const bool is_like_vllm = command.Setting(kLikeVllm.model).has_value();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <limits>
 #include <numeric>
 #include <span>
@@ -34,9 +35,10 @@ std::map<std::string, Vector> NumbersByOutput(const Json& answer) {
       for (auto item = node->rbegin(); item != node->rend(); ++item) pending.emplace_back(&*item, output);
     } else if (node->is_object()) {
       const std::string tensor = node->contains("datatype") ? TextAt(*node, "/name") : "";
-      for (const auto& [key, value] : node->items())
+      for (const auto& [key, value] : node->items()) {
         pending.emplace_back(&value,
                              outputs.try_emplace(std::format("{}/{}/{}", output->first, tensor, key)).first);
+      }
     }
   }
   std::erase_if(outputs, [](const auto& output) { return output.second.empty(); });

@@ -181,9 +181,10 @@ Result<> AddRuns(const std::string& path, std::vector<NamedRun>& runs) {
 
   for (const std::string& document : documents) {
     std::vector<NamedRun> found = RunsIn(document);
-    if (found.empty())
+    if (found.empty()) {
       return file->Fault(
           "is neither the JSON of `vllm bench serve --save-result` nor GuideLLM's benchmarks.json");
+    }
     for (NamedRun& each : found) {
       if (!each.run.ok()) each.run = file->Fault(each.run.error().message);
       runs.push_back(std::move(each));

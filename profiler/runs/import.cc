@@ -28,18 +28,18 @@ Result<CurvesByConcurrency> ReadCurves(const ImportRequest& request) {
       const auto [place, is_new] = slowest.try_emplace({each.concurrency, each.batch.size}, each);
       profiler::Measurement& kept = place->second;
       if (kept.subject != each.subject) {
-        return Fail(
-            "{}: batch size {} at concurrency {} is measured twice, as \"{}\" and as \"{}\"; keep one",
-            request.files[i], each.batch.size, each.concurrency, kept.subject, each.subject);
+        return Fail(R"({}: batch size {} at concurrency {} is measured twice, as "{}" and as "{}"; keep one)",
+                    request.files[i], each.batch.size, each.concurrency, kept.subject, each.subject);
       }
       kept.batch.p50 = std::max(kept.batch.p50, each.batch.p50);
       kept.batch.p99 = std::max(kept.batch.p99, each.batch.p99);
       if (!is_new) ++repeats;
     }
   }
-  if (repeats > 0)
+  if (repeats > 0) {
     std::cerr << std::format(
         "Runs that repeat a batch size and concurrency: {}. The slowest times are kept.\n", repeats);
+  }
   CurvesByConcurrency curves;
   for (const auto& [key, each] : slowest) curves[each.concurrency].push_back(each.batch);
   return curves;

@@ -39,6 +39,11 @@ def deployment(container):
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "model"}, "spec": spec}
 
 
+def scaled_object(target="embed", **spec):
+    spec |= {"scaleTargetRef": {"name": target}, "triggers": [{"type": "prometheus"}]}
+    return {"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": "s"}, "spec": spec}
+
+
 CUSTOM = {
     "containers": [
         {

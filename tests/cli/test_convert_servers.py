@@ -11,6 +11,7 @@ from tests.cli.originals import (
     load,
     refused,
     runtime,
+    scaled_object,
     sklearn,
 )
 from tests.cli.support import run
@@ -228,11 +229,6 @@ def test_settings_that_only_knative_acts_on_show_that_there_is_no_ceiling(annota
 def test_standard_mode_has_the_bounds_of_its_class_of_autoscaler(autoscaler, limits):
     service = annotated(sklearn() | {"minReplicas": 0}, **{"serving.kserve.io/autoscalerClass": autoscaler})
     assert convert([service, *RUNTIMES]).spec.get("limits") == limits
-
-
-def scaled_object(target="embed", **spec):
-    spec |= {"scaleTargetRef": {"name": target}, "triggers": [{"type": "prometheus"}]}
-    return {"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": "s"}, "spec": spec}
 
 
 @pytest.mark.parametrize(

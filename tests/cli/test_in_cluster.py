@@ -15,20 +15,21 @@ from tests.cli.originals import (
     converted,
     kserve,
     load,
+    scaled_object,
 )
-from tests.cli.support import ROOT, refusal, run
+from tests.cli.support import ROOT, refusal, run, wait_until
 from tests.kube.test_api_server import PlaneThatTakesCertificates
 
 
-def kserve_crd(kind, version, scope):
+def loose_crd(kind, version, scope, group="serving.kserve.io"):
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     plural = kind.lower() + "s"
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.serving.kserve.io"},
+        "metadata": {"name": f"{plural}.{group}"},
         "spec": {
-            "group": "serving.kserve.io",
+            "group": group,
             "names": {"kind": kind, "plural": plural},
             "scope": scope,
             "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
@@ -40,9 +41,10 @@ def kserve_crd(kind, version, scope):
 def plane(tmp_path_factory):
     """It has the originals in the namespace `team`. It lacks the kind ServingRuntime."""
     crds = [
-        kserve_crd("InferenceService", "v1beta1", "Namespaced"),
-        kserve_crd("ClusterServingRuntime", "v1alpha1", "Cluster"),
-        kserve_crd("ClusterStorageContainer", "v1alpha1", "Cluster"),
+        loose_crd("InferenceService", "v1beta1", "Namespaced"),
+        loose_crd("ClusterServingRuntime", "v1alpha1", "Cluster"),
+        loose_crd("ClusterStorageContainer", "v1alpha1", "Cluster"),
+        loose_crd("ScaledObject", "v1alpha1", "Namespaced", "keda.sh"),
     ]
     with PlaneThatTakesCertificates(tmp_path_factory.mktemp("plane")) as plane:
         plane.kubectl("create", "-f", ROOT / "crds", "-f-", stdin=as_list(crds))
@@ -65,6 +67,17 @@ def test_the_api_server_takes_every_result_and_its_pods(plane):
         services = convert(originals, f"--mode={mode}", "-nteam").services
         assert len(services) == 2 + len(predictors)
         plane.kubectl("create", "--dry-run=server", "--validate=strict", "-f-", stdin=as_list(services))
+
+    server = {
+        "name": "main",
+        "image": "vllm/vllm-openai:1",
+        "livenessProbe": {"httpGet": {"path": "/health"}},
+    }
+    spec = {"model": {"uri": "oci://registry.example/llama:1"}, "template": {"containers": [server]}}
+    head = {"apiVersion": "serving.kserve.io/v1alpha1", "kind": "LLMInferenceService"}
+    language_model = as_list([head | {"metadata": {"name": "llama"}, "spec": spec}])
+    done = run("convert", "-f-", "--pool=gpu", "--first-token=2s", "--per-token=1s", input=language_model)
+    services.append(yaml.safe_load(done.stdout))
 
     def deployment(service):
         pod = service["spec"]["variants"][0]["template"]
@@ -101,6 +114,28 @@ def test_kserves_runtime_and_downloader_are_found_in_the_cluster(plane):
     assert live(plane, "isvc/churn") == expected
     with_cluster = convert(load("kserve"), "-nteam", "--kubeconfig", plane.kubeconfig)
     assert with_cluster == expected
+
+
+def test_a_live_scaled_object_gives_the_bounds_to_whoever_may_read_it(plane, tmp_path):
+    plane.kubectl("create", "namespace", "keda")
+    plane.kubectl(
+        "create", "-nkeda", "-f-", stdin=as_list([*load("deployment"), scaled_object(maxReplicaCount=4)])
+    )
+    command = ("deploy/embed", "-nkeda", "--kubeconfig")
+    assert converted(*command, plane.kubeconfig).spec["limits"] == {"minReplicas": 0, "maxReplicas": 4}
+
+    plane.kubectl("create", "-nkeda", "serviceaccount", "reader")
+    plane.kubectl("create", "-nkeda", "role", "reader", "--verb=get,list", "--resource=deploy,svc,hpa,pdb")
+    plane.kubectl(
+        "create", "-nkeda", "rolebinding", "reader", "--role=reader", "--serviceaccount=keda:reader"
+    )
+    config = json.loads(plane.kubeconfig.read_text())
+    config["users"][0]["user"] = {
+        "token": plane.kubectl("create", "-nkeda", "token", "reader").stdout.strip()
+    }
+    (restricted := tmp_path / "reader.json").write_text(json.dumps(config))
+    wait_until(lambda: run("convert", *REQUIRED, *command, restricted, status=None).returncode == 0)
+    assert converted(*command, restricted).spec["limits"] == {"minReplicas": 2, "maxReplicas": 12}
 
 
 def test_a_missing_object_names_the_namespace(plane):
