@@ -187,14 +187,18 @@ void BackendCall::Deliver(net::Response response) {
 // gRPC's libraries take 4 MiB unless they are told otherwise, which a call can pass though no member does.
 bool BackendCall::LearnsSizeLimit(const net::Response& response) {
   constexpr double kMargin = 0.95;  // Requests are not all of one size, nor is a call just their sum.
+  // What was too large may have been one request's answer, which says little of later ones.
+  constexpr Seconds kRemembered = 10min;
   const std::optional<double> part =
       response.status == 429 ? protocols::PartThatFits(net::MessageIn(response.trailers)) : std::nullopt;
   if (!part || !IsShared()) return part.has_value();
   double bytes = 0;
   for (const std::shared_ptr<Exchange>& member : order_.members)
     bytes += static_cast<double>(member->request.body.size());
-  double& limit = order_.destination->max_call_bytes;
-  limit = std::min(limit, kMargin * *part * bytes);
+  Destination& destination = *order_.destination;
+  const bool holds = std::exchange(destination.max_call_bytes_until, Now() + kRemembered) > Now();
+  destination.max_call_bytes =
+      std::min(holds ? destination.max_call_bytes : kUnlimited, kMargin * *part * bytes);
   return true;
 }
 

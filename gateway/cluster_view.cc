@@ -10,6 +10,10 @@
 namespace spillway::gateway {
 namespace {
 
+// How long a gateway that lacks a newly named Secret goes on without it. New pods come far sooner unless they
+// are stuck, and the service must not then stay open for ever.
+constexpr Seconds kAwaitsReplacement = 5min;
+
 std::string AddressOf(const Pod& pod, int port) { return Url{.host = pod.ip, .port = port}.Authority(); }
 
 // Clients reach all pods alike, so each pod's first seat dispatches before any pod's second. The oldest pod
@@ -55,7 +59,10 @@ Result<> ServiceView::Update(const Json& service, TimePoint now) {
   if (!plan_ || !At(service, "/status/spending").is_null())
     spending_ = SpendingIn(At(service, "/status"), now);
   Result<InferenceService> spec = ParseInferenceService(service);
-  if (spec.ok()) spec_ = *spec;
+  if (spec.ok()) {
+    FollowKeys(spec->gateway.api_keys, now);
+    spec_ = *spec;
+  }
   if (const Json& status = At(service, "/status/plan"); !status.is_null()) {
     Result<Plan> plan = ParsePlan(status);
     if (!plan.ok()) return plan.error();
@@ -65,21 +72,33 @@ Result<> ServiceView::Update(const Json& service, TimePoint now) {
   return spec.ok() ? Result<>() : spec.error();
 }
 
-std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std::string_view self,
-                                               int port) const {
+void ServiceView::FollowKeys(const std::string& secret, TimePoint now) {
+  // A gateway that has only just started knows of nothing earlier to go by.
+  if (!spec_ || secret.empty() || is_mounted_(secret)) {
+    mounted_keys_ = secret;
+    keys_due_ = kNever;
+  } else {
+    keys_due_ = std::min<TimePoint>(keys_due_, now + kAwaitsReplacement);
+  }
+}
+
+std::optional<Routing> ServiceView::RoutingFor(const std::vector<Pod>& pods, std::string_view self, int port,
+                                               TimePoint now) const {
   if (!spec_ || !plan_) return std::nullopt;
-  Routing routing{.protocol = spec_->slo.CountsTokens() ? &protocols::LanguageModels()
-                                                        : &protocols::ProtocolNamed(spec_->protocol),
-                  .model_name = spec_->model_name,
-                  .adapters = spec_->adapters,
-                  .settings = spec_->gateway,
-                  .routes = RoutesOf(*spec_, *plan_),
-                  .is_recommending = spec_->mode == Mode::kRecommend};
+  InferenceService spec = *spec_;
+  if (now < keys_due_) spec.gateway.api_keys = mounted_keys_;
+  Routing routing{.protocol = spec.slo.CountsTokens() ? &protocols::LanguageModels()
+                                                      : &protocols::ProtocolNamed(spec.protocol),
+                  .model_name = spec.model_name,
+                  .adapters = spec.adapters,
+                  .settings = spec.gateway,
+                  .routes = RoutesOf(spec, *plan_),
+                  .is_recommending = spec.mode == Mode::kRecommend};
   Routes& routes = routing.routes;
   routes.spending = spending_;
   routing.node_wires = Wires::kNone;
   for (const Group& group : routes.plan.groups) routing.node_wires = routing.node_wires | group.wires();
-  for (const Variant& variant : spec_->variants) {
+  for (const Variant& variant : spec.variants) {
     if (!variant.pools.empty())
       routing.node_wires = routing.node_wires | WiresAt(variant.port, variant.grpc_port);
   }

@@ -30,6 +30,10 @@ Pod ReadPod(const Json& pod);
 // a newer operator does not stop this gateway from following the plan until it is replaced.
 class ServiceView {
  public:
+  // `is_mounted` says whether this pod has the Secret of API keys of that name.
+  explicit ServiceView(std::function<bool(const std::string&)> is_mounted)
+      : is_mounted_(std::move(is_mounted)) {}
+
   // Reads the spec, plan and spending from the InferenceService object. Returns an error for a part that
   // could not be read.
   Result<> Update(const Json& service, TimePoint now);
@@ -42,9 +46,18 @@ class ServiceView {
   // Returns the routing for the seats of the pod `self`, or nothing until there are a spec and a
   // plan. Gateways serve the service on `port`.
   [[nodiscard]] std::optional<Routing> RoutingFor(const std::vector<Pod>& pods, std::string_view self,
-                                                  int port) const;
+                                                  int port, TimePoint now) const;
+  // When the routing changes though the cluster does not.
+  [[nodiscard]] TimePoint keys_due() const { return keys_due_; }
 
  private:
+  void FollowKeys(const std::string& secret, TimePoint now);
+
+  std::function<bool(const std::string&)> is_mounted_;
+  // A pod gets a Secret only when it is made. Until `keys_due_`, one that lacks the spec's goes by the last
+  // that it had, or by none, so that no request fails while its replacement starts.
+  std::string mounted_keys_;
+  TimePoint keys_due_ = kNever;
   std::optional<InferenceService> spec_;
   std::optional<Plan> plan_;
   Spending spending_;

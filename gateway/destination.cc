@@ -148,9 +148,11 @@ bool Destinations::BarMerging(const protocols::Query& query) const {
   return std::ranges::any_of(by_name_, [&](const auto& entry) { return entry.second->merging.Bars(query); });
 }
 
-double Destinations::MaxCallBytes() const {
+double Destinations::MaxCallBytes(TimePoint now) const {
   double least = kUnlimited;
-  for (const auto& [name, destination] : by_name_) least = std::min(least, destination->max_call_bytes);
+  for (const auto& [name, destination] : by_name_) {
+    if (now < destination->max_call_bytes_until) least = std::min(least, destination->max_call_bytes);
+  }
   return least;
 }
 

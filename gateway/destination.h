@@ -27,8 +27,10 @@ struct Destination {
   // request finds out.
   std::optional<bool> reads_binary;
   MergeCheck merging;
-  // The most bytes of requests to merge, once the server has refused a gRPC message for its size.
+  // The most bytes of requests to merge, for a while after the server has refused a gRPC message for its
+  // size.
   double max_call_bytes = kUnlimited;
+  TimePoint max_call_bytes_until;
   ServerLimits limits;  // What a replica of a language model has said of its room.
 
   std::optional<net::Function> function;                           // Set for an endpoint that can be called.
@@ -75,8 +77,8 @@ class Destinations {
   [[nodiscard]] Routes WithWhatIsKnown(Routes routes) const;
   // Whether requests like `query` must go alone, because some back end's answers to them cannot be split.
   [[nodiscard]] bool BarMerging(const protocols::Query& query) const;
-  // The least of the destinations' `max_call_bytes`.
-  [[nodiscard]] double MaxCallBytes() const;
+  // The least of the destinations' `max_call_bytes` that still hold.
+  [[nodiscard]] double MaxCallBytes(TimePoint now) const;
   void ReportTroubles(Statistics& statistics) const;
 
  private:

@@ -269,7 +269,7 @@ void Gateway::Serve(const std::shared_ptr<Exchange>& exchange) {
 void Gateway::Submit(Exchange& exchange) {
   if (const protocols::Prompt* prompt = exchange.query->prompt())
     exchange.work = estimator_.Estimate(*prompt, routing_.routes);
-  exchange.max_call_bytes = destinations_.MaxCallBytes();
+  exchange.max_call_bytes = destinations_.MaxCallBytes(exchange.arrived);
   Request request = Describe(exchange, routing_);
   if (const Result<> servable = CheckServable(request, routing_); !servable.ok())
     return Refuse(exchange, servable.error(), ReasonFor(servable.error().code));

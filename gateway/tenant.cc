@@ -15,7 +15,16 @@ constexpr Seconds kReportTimeout = 2s;
 
 Tenant::Tenant(kube::Client& client, const RunOptions& options, Watches& watches, std::string service,
                int port)
-    : client_(client), options_(options), watches_(watches), service_(std::move(service)), port_(port) {
+    : client_(client),
+      options_(options),
+      watches_(watches),
+      service_(std::move(service)),
+      port_(port),
+      view_([&options](const std::string& secret) {
+        std::error_code unreadable;
+        return !options.api_keys.empty() &&
+               (!options.is_shared() || std::filesystem::exists(options.api_keys + "/" + secret, unreadable));
+      }) {
   for (int number = 0; number < options.seats; ++number) {
     Seat& seat = seats_.emplace_back(options, number);
     seat.gateway.OnTrouble([this, first = seats_[0].loop.mailbox()] {
@@ -25,6 +34,7 @@ Tenant::Tenant(kube::Client& client, const RunOptions& options, Watches& watches
       });
     });
   }
+  keys_due_.emplace(seats_[0].loop, [this] { Route(); });
 }
 
 Tenant::~Tenant() {
@@ -94,15 +104,17 @@ std::vector<prometheus::MetricFamily> Tenant::Collect() const {
 void Tenant::Route() {
   pending_ = false;
   if (!watches_.synced()) return;
+  const TimePoint now = seats_[0].loop.Now();
   const kube::Cache<Json>::Pointer service = watches_.Find(service_);
   if (service && service != last_read_) {
     last_read_ = service;
-    if (const Result<> read = view_.Update(*service, seats_[0].loop.Now()); !read.ok())
+    if (const Result<> read = view_.Update(*service, now); !read.ok())
       spdlog::error("{}: {}", service_, read.error().message);
   }
   std::vector<Pod> pods = watches_.PodsOf(service_);
   if (!AddUserPods(pods)) return;
-  std::optional<Routing> routing = view_.RoutingFor(pods, options_.pod, port_);
+  std::optional<Routing> routing = view_.RoutingFor(pods, options_.pod, port_, now);
+  keys_due_.value().FireAt(now < view_.keys_due() ? view_.keys_due() : kNever);
   if (!routing) return;
   routing->is_shared = options_.is_shared();
   for (Seat& seat : seats_ | std::views::drop(1))

@@ -60,6 +60,7 @@ class Tenant {
 
   std::deque<Seat> seats_;  // The first listens, and follows the cluster for all.
   ServiceView view_;
+  std::optional<net::Timer> keys_due_;
   kube::Cache<Json>::Pointer last_read_;
   std::atomic<bool> pending_ = false;
   std::atomic<size_t> routed_seats_ = 0;

@@ -9,8 +9,6 @@
 namespace spillway::net {
 namespace {
 
-constexpr size_t kMaxHeadBytes = size_t{64} << 10;
-
 // How long an idle connection can be trusted to stay open. Gunicorn closes one after 2 s, and Uvicorn after
 // 5. A server that speaks TLS is a platform's front end, which waits a minute or more.
 constexpr Seconds kSurelyOpen = 1s;
@@ -64,7 +62,7 @@ class Connection final : public Socket::Owner, public std::enable_shared_from_th
   Connection(std::shared_ptr<HttpClient::Pool> pool, std::unique_ptr<Socket> socket)
       : pool_(std::move(pool)),
         socket_(std::move(socket)),
-        reader_(HttpReader::Make(HttpReader::Reads::kResponses, kMaxHeadBytes)),
+        reader_(HttpReader::Make(HttpReader::Reads::kResponses, kMaxAnswerHeadBytes)),
         timeout_(pool_->loop, [this] { Fail("timed out", kTimedOut); }) {}
 
   // A loop that is destroyed drops its connections without closing them.

@@ -16,8 +16,6 @@ using Text = boost::beast::string_view;
 
 // An idle connection holds one buffer of this size.
 constexpr size_t kFirstBufferBytes = 2048;
-// Room for more of a body than this is made only once this much has arrived, whatever length it claims.
-constexpr size_t kTrustedLength = size_t{1024} * 1024;
 
 // Beast checks the syntax and the framing; this keeps what it finds.
 template <bool kIsRequest>

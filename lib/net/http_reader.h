@@ -9,6 +9,11 @@
 
 namespace spillway::net {
 
+// Room for more of a body than this is made only once this much has arrived, whatever length it claims.
+inline constexpr size_t kTrustedLength = size_t{1} << 20;
+// The limit on a server's head, with any trailers.
+inline constexpr size_t kMaxAnswerHeadBytes = size_t{64} << 10;
+
 // Turns the bytes of one connection into requests or responses. A body of known length is read straight into
 // its final place.
 class HttpReader {

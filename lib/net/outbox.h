@@ -15,6 +15,7 @@ class Outbox {
     std::string_view head;
     std::string_view body;
 
+    [[nodiscard]] std::string_view& first() { return head.empty() ? body : head; }
     [[nodiscard]] size_t size() const { return head.size() + body.size(); }
   };
 

@@ -38,10 +38,11 @@ template <size_t kWidth, size_t kVectors>
   return at;
 }
 
-// Most of the time that a large tensor takes is here, so it is compiled for wider vectors too.
-// The choice among them is made before ThreadSanitizer has started, which that does not survive.
+// Most of the time that a large tensor takes is here, so it is compiled for AVX2 too. AVX-512's masks made
+// it twice as slow. The choice between the two is made before ThreadSanitizer has started, which that does
+// not survive.
 #if defined(__x86_64__) && !__has_feature(thread_sanitizer)
-[[gnu::target_clones("arch=x86-64-v4", "avx2", "default")]]
+[[gnu::target_clones("avx2", "default")]]
 #endif
 size_t SkipLongRun(std::string_view text, size_t at, size_t& commas) {
   return SkipBlocks<32, 7>(text, at, commas);

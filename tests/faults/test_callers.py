@@ -85,3 +85,18 @@ def test_gateways_check_api_keys_themselves_and_say_when_they_cannot(service):
     assert not any(
         "X-Api-Key" in headers or "Authorization" in headers for headers in service.endpoint.headers
     )
+
+
+def test_no_request_with_a_key_fails_while_keys_are_turned_on(service):
+    service.cluster.put(
+        service.path_of("secrets", "keys", group="api/v1"), "v1", "Secret", stringData={"web": "one"}
+    )
+    service.start(headers={"X-Api-Key": "one"})
+    old = service.pods("gateway").keys()
+
+    service.spec["gateway"] = {"apiKeys": {"secretName": "keys"}}
+    service.apply()
+
+    service.wait_for("new gateways", lambda: not old & service.pods().keys())
+    assert service.ask("a").result().status == 401
+    service.assert_well(replicas=2, ordered=2)

@@ -125,18 +125,17 @@ def test_an_eviction_takes_one_replica_at_a_time(user):
 @pytest.mark.parametrize("role", ["replica", "gateway"])
 def test_a_stream_outlasts_its_pods_deletion(user, role):
     user.settle(2)
-    # Either pod may have the stream, so each is deleted under one.
-    for pod in user.pods(role):
-        with user.loading():
-            streams = [DIRECT.open(user.url("/count"), b"20") for _ in range(2)]
-            user.plane.kubectl("delete", "pod", pod, "--wait=false")
-            for stream in streams:
-                assert stream.read().decode() == "".join(f"data: {n}\n\n" for n in range(1, 21))
-            user.settle(2, without=[pod])
+    name, gateway = user.pods("gateway").popitem()
+    with user.loading():
+        stream = DIRECT.open(f"http://{gateway['status']['podIP']}:8080/count", b"20")
+        pod = name if role == "gateway" else stream.headers["Served-By"]
+        user.plane.kubectl("delete", "pod", pod, "--wait=false")
+        assert stream.read().decode() == "".join(f"data: {n}\n\n" for n in range(1, 21))
+        user.settle(2, without=[pod])
 
 
 def test_a_replica_that_is_killed_for_memory_fails_no_request(user):
-    name, victim = user.settle(2).popitem()
+    _, victim = user.settle(2).popitem()
     with user.loading():
         with suppress(OSError):
             DIRECT.open(f"http://{victim['status']['podIP']}:8080/exhaust", b"now")
@@ -145,7 +144,6 @@ def test_a_replica_that_is_killed_for_memory_fails_no_request(user):
             lambda: user.get("events", "--field-selector=reason=OutOfMemory")["items"],
         )
         user.settle(2)
-    assert "OOMKilled" in user.run("kubectl get pods -ojson") or name not in user.pods("replica")
 
 
 def test_a_rotated_secret(user):

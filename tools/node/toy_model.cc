@@ -9,6 +9,7 @@
 
 #include "lib/api/names.h"
 #include "lib/net/http_server.h"
+#include "lib/text/encodings.h"
 #include "tools/program.h"
 
 namespace spillway {
@@ -55,7 +56,8 @@ class ToyModel {
   }
 
   void Count(std::list<Call>::iterator call, int last) {
-    call->responder.StartStream(200, {{"Content-Type", "text/event-stream"}});
+    call->responder.StartStream(
+        200, {{"Content-Type", "text/event-stream"}, {"Served-By", EnvironmentVariable("HOSTNAME")}});
     call->timer.emplace(loop_, [this, call, last] {
       call->responder.SendPiece(std::format("data: {}\n\n", ++call->counted), [] {});
       if (call->counted < last) return call->timer->FireAfter(1s);

@@ -4,13 +4,12 @@
 #include <utility>
 
 #include "lib/net/grpc.h"
+#include "lib/net/http_reader.h"
 #include "lib/text/grpc_framing.h"
 
 namespace spillway::net {
 namespace {
 
-// The limit on an answer's head and trailers together.
-constexpr size_t kMaxHeadBytes = size_t{64} << 10;
 // A server that is stopping refuses a call once. One that goes on refusing is not serving.
 constexpr int kMaxRefusals = 3;
 
@@ -69,7 +68,7 @@ void GrpcCall::NoteFrameSent(bool is_last) {
 
 void GrpcCall::NoteField(std::string_view name, std::string_view value) {
   head_bytes_ += name.size() + value.size() + 1;
-  if (head_bytes_ > kMaxHeadBytes || name == "content-length") return;
+  if (head_bytes_ > kMaxAnswerHeadBytes || name == "content-length") return;
   if (name == ":status") {
     std::from_chars(value.begin(), value.end(), response_.status);
   } else {
@@ -94,7 +93,7 @@ void GrpcCall::NoteFrame(bool is_last) {
 }
 
 void GrpcCall::Settle() {
-  if (head_bytes_ > kMaxHeadBytes || response_.body.size() > origin_->options.max_body_bytes)
+  if (head_bytes_ > kMaxAnswerHeadBytes || response_.body.size() > origin_->options.max_body_bytes)
     Fail("gave an answer that is too large", kBroken);
   if (has_head_ && !is_over_) PassOn();
   if (has_ended_ && !is_over_) Complete();

@@ -245,7 +245,7 @@ class Http1Connection final : public ServerConnection,
   }
 
   void WriteSlice() {
-    std::string_view& rest = outbox_.next.head.empty() ? outbox_.next.body : outbox_.next.head;
+    std::string_view& rest = outbox_.next.first();
     const std::string_view slice = rest.substr(0, kSliceBytes);
     rest.remove_prefix(slice.size());
     writing_ = true;

@@ -15,8 +15,6 @@ namespace {
 constexpr size_t kStreamOverhead = 2048;
 // A client sends its first message right behind its head, unless it is waiting for the server to speak.
 constexpr Seconds kSilentStart = 50ms;
-// Room for more of a body than this is made only as it arrives, whatever length it claims.
-constexpr size_t kTrustedLength = size_t{1} << 20;
 
 }  // namespace
 
@@ -206,12 +204,12 @@ void ServedStream::AwaitSending() {
 
 Http2Stream::Unsent ServedStream::Peek() {
   outbox_.Advance();
-  const std::string_view bytes = outbox_.next.head.empty() ? outbox_.next.body : outbox_.next.head;
+  const std::string_view bytes = outbox_.next.first();
   return {.bytes = bytes, .is_last = phase_ == Phase::kAnswered && outbox_.IsLast(bytes)};
 }
 
 void ServedStream::NoteDataSent(size_t bytes) {
-  (outbox_.next.head.empty() ? outbox_.next.body : outbox_.next.head).remove_prefix(bytes);
+  outbox_.next.first().remove_prefix(bytes);
   const bool has_more = outbox_.Advance();
   hold.Set(std::min(hold.size(), request_bytes_ + outbox_.bytes()));
   sent_of_slice_ += bytes;
