@@ -27,6 +27,7 @@ Result<std::string> ApiKeys::Check(const net::Headers& headers) const {
   const bool is_bearer = net::EqualsIgnoringCase(authorization.substr(0, kBearer.size()), kBearer);
   const std::string_view bearer = is_bearer ? authorization.substr(kBearer.size()) : "";
   for (const std::string_view given : {bearer, headers.Get("X-Api-Key"), headers.Get("Api-Key")}) {
+    if (given.empty()) continue;
     const auto [first, last] = keys_.equal_range(Digest(given));
     const auto found =
         std::find_if(first, last, [&](const auto& entry) { return entry.second.value == given; });

@@ -1,5 +1,6 @@
 #include "gateway/caller.h"
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -67,8 +68,10 @@ net::Request FromNobody(const net::Request& request) {
 }
 
 uint64_t Digest(std::string_view text) {
+  // OpenSSL's SHA256() looks the algorithm up at each call, which takes longer than hashing a key does.
+  static EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  EVP_Digest(text.data(), text.size(), digest.data(), nullptr, kSha256, nullptr);
   return std::accumulate(digest.begin(), digest.begin() + sizeof(uint64_t), uint64_t{0},
                          [](uint64_t sum, unsigned char byte) { return (sum << 8U) | byte; });
 }

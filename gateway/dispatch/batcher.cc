@@ -46,6 +46,7 @@ bool Batcher::ForNewInstance() {
 
 // Takes the first ticket after `from` that the lane may serve, and as many others as fit with none made late.
 bool Batcher::GatherFrom(Queue& queue, size_t from) {
+  if (queue.empty()) return false;
   // At the cost limit, every arrival would otherwise look through the late tickets in vain.
   if (!lane_.terms().prepaid && allowance_.Affordable(lane_, 0) < 1) return false;
   const bool timed = &queue != &placement_.late && &queue != &placement_.bulk;

@@ -50,7 +50,10 @@ def rest(stage: Stage) -> Json:
         "`Http`": Proxy.of(start_gateway(stage, model, protocol="Http")),
         "`OpenInference`": Proxy.of(start_gateway(stage, model)),
     }
-    merging = {"Merging": Proxy.of(start_gateway(stage, model, batch=32))}
+    merging = {
+        "Merging": Proxy.of(start_gateway(stage, model, batch=32)),
+        "No back end": start_nginx(stage, model, 'location / { return 200 "{}"; }'),
+    }
     rows = []
     for size, name in SIZES.items():
         for connections in (1, 32, MOST_CALLS):
@@ -58,7 +61,7 @@ def rest(stage: Stage) -> Json:
             cells = compare(
                 proxies | (merging if merges else {}), by_wrk(save_body(stage, tensor(size)), connections)
             )
-            rows.append([name, f"{connections:,}", *cells, *([] if merges else [""])])
+            rows.append([name, f"{connections:,}", *cells, *([] if merges else [""] * len(merging))])
     return publish_table("rest", ["Body", "Connections", *proxies, *merging], rows)
 
 
