@@ -89,7 +89,8 @@ Result<kube::Requeue> PoolController::ReconcileNodes(const PoolObject& object, M
     }
   }
   const ScaleTarget* const scaled = target ? &*target : nullptr;
-  const std::string& drifted = memory.drift.NodeToEmpty(client_, cluster_, object.subject.name, pool, now);
+  const std::string drifted =
+      object.deleting ? "" : memory.drift.NodeToEmpty(client_, cluster_, object.subject.name, pool, now);
   const TimePoint began = kube::SteadyNow();
   const PoolSurvey survey = Survey(cluster_, object, scaled, drifted, now);
   const PoolStep step = NextStep(pool, survey.state);

@@ -193,10 +193,12 @@ class NodeSurveyor {
     const bool draining = node.unschedulable && node.draining_for == name_;
     const bool closed_by_another = node.unschedulable && !draining;
     // A cordon is the only notice that most drains give.
-    const bool doomed = node.has_notice || closed_by_another || node.name == drifted_ || IsLost(node);
+    const bool closed = node.has_notice || closed_by_another || IsLost(node);
+    // Nobody has closed a drifted node yet, so the packing cordons it.
+    const bool doomed = closed || node.name == drifted_;
     PoolState::Node described{.name = node.name,
                               .room = node.allocatable,
-                              .open = !doomed,
+                              .open = !closed,
                               .removable = !closed_by_another,
                               .draining = draining,
                               .doomed = doomed};

@@ -29,6 +29,8 @@ std::optional<Child> ReplicaBudget::Review(const ServiceConfig& config, const Pl
                                            TimePoint now) {
   const InferenceService& service = config.service;
   const std::map<std::string, TimePoint> before = std::exchange(leaving_since_, {});
+  const std::string name = service.name + kReplicasSuffix;
+  if (cluster_.other_budgets.Find(kube::Key(service.ns, name))) return std::nullopt;
   int staying = 0;
   bool is_overdue = false;
   bool is_on_aks = false;
@@ -59,8 +61,8 @@ std::optional<Child> ReplicaBudget::Review(const ServiceConfig& config, const Pl
   } else {
     spec["maxUnavailable"] = std::max(1, service.max_unavailable);
   }
-  return MakeChild(service, kube::kDisruptionBudgets, "PodDisruptionBudget", service.name + kReplicasSuffix,
-                   labels, {{"spec", std::move(spec)}});
+  return MakeChild(service, kube::kDisruptionBudgets, "PodDisruptionBudget", name, labels,
+                   {{"spec", std::move(spec)}});
 }
 
 bool ReplicaBudget::HasUsersBudget(const PodObject& replica, const Group& group) const {

@@ -15,8 +15,8 @@ class ReplicaBudget {
  public:
   explicit ReplicaBudget(const Cluster& cluster) : cluster_(cluster) {}
 
-  // Call at each pass. Returns the budget to have now. There is none while a budget of the user's selects a
-  // replica, since Kubernetes refuses to evict a pod that has two.
+  // Call at each pass. Returns the budget to have now. There is none while a budget of the user's has its
+  // name, or selects a replica: Kubernetes refuses to evict a pod that has two.
   std::optional<Child> Review(const ServiceConfig& config, const Plan& plan, const Pods& pods, TimePoint now);
 
  private:

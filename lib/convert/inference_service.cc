@@ -34,12 +34,13 @@ Result<std::string> ChooseServiceName(const std::string& name, const Neighbours&
 }
 
 void NoteBudget(Original budget, const Selector& selector) {
-  budget.Drop(
-      "spec",
-      "Spillway gives the replicas a budget of their own, with maxUnavailable: 1, since their number "
-      "changes and a pod under two budgets cannot be evicted; this one stays for the original's pods");
-  if (selector.requirements.empty())
-    budget.Check("it selects every pod, so no node with a replica could be drained; make it require a label");
+  if (selector.requirements.empty()) {
+    budget.Check("it selects every pod, so it takes the place of the replicas' own; make it require a label");
+    return;
+  }
+  budget.Drop("spec",
+              "Spillway gives the replicas a budget of their own, which follows their number; this one stays "
+              "for the original's pods");
 }
 
 Result<> SetApartFromNeighbours(Workload& workload, const std::string& name, const Neighbours& neighbours,

@@ -56,6 +56,7 @@ class PodHost : public profiler::Host {
     trial_ = kube::FormatMicroTime(std::chrono::system_clock::now());
     key_.clear();
     refused_since_ = kNever;
+    is_smallest_ = setup.resources == std::ranges::min(candidates_, {}, &Group::resources).resources;
     ask_(candidate->name, trial_);
     return {};
   }
@@ -90,7 +91,7 @@ class PodHost : public profiler::Host {
                                              [](const Json& each) { return TextAt(each, "/reason"); });
       if (!IsOfThisTrial(*pod) || refusal == conditions.end()) continue;
       refused_since_ = std::min(refused_since_, kube::SteadyNow());
-      if (placed_ != TimePoint() && kube::SteadyNow() - refused_since_ > wait_for_room_)
+      if (!is_smallest_ && kube::SteadyNow() - refused_since_ > wait_for_room_)
         return Failure{.reason = "NoRoom", .detail = "no node has room: " + TextAt(*refusal, "/message")};
     }
     return std::nullopt;
@@ -127,7 +128,8 @@ class PodHost : public profiler::Host {
   std::string trial_;
   int port_ = 0;
   std::string key_;
-  TimePoint placed_;  // When the latest pod to find a node did so.
+  bool is_smallest_ = false;
+  TimePoint placed_;  // When the trial's pod found a node.
   TimePoint refused_since_ = kNever;
   kube::Cache<Json> pods_;
 };

@@ -287,6 +287,6 @@ def test_a_disruption_budget_is_said_not_to_carry_over():
         ).notes
 
     ours = notes({"matchLabels": {"app": "embed"}})
-    assert (ours.count("PodDisruptionBudget b"), ours.count("maxUnavailable: 1")) == (1, 1)
+    assert (ours.count("PodDisruptionBudget b"), ours.count("a budget of their own")) == (1, 1)
     assert "it selects every pod" in notes({})
-    assert "maxUnavailable: 1" not in notes({"matchLabels": {"app": "other"}})
+    assert "a budget of their own" not in notes({"matchLabels": {"app": "other"}})

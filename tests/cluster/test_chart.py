@@ -62,7 +62,7 @@ def test_a_mesh_finds_the_replicas_behind_a_headless_service_with_named_ports(de
     spec = get(deployed.plane, "-nteam", "service/toy-replicas")["spec"]
     assert spec["clusterIP"] == "None"
     # Istio takes the protocol from the start of the name.
-    assert [(port["name"].split("-")[0], port["port"]) for port in spec["ports"]] == [("http", 8000)]
+    assert [(port["name"].split("-")[0], port["port"]) for port in spec["ports"]] == [("tcp", 8000)]
     roles = {
         pod["metadata"]["labels"]["spillway.dev/role"] for pod in deployed.serving_pods(spec["selector"])
     }

@@ -139,6 +139,7 @@ def test_health_follows_the_operators_statuses(deployed):
     wait_until("capacitypool/rack", "Healthy")
     copy = list(yaml.safe_load_all(TOY.read_text()))[-1]
     copy["metadata"]["name"] = "copy"
+    copy["spec"]["variants"][0]["modelName"] = "toy"
     del copy["spec"]["profiling"]
     deployed.plane.kubectl("create", "-f-", stdin=json.dumps(copy))
     wait_until("sws/copy", "Healthy", "1 x only")

@@ -143,6 +143,8 @@ TEST_F(PoolWithReplicaTest, DriftedNodesAreEmptiedOneAtATime) {
         "/apis/karpenter.sh/v1/nodeclaims/" + node,
         {{"status", {{"nodeName", node}, {"conditions", {{{"type", "Drifted"}, {"status", "True"}}}}}}});
   }
+  // A stranger's pod keeps Spillway from removing a node, but not from leaving it.
+  server_.Put(kube::kPods.Path("team", "stranger"), {{"spec", {{"nodeName", "one"}}}});
   Json plan = At(Get(kService), "/status/plan");
   plan["groups"][0]["replicas"] = 2;
   server_.Put(kService, {{"status", {{"plan", plan}}}});

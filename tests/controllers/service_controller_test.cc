@@ -242,5 +242,15 @@ TEST_F(ReplicaBudgetTest, StandsAsideOnlyForABudgetThatSelectsItsReplicas) {
   EXPECT_TRUE(Budget().is_null());
 }
 
+TEST_F(ReplicaBudgetTest, LeavesAUsersBudgetOfItsNameAlone) {
+  const std::string path = kube::kDisruptionBudgets.Path("team", "embed-replicas");
+  const Json theirs = {{"selector", {{"matchLabels", {{"app", "other"}}}}}, {"minAvailable", 3}};
+  ASSERT_TRUE(server_.Delete(path).ok());
+  server_.Put(path, {{"metadata", {{"namespace", "team"}}}, {"spec", theirs}});
+  RunFor(10s);
+  EXPECT_EQ(Budget(), theirs);
+  EXPECT_TRUE(kube::IsTrue(At(Get(kService), "/status/conditions"), "Ready"));
+}
+
 }  // namespace
 }  // namespace spillway

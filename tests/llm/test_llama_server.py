@@ -70,7 +70,7 @@ def stage(tmp_path_factory):
         )
         # No machine is too slow for these.
         stage.service["spec"]["slo"] = {"firstToken": "2m", "perToken": "10s"}
-        stage.service["spec"]["gateway"]["apiKeys"] = {"secretName": "keys"}
+        stage.service["spec"]["gateway"] = {"apiKeys": {"secretName": "keys"}}
         (server,) = stage.service["spec"]["variants"][0]["template"]["spec"]["containers"]
         server["args"] += ["--chat-template-file", str(Path(__file__).with_name("tools.jinja"))]
         stage.apply(*stage.pools, stage.service)

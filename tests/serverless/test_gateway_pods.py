@@ -82,7 +82,8 @@ def test_the_secret_is_mounted_by_an_operator_that_cannot_read_it(plane, pod):
 
 def test_the_template_is_laid_over_spillways_own(pod):
     gateway, proxy = pod["spec"]["containers"]
-    assert [variable["name"] for variable in gateway["env"]] == ["POD_IP", "POD_NAME", "AWS_REGION"]
+    names = [variable["name"] for variable in gateway["env"]]
+    assert names == ["POD_IP", "POD_NAME", "SPILLWAY_SECRETS_FOLDER", "AWS_REGION"]
     assert gateway["resources"]["requests"] == {"cpu": "100m", "memory": "1Gi"}
     assert proxy["image"] == "proxy"
     assert pod["spec"]["tolerations"] == [{"key": "system", "operator": "Exists"}]

@@ -129,7 +129,7 @@ class ControlPlane:
                     "-subj",
                     "/CN=sandbox",
                     "-addext",
-                    f"subjectAltName=IP:{self.address},IP:{self.service_network[1]}",
+                    f"subjectAltName=IP:{self.address},IP:{self.service_network[1]},IP:::1",
                 ),
                 *("-keyout", self.key, "-out", self.certificate),
             ),

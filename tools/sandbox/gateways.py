@@ -137,9 +137,7 @@ class Stage:
 
     def add_replica(self, service: str, group: str, address: str) -> str:
         """Returns the name of a new, Ready pod."""
-        pod = self._create_pod(
-            service, address, {"spillway.dev/role": "replica", "spillway.dev/group": group}
-        )
+        pod = self.create_pod(service, address, {"spillway.dev/role": "replica", "spillway.dev/group": group})
         self.set_ready(pod, True)
         return pod
 
@@ -156,7 +154,7 @@ class Stage:
 
     def _start_gateway(self, label: str, flags: list[str], env: Mapping[str, str]) -> Gateway:
         address = self.new_address()
-        pod = self._create_pod(label, address, {"spillway.dev/role": "gateway"}, *flags)
+        pod = self.create_pod(label, address, {"spillway.dev/role": "gateway"}, *flags)
         flags = [*flags, f"--address={address}", "--namespace=default", f"--pod={pod}"]
         ready = f"http://{address}:9090/readyz"
         process = self.run(
@@ -168,8 +166,8 @@ class Stage:
     def set_ready(self, pod: str, ready: bool) -> None:
         self._set_status(f"pod/{pod}", {"conditions": [{"type": "Ready", "status": str(ready)}]})
 
-    def _create_pod(self, service: str, address: str, labels: Mapping[str, str], *args: str) -> str:
-        name = f"{service}-{address.replace('.', '-')}"
+    def create_pod(self, service: str, address: str, labels: Mapping[str, str], *args: str) -> str:
+        name = f"{service}-{labels['spillway.dev/role']}-{re.sub('[.:]', '-', address)}"
         # The finalizer keeps a deleted pod in sight, as its grace period would.
         metadata = {
             "name": name,
