@@ -44,20 +44,20 @@ Result<TimePoint> StartOf(const Flags& flags, const Trace& trace, TimePoint now)
   const std::optional<TimePoint> start = end ? *end - trace.duration() : trace.start();
   if (!start) {
     return Fail("{} has no dates, and surges are learnt by the clock; pass --end TIME or --ends-now",
-                flags.trace.path);
+                flags.trace.Name());
   }
   if (*start + trace.duration() <= now - (1min * TrafficHistory::kMinutesKept)) {
     return Fail(
         "{} ends at {}, and a history holds only the last fifteen days; move it with --end TIME or "
         "--ends-now",
-        flags.trace.path, kube::FormatTime(*start + trace.duration()));
+        flags.trace.Name(), kube::FormatTime(*start + trace.duration()));
   }
   // The last bin may be the one that is still filling.
   if (*start + trace.duration() > now + std::max<Seconds>(trace.bin(), 1min)) {
     return Fail(
         "{} ends at {}, which is still to come; times with no zone are read as UTC, and --end TIME moves "
         "them",
-        flags.trace.path, kube::FormatTime(*start + trace.duration()));
+        flags.trace.Name(), kube::FormatTime(*start + trace.duration()));
   }
   return *start;
 }
@@ -82,7 +82,7 @@ Merged Merge(const TrafficHistory& imported, bool replace, TimePoint now, Traffi
 }
 
 Result<> Import(const Flags& flags, kube::Client& client, const InferenceService& service) {
-  const Result<Trace> trace = flags.trace.Open();
+  const Result<Trace> trace = flags.trace.Open(flags.trace.ForHistory());
   if (!trace.ok()) return trace.error();
   const TimePoint now = std::chrono::system_clock::now();
   const Result<TimePoint> start = StartOf(flags, *trace, now);
@@ -94,7 +94,7 @@ Result<> Import(const Flags& flags, kube::Client& client, const InferenceService
     if (!stored.ok()) return stored.error();
     const auto [taken, kept] = Merge(imported, flags.replace, now, stored->history);
     if (taken + kept == 0)
-      return Fail("{} covers no whole minute of the last fifteen days", flags.trace.path);
+      return Fail("{} covers no whole minute of the last fifteen days", flags.trace.Name());
     const Result<std::string> written =
         WriteHistory(client, SubjectOf(service), stored->history, stored->version, HistoryWriter::kImport);
     if (!written.ok() && written.error().code == kube::kConflict && tries < kTries) continue;
@@ -155,12 +155,14 @@ Run DefineHistory(CLI::App& command) {
       *command.add_subcommand("export", "Print a service's history as a trace, in counts by the minute");
   command.footer(R"(Examples:
   spillway history import embed --trace last-two-weeks.csv
+  spillway history import embed --prometheus http://localhost:9090 --query 'sum(rate(http_requests_total[2m]))'
   spillway history export embed -n search > embed.csv)");
   for (CLI::App* each : {&in, &out}) {
     AddText(*each, "name", flags->name, "NAME", "An InferenceService")->required();
     AddClusterAndNamespaceFlags(*each, flags->cluster);
     each->footer(command.get_footer());
   }
+  flags->trace.prometheus.range = 1min * TrafficHistory::kMinutesKept;
   flags->trace.AddTo(in);
   CLI::Option* end = AddTime(in, "--end", flags->end, "When the trace ends; default: its last date");
   in.add_flag("--ends-now", flags->ends_now, "Takes the trace to end at the start of this minute")

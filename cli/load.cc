@@ -64,7 +64,7 @@ Result<OpenLoop::Bodies> BodiesOf(const LoadFlags& flags, const Trace& trace,
     }};
   }
   if (flags.server.model.empty()) return Fail("give the model's name with --model");
-  const Result<Lengths> lengths = flags.trace.OpenLengths(trace, flags.trace.path);
+  const Result<Lengths> lengths = flags.trace.OpenLengths(trace, flags.trace.Name());
   if (!lengths.ok()) return lengths.error();
   // The words differ from run to run, or a second run would find them in the cache.
   return {[jobs = lengths->Replay(flags.seed),
@@ -119,7 +119,7 @@ Result<> Load(const LoadFlags& flags) {
         "--check");
   }
   if (trace->requests() == 0)
-    return Fail("{} has no requests at this --scale, --from and --duration", flags.trace.path);
+    return Fail("{} has no requests at this --scale, --from and --duration", flags.trace.Name());
   ServerOptions server = flags.server;
   server.counts_tokens = counts_tokens;
   const Result<ServerOptions::Address> address = server.Resolve();
@@ -141,6 +141,7 @@ Run DefineLoad(CLI::App& command) {
   command.description("Replay a trace against a server, timing each request from when it was due");
   command.footer(R"(Examples:
   spillway load --check --trace traffic.csv
+  spillway load --check --prometheus http://localhost:9090 --query 'sum(rate(http_requests_total[2m]))'
   spillway load --trace traffic.csv --url http://localhost:8080 --model embed \
       --samples samples.jsonl --objective 300ms
   spillway load --trace chats.csv --url http://localhost:8080 --model chat --first-token 2s --per-token 100ms)");

@@ -4,6 +4,21 @@
 
 namespace spillway {
 
+CLI::Option* AddHeaders(CLI::App& command, const std::string& name, net::Headers& headers,
+                        const std::string& help) {
+  const auto set = [&headers,
+                    long_name = name.substr(name.find("--"))](const std::vector<std::string>& fields) {
+    for (const std::string_view field : fields) {
+      const size_t colon = field.find(':');
+      if (colon == std::string_view::npos || !IsVisible(field.substr(0, colon))) {
+        throw CLI::ValidationError(long_name, "write it as 'Name: value'");
+      }
+      headers.Set(field.substr(0, colon), Trim(field.substr(colon + 1)));
+    }
+  };
+  return command.add_option_function<std::vector<std::string>>(name, set, help)->type_name("'NAME: VALUE'");
+}
+
 void AddServerFlags(CLI::App& command, ServerOptions& server) {
   command
       .add_option("--url", server.url,
@@ -14,17 +29,7 @@ void AddServerFlags(CLI::App& command, ServerOptions& server) {
   AddProtocol(command, server.protocol, "What the server speaks; OpenInference unless declared otherwise");
   command.add_option("--path", server.path, "Where to post, if not at the protocol's usual path")
       ->type_name("PATH");
-  const auto set_headers = [&server](const std::vector<std::string>& fields) {
-    for (const std::string_view field : fields) {
-      const size_t colon = field.find(':');
-      if (colon == std::string_view::npos || !IsVisible(field.substr(0, colon))) {
-        throw CLI::ValidationError("--header", "write it as 'Name: value'");
-      }
-      server.headers.Set(field.substr(0, colon), Trim(field.substr(colon + 1)));
-    }
-  };
-  command.add_option_function<std::vector<std::string>>("-H,--header", set_headers, "Sent with every call")
-      ->type_name("'NAME: VALUE'");
+  AddHeaders(command, "-H,--header", server.headers, "Sent with every call");
   AddDuration(command, "--timeout", server.timeout, "How long a call may take")->default_str("30s");
 }
 

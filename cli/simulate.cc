@@ -33,16 +33,18 @@ struct SimulateFlags {
   std::string report;
 };
 
-// Opens one trace for each service: the file that `own` names for it, or else `common`. `flag` gave `own`.
-Result<std::vector<Trace>> OpenTraces(const Scenario& scenario, const std::string& common,
+// Gives each service the file that `own` names for it, or else the `common` trace, which is opened once if at
+// all. `flag` gave `own`.
+Result<std::vector<Trace>> OpenTraces(const Scenario& scenario, const std::function<Result<Trace>()>& common,
                                       const std::vector<std::pair<std::string, std::string>>& own,
                                       std::string_view flag, const TraceOptions& options) {
   std::vector<Trace> traces;
+  std::optional<Result<Trace>> shared;
   std::map<std::string, std::string> paths(own.begin(), own.end());
   for (size_t service = 0; service < scenario.manifests.services.size(); ++service) {
     const auto named = paths.extract(scenario.NameOf(service));
-    const std::string& path = named.empty() ? common : named.mapped();
-    Result<Trace> trace = path.empty() ? Trace::FromCounts({}) : Trace::Open(path, options);
+    if (named.empty() && !shared) shared = common();
+    Result<Trace> trace = named.empty() ? *shared : Trace::Open(named.mapped(), options);
     if (!trace.ok()) return trace.error();
     traces.push_back(*std::move(trace));
   }
@@ -50,13 +52,28 @@ Result<std::vector<Trace>> OpenTraces(const Scenario& scenario, const std::strin
   return traces;
 }
 
+// A line for each way in which `traces` were read. `what` is "trace" or "history".
+std::string Readings(const Scenario& scenario, const std::vector<Trace>& traces, std::string_view what) {
+  std::map<std::string, std::vector<std::string>> services_by_reading;
+  for (size_t service = 0; service < traces.size(); ++service) {
+    if (traces[service].duration() > 0s)
+      services_by_reading[traces[service].reading()].push_back(scenario.NameOf(service));
+  }
+  std::string lines;
+  for (const auto& [reading, services] : services_by_reading) {
+    const std::string whose = services.size() == traces.size() ? "" : " of " + Join(services, ", ");
+    lines += std::format("Read the {}{} as {}.\n", what, whose, reading);
+  }
+  return lines;
+}
+
 Result<> OpenLengths(const SimulateFlags& flags, Scenario& scenario) {
   const std::map<std::string, std::string> own(flags.own_traces.begin(), flags.own_traces.end());
   for (size_t service = 0; service < scenario.traces.size(); ++service) {
     if (!scenario.manifests.services[service].slo.CountsTokens()) continue;
     const auto named = own.find(scenario.NameOf(service));
-    Result<Lengths> lengths = flags.trace.OpenLengths(scenario.traces[service],
-                                                      named == own.end() ? flags.trace.path : named->second);
+    Result<Lengths> lengths = flags.trace.OpenLengths(
+        scenario.traces[service], named == own.end() ? flags.trace.Name() : named->second);
     if (!lengths.ok()) return lengths.error();
     scenario.lengths.emplace(service, *std::move(lengths));
   }
@@ -95,15 +112,18 @@ Result<Scenario> ReadScenario(const SimulateFlags& flags) {
   }
   if (const Result<> checked = Check(scenario); !checked.ok()) return checked.error();
 
-  Result<std::vector<Trace>> traces =
-      OpenTraces(scenario, flags.trace.path, flags.own_traces, "--trace-for", flags.trace.options);
+  Result<std::vector<Trace>> traces = OpenTraces(
+      scenario, [&] { return flags.trace.Open(); }, flags.own_traces, "--trace-for", flags.trace.options);
   if (!traces.ok()) return traces.error();
   scenario.traces = *std::move(traces);
   if (const Result<> opened = OpenLengths(flags, scenario); !opened.ok()) return opened.error();
-  TraceOptions whole = flags.trace.options;
+  TraceOptions whole = flags.trace.ForHistory();
   whole.from = 0s;
   whole.duration = Seconds(kUnlimited);
-  traces = OpenTraces(scenario, flags.history, flags.own_histories, "--history-for", whole);
+  const auto open_history = [&] {
+    return flags.history.empty() ? Trace::FromCounts({}) : Trace::Open(flags.history, whole);
+  };
+  traces = OpenTraces(scenario, open_history, flags.own_histories, "--history-for", whole);
   if (!traces.ok()) return traces.error();
   scenario.histories = *std::move(traces);
   const Result<> started = SetStart(flags, scenario);
@@ -137,6 +157,9 @@ Result<> RunSimulation(const SimulateFlags& flags) {
   }
   const Result<Scenario> scenario = ReadScenario(flags);
   if (!scenario.ok()) return scenario.error();
+
+  (flags.json ? std::cerr : std::cout) << Readings(*scenario, scenario->traces, "trace")
+                                       << Readings(*scenario, scenario->histories, "history") << std::flush;
 
   std::vector<Observer*> observers;
   std::optional<EventFiles> events;
@@ -207,6 +230,7 @@ Run DefineSimulate(CLI::App& command) {
   command.footer(R"(Examples:
   spillway simulate -f service.yaml --trace requests.csv
   spillway simulate -f service.yaml --trace requests.csv --compare --report report.html
+  spillway simulate -f service.yaml --prometheus http://localhost:9090 --query 'sum(rate(http_requests_total[2m]))'
   spillway simulate -f service.yaml --history last-week.csv --trace this-week.csv
   spillway simulate -f chat.yaml --trace requests.csv --lengths chats.csv
   spillway simulate -f service.yaml --trace requests.csv --policy hpa --target 0.7)");

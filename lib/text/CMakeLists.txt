@@ -1,1 +1,2 @@
-spillway_part(text USES api PRIVATE Boost::url OpenSSL::Crypto)
+find_library(iconv iconv REQUIRED)
+spillway_part(text USES api PRIVATE Boost::url ${iconv} OpenSSL::Crypto ZLIB::ZLIB)

@@ -7,12 +7,9 @@
 namespace spillway {
 namespace {
 
-constexpr size_t kSampleLines = 1000;
 constexpr size_t kLinesAboveHeader = 30;
-constexpr size_t kSampleBytes = size_t{8} << 20;
 constexpr int kMaxLinesInRow = 1000;
 constexpr size_t kMaxRowBytes = size_t{1} << 20;
-constexpr size_t kMaxColumns = 2000;
 constexpr size_t kMaxNumberLength = 400;
 constexpr std::string_view kDigits = "0123456789";
 
@@ -21,7 +18,7 @@ bool Split(std::string_view text, char separator, std::vector<std::string>& cell
   cells.assign(1, "");
   bool quoted = false;
   bool blank = true;
-  for (size_t i = 0; i < text.size() && cells.size() <= kMaxColumns; ++i) {
+  for (size_t i = 0; i < text.size() && cells.size() <= TableFile::kMaxColumns; ++i) {
     const char c = text[i];
     if (quoted && text.substr(i).starts_with("\"\"")) {
       cells.back().push_back(text[i++]);
@@ -61,7 +58,7 @@ char FindSeparator(const std::deque<Line>& lines) {
   return best;
 }
 
-size_t FilledCells(const CsvRow& row) {
+size_t FilledCells(const TableRow& row) {
   return std::ranges::count_if(row.cells, [](const std::string& cell) { return !cell.empty(); });
 }
 
@@ -92,9 +89,9 @@ std::optional<double> ParseNumber(std::string_view text, char decimal_mark) {
 }
 
 // The mark used by the numbers that can be read only one way, or 0 if there are none or they disagree.
-char FindDecimalMark(const std::vector<CsvRow>& rows) {
+char FindDecimalMark(const std::vector<TableRow>& rows) {
   std::set<char> marks;
-  for (const CsvRow& row : rows) {
+  for (const TableRow& row : rows) {
     for (const std::string& cell : row.cells) {
       const bool point = ParseNumber(cell, '.').has_value();
       if (point != ParseNumber(cell, ',').has_value()) marks.insert(point ? '.' : ',');
@@ -108,17 +105,11 @@ char FindDecimalMark(const std::vector<CsvRow>& rows) {
 Result<CsvFile> CsvFile::Open(TextFile file, const std::function<bool(std::string_view)>& is_known,
                               char decimal_mark) {
   CsvFile csv(std::move(file));
-  csv.separator_ = FindSeparator(csv.file_.Peek(kSampleLines));
-  size_t bytes = 0;
-  for (CsvRow row; csv.sample_.size() < kSampleLines && bytes < kSampleBytes; csv.sample_.push_back(row)) {
-    const Result<bool> more = csv.ReadRow(row);
-    if (!more.ok()) return more.error();
-    if (!*more) break;
-    for (const std::string& cell : row.cells) bytes += cell.size();
-  }
-  if (!csv.sample_.empty()) csv.TakeHeader(is_known);
+  csv.separator_ = FindSeparator(csv.file_.Peek(kSampleRows));
+  if (const Result<> taken = csv.TakeSample(); !taken.ok()) return taken.error();
+  csv.TakeHeader(is_known);
   if (csv.sample_.empty()) return csv.file_.Fault("has no rows of data");
-  for (CsvRow& row : csv.sample_) {
+  for (TableRow& row : csv.sample_) {
     if (const Result<> fits = csv.FitToHeader(row); !fits.ok()) return fits.error();
   }
   csv.decimal_mark_ = decimal_mark != 0 ? decimal_mark : FindDecimalMark(csv.sample_);
@@ -126,21 +117,23 @@ Result<CsvFile> CsvFile::Open(TextFile file, const std::function<bool(std::strin
   return csv;
 }
 
-Result<bool> CsvFile::ReadRow(CsvRow& row) {
+Result<bool> CsvFile::ReadRow(TableRow& row) {
   while (std::optional<Line> line = file_.Next()) {
     // "#N/A" at the start of a row is a cell, not a comment.
     const bool is_row = line->text.find(separator_) != std::string::npos && !line->text.starts_with("# ");
     if (line->text.starts_with('#') && !is_row) continue;
     row.line = line->number;
     if (const Result<> split = SplitRow(std::move(line->text), row); !split.ok()) return split.error();
-    if (FilledCells(row) > 0) return true;
+    // Files that were joined end to end repeat their header.
+    if (FilledCells(row) == 0 || (header_.line > 0 && row.cells == header_.cells)) continue;
+    const Result<> fits = header_.cells.empty() ? Result<>() : FitToHeader(row);
+    return fits.ok() ? Result(true) : fits.error();
   }
-  if (!file_.status().ok()) return file_.status().error();
-  return false;
+  return End();
 }
 
 // A quoted cell may go on over further lines.
-Result<> CsvFile::SplitRow(std::string text, CsvRow& row) {
+Result<> CsvFile::SplitRow(std::string text, TableRow& row) {
   if (text.size() > kMaxRowBytes) return file_.Fault(row.line, "is longer than 1 MiB");
   for (bool may_close = true; !may_close || !Split(text, separator_, row.cells);) {
     const std::optional<Line> rest = file_.Next();
@@ -153,15 +146,17 @@ Result<> CsvFile::SplitRow(std::string text, CsvRow& row) {
   return file_.Fault(row.line, std::format("has more than {} columns", kMaxColumns));
 }
 
-// The header is the fullest row of words near the top, and for choice one with a known name in it.
+// The header is the fullest row of words near the top, and for choice one with a known name in it. Of equal
+// rows with no known name, it is the last above the data.
 void CsvFile::TakeHeader(const std::function<bool(std::string_view)>& is_known) {
   std::optional<size_t> best;
   std::pair<bool, size_t> best_score;
+  bool above_data = true;
   for (size_t i = 0; i < std::min(sample_.size(), kLinesAboveHeader); ++i) {
-    const CsvRow& row = sample_[i];
+    const TableRow& row = sample_[i];
     const std::pair score(std::ranges::any_of(row.cells, is_known), FilledCells(row));
     const bool words = std::ranges::none_of(row.cells, StartsWithNumber);
-    const bool above_data = !best || i == *best + 1;
+    above_data = above_data && (words || !best);
     if (!words && (!score.first || i > 0)) continue;
     if (score > best_score || (score == best_score && !score.first && above_data)) {
       best = i;
@@ -171,12 +166,13 @@ void CsvFile::TakeHeader(const std::function<bool(std::string_view)>& is_known) 
   if (best) {
     header_ = sample_[*best];
     sample_.erase(sample_.begin(), sample_.begin() + static_cast<ptrdiff_t>(*best) + 1);
+    std::erase_if(sample_, [&](const TableRow& row) { return row.cells == header_.cells; });
     return;
   }
   for (size_t i = 1; i <= sample_.front().cells.size(); ++i) header_.cells.push_back(std::to_string(i));
 }
 
-Result<> CsvFile::FitToHeader(CsvRow& row) const {
+Result<> CsvFile::FitToHeader(TableRow& row) const {
   while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
   if (row.cells.size() > header_.cells.size()) {
     return file_.Fault(row.line,
@@ -186,25 +182,6 @@ Result<> CsvFile::FitToHeader(CsvRow& row) const {
   }
   row.cells.resize(header_.cells.size());
   return {};
-}
-
-std::optional<size_t> CsvFile::Find(std::string_view name) const {
-  const auto found = std::ranges::find(header_.cells, Lowercase(name), Lowercase);
-  if (found == header_.cells.end()) return std::nullopt;
-  return found - header_.cells.begin();
-}
-
-Result<> CsvFile::ForEachRow(const std::function<Result<>(const CsvRow&)>& visit) {
-  for (const CsvRow& row : sample_) {
-    if (Result<> visited = visit(row); !visited.ok()) return visited;
-  }
-  for (CsvRow row;;) {
-    const Result<bool> more = ReadRow(row);
-    if (!more.ok()) return more.error();
-    if (!*more) return {};
-    if (Result<> fits = FitToHeader(row); !fits.ok()) return fits;
-    if (Result<> visited = visit(row); !visited.ok()) return visited;
-  }
 }
 
 Result<double> CsvFile::Number(std::string_view text) const {

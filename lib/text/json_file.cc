@@ -1,7 +1,7 @@
 #include "lib/text/json_file.h"
 
 #include "lib/api/bulk.h"
-#include "lib/api/yaml.h"
+#include "lib/text/text_file.h"
 
 namespace spillway {
 
@@ -32,10 +32,13 @@ Result<Json> ParseJson(std::string_view text, size_t max_values) try {
 }
 
 Result<Json> ReadJsonFile(const std::filesystem::path& path) {
-  const Result<std::string> text = ReadSmallFile(path);
+  constexpr size_t kMaxMebibytes = 8;
+  Result<TextFile> file =
+      TextFile::Open(path, {.line_mebibytes = kMaxMebibytes, .file_mebibytes = kMaxMebibytes});
+  const Result<std::string> text = file.ok() ? file->ReadRest(kMaxMebibytes) : file.error();
   if (!text.ok()) return text.error();
   Result<Json> json = ParseJson(*text, 1'000'000);
-  return json.ok() ? std::move(json) : Fail("{}: {}", path.string(), json.error().message);
+  return json.ok() ? std::move(json) : file->Fault(json.error().message);
 }
 
 }  // namespace spillway

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <system_error>
+#include <utility>
 
 namespace spillway {
 namespace {
@@ -15,13 +14,15 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 }  // namespace
 
+Error Origin::Fault(int line, std::string_view problem) const {
+  return line == 0 ? Fail("{}: {}", name, problem) : Fail("{}:{}: {}", name, line, problem);
+}
+
 Result<TextFile> TextFile::Open(const std::filesystem::path& path, TextLimits limits) {
-  TextFile file;
-  file.limits_ = limits;
-  file.name_ = path.string();
-  file.stream_.open(path, std::ios::binary);
-  if (!file.stream_) return file.Fault(std::generic_category().message(errno));
-  if (std::filesystem::is_directory(path)) return file.Fault("is a folder, not a file");
+  const Origin origin{path.string()};
+  Result<DecodedFile> decoded = DecodedFile::Open(path);
+  if (!decoded.ok()) return origin.Fault(decoded.error().message);
+  TextFile file(origin, *std::move(decoded), limits);
   if (std::filesystem::is_regular_file(path) && std::filesystem::file_size(path) > limits.file_mebibytes
                                                                                        << 20)
     return file.TooLarge();
@@ -45,20 +46,44 @@ std::optional<Line> TextFile::Next() {
   return line;
 }
 
-bool TextFile::ReadLine() {
-  std::streambuf& bytes = *stream_.rdbuf();
-  if (bytes.sgetc() == EOF) return false;
-  Line line{.number = ++lines_read_};
-  int byte = bytes.sbumpc();
-  for (; byte != EOF && byte != '\n' && byte != '\r'; byte = bytes.sbumpc()) {
-    if (byte == 0 || line.text.size() == limits_.line_mebibytes << 20) {
-      status_ = Fault(line.number, byte == 0 ? "is not UTF-8 text; unpack it, or save it as UTF-8"
-                                             : std::format("is longer than {} MiB", limits_.line_mebibytes));
-      return false;
-    }
-    line.text.push_back(static_cast<char>(byte));
+Result<std::string> TextFile::ReadRest(size_t max_mebibytes) {
+  std::string text;
+  int number = 1;
+  while (const std::optional<Line> line = Next()) {
+    const size_t breaks = line->number - std::exchange(number, line->number);
+    if (text.size() + breaks + line->text.size() > max_mebibytes << 20)
+      return Fault(std::format("is larger than {} MiB", max_mebibytes));
+    text.append(breaks, '\n').append(line->text);
   }
-  if (byte == '\r' && bytes.sgetc() == '\n') bytes.sbumpc();
+  return status_.ok() ? Result(std::move(text)) : status_.error();
+}
+
+// Reads the next block if this one is used up. False at the end of the file or after an error.
+bool TextFile::HasUnread() {
+  if (block_read_ < block_.size()) return true;
+  Result<std::string> block = file_.Read();
+  if (!block.ok()) status_ = Fault(block.error().message);
+  block_ = block.ok() ? *std::move(block) : "";
+  block_read_ = 0;
+  return !block_.empty();
+}
+
+bool TextFile::ReadLine() {
+  if (!HasUnread()) return false;
+  Line line{.number = ++lines_read_};
+  std::optional<char> line_end;
+  while (!line_end && status_.ok() && HasUnread()) {
+    const std::string_view rest = std::string_view(block_).substr(block_read_);
+    const auto* stop = std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r' || c == '\0'; });
+    line.text.append(rest.begin(), stop);
+    if (stop != rest.end()) line_end = *stop++;
+    block_read_ += stop - rest.begin();
+    if (line_end == '\0') status_ = Fault(line.number, "is not UTF-8 text; unpack it, or save it as UTF-8");
+    if (line.text.size() > limits_.line_mebibytes << 20)
+      status_ = Fault(line.number, std::format("is longer than {} MiB", limits_.line_mebibytes));
+  }
+  if (line_end == '\r' && HasUnread() && block_[block_read_] == '\n') ++block_read_;
+  if (!status_.ok()) return false;
   bytes_read_ += line.text.size() + 1;
   if (bytes_read_ > (limits_.file_mebibytes << 20) + 1) {
     status_ = TooLarge();
@@ -73,12 +98,6 @@ bool TextFile::ReadLine() {
 
 Error TextFile::TooLarge() const {
   return Fault(std::format("is larger than {} MiB", limits_.file_mebibytes));
-}
-
-Error TextFile::Fault(std::string_view problem) const { return Fail("{}: {}", name_, problem); }
-
-Error TextFile::Fault(int line, std::string_view problem) const {
-  return Fail("{}:{}: {}", name_, line, problem);
 }
 
 std::string_view Trim(std::string_view text) {

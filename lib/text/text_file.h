@@ -2,13 +2,13 @@
 
 #include <deque>
 #include <filesystem>
-#include <fstream>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "lib/api/result.h"
+#include "lib/text/decoded_file.h"
 
 namespace spillway {
 
@@ -22,7 +22,16 @@ struct TextLimits {
   size_t file_mebibytes = size_t{1} << 30;  // For a file that is kept in memory.
 };
 
-// Reads a UTF-8 file or pipe a line at a time, whatever its line ends. Blank lines are left out.
+// The file or the server that some input came from, for errors about that input.
+struct Origin {
+  std::string name;
+
+  // An error that begins "NAME: " or "NAME:LINE: ". Line 0 stands for none.
+  [[nodiscard]] Error Fault(std::string_view problem) const { return Fault(0, problem); }
+  [[nodiscard]] Error Fault(int line, std::string_view problem) const;
+};
+
+// Reads a DecodedFile a line at a time, whatever its line ends. Blank lines are left out.
 class TextFile {
  public:
   static Result<TextFile> Open(const std::filesystem::path& path, TextLimits limits = {});
@@ -32,18 +41,26 @@ class TextFile {
   // Returns the next line, or nullopt at the end of the file or after an error, which status() then reports.
   std::optional<Line> Next();
   [[nodiscard]] const Result<>& status() const { return status_; }
+  // All the lines that are left, as one text in which each has the number that it has in the file.
+  Result<std::string> ReadRest(size_t max_mebibytes);
 
-  // An error that begins "FILE: " or "FILE:LINE: ".
-  [[nodiscard]] Error Fault(std::string_view problem) const;
-  [[nodiscard]] Error Fault(int line, std::string_view problem) const;
+  [[nodiscard]] const Origin& origin() const { return origin_; }
+  [[nodiscard]] Error Fault(std::string_view problem) const { return origin_.Fault(problem); }
+  [[nodiscard]] Error Fault(int line, std::string_view problem) const { return origin_.Fault(line, problem); }
 
  private:
+  TextFile(Origin origin, DecodedFile file, TextLimits limits)
+      : origin_(std::move(origin)), file_(std::move(file)), limits_(limits) {}
+
+  bool HasUnread();
   bool ReadLine();
   [[nodiscard]] Error TooLarge() const;
 
-  std::string name_;
-  std::ifstream stream_;
+  Origin origin_;
+  DecodedFile file_;
   TextLimits limits_;
+  std::string block_;
+  size_t block_read_ = 0;
   std::deque<Line> ahead_;
   size_t bytes_ahead_ = 0;
   size_t bytes_read_ = 0;

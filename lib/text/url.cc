@@ -26,7 +26,8 @@ Result<Url> ParseUrl(std::string_view text) {
   const bool grpc = scheme == "grpc" || scheme == "grpcs";
   if ((scheme != "http" && scheme != "https" && !grpc) || parsed->encoded_host().empty() ||
       (parsed->has_port() && parsed->port_number() == 0)) {
-    return Fail("\"{}\" is not a URL such as http://host:8080", text);
+    const bool may_hold_secret = text.find_first_of("@?") != std::string_view::npos;
+    return Fail("{} is not a URL such as http://host:8080", may_hold_secret ? "the address" : Quoted(text));
   }
   if (parsed->has_userinfo()) return Fail("a URL must not hold a user name or a password");
 

@@ -78,7 +78,7 @@ Result<std::vector<Run>> ReadTable(CsvFile& table) {
   for (const NumberColumn& wanted : kNumberColumns) {
     if (const std::optional<size_t> column = table.Find(wanted.name)) numbers.emplace(*column, wanted);
   }
-  const Result<> read = table.ForEachRow([&](const CsvRow& row) -> Result<> {
+  const Result<> read = table.ForEachRow([&](const TableRow& row) -> Result<> {
     if (runs.size() == kMaxRuns) return table.file().Fault(std::format("has more than {} runs", kMaxRuns));
     Run& run = runs.emplace_back(Run{.line = row.line});
     if (model) run.model = row.cells[*model];

@@ -1,6 +1,7 @@
 """Runs the real binary as a user would."""
 
 import json
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -41,6 +42,11 @@ def read_lines(name):
 
 def tensor(*texts):
     return {"inputs": [{"name": "text", "datatype": "BYTES", "shape": [len(texts)], "data": list(texts)}]}
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
 def wait_until(condition):

@@ -123,10 +123,6 @@ def answer(values):
     return json.dumps({"data": {"resultType": "matrix", "result": [series]}}).replace('"VALUES"', values)
 
 
-def gaps():
-    return answer(",".join(f'[{(i // 2 * 900_000 + i % 2) / 1000},"{i}"]' for i in range(60_000)))
-
-
 @cases(
     {
         "one line": (lambda: "1" * 40 * MIB, "longer than 32 MiB"),
@@ -146,7 +142,17 @@ def gaps():
             "over 100 billion",
         ),
         "a time of 1e308": (lambda: "seconds,requests\n0,1\n1e308,1", "out of range"),
-        "gaps in a counter": (gaps, "over a million bins"),
+        "deep json lines": (lambda: '{"t":1}\n' + '{"t":' * MIB, "nested more than 64"),
+        "many keys": (
+            lambda: "".join(f'{{"t":1,"{i}":1,"a{i}":1,"b{i}":1}}\n' for i in range(999)),
+            "2000 different",
+        ),
+        "many series": (
+            lambda: "time,pod,rps\n" + "".join(f"0,pod-{i},1\n" for i in range(200_000)),
+            "more than 100000 series",
+        ),
+        "many fields": (lambda: "#Fields: " + "a " * MIB + "\n1", "2000 fields"),
+        "open brackets in a log": (lambda: "a" + " [" * 15 * MIB, "longer than 1 MiB"),
         "deep json": (lambda: answer("[" * MIB + "]" * MIB), "nested more than 64"),
         "wide json": (lambda: answer("{}," * 10 * MIB), "sum()"),
         "long json": (lambda: answer('[1,"1"]' + " " * 1000 + ",\n") * 40_000, "larger than 32 MiB"),

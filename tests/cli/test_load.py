@@ -1,17 +1,11 @@
 import json
 import signal
 import socket
-import subprocess
-import threading
-import time
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
-from urllib.parse import urlencode
-from urllib.request import urlopen
 
 import pytest
 
-from tests.cli.support import ROOT, TEXTS, read_lines, refusal, run, run_json, start, wait_until
+from tests.cli.support import TEXTS, read_lines, refusal, run, run_json, start, wait_until
 from tests.shared import shared
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -98,62 +92,6 @@ def test_check_reads_a_pipe():
     trace = "seconds;requests\n0;5\n60;7\n120;9\n"
     assert run_json(*flags, input=trace) == {"requests": 32, "seconds": 120}
     assert "counts in bins of 60s" in run(*flags, input=trace).stdout
-
-
-@pytest.fixture
-def prometheus():
-    """Queries a real Prometheus that has scraped two pods' counters, which rise by 2 and 3 a second."""
-    begin = int(time.time()) - 2400
-    points = ((rate, second) for rate in (2, 3) for second in range(0, 2400, 15))
-    Path("metrics").write_text(
-        "".join(f'hits_total{{pod="{r}"}} {r * s} {begin + s}000\n' for r, s in points)
-    )
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-
-    def query(text):
-        form = urlencode({"query": text, "start": begin + 400, "end": begin + 2200, "step": 60})
-        with urlopen(f"http://{address}/api/v1/query_range?{form}") as answer:
-            return answer.read().decode()
-
-    with (
-        HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as pods,
-        Path("prometheus.log").open("w") as log,
-    ):
-        job = {"job_name": "pods", "scrape_interval": "1s"}
-        job["static_configs"] = [{"targets": [f"127.0.0.1:{pods.server_port}"]}]
-        Path("prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
-        threading.Thread(target=pods.serve_forever, daemon=True).start()
-        server = subprocess.Popen(
-            [ROOT / ".env/bin/prometheus", f"--web.listen-address={address}"], stderr=log
-        )
-        try:
-            wait_until(
-                lambda: "Server is ready" in Path(log.name).read_text() and "pod" in query("hits_total")
-            )
-            yield query
-        finally:
-            server.kill()
-            server.wait()
-            pods.shutdown()
-
-
-def test_answers_of_a_real_prometheus(prometheus):
-    def read(query, *flags, **options):
-        Path("answer.json").write_text(prometheus(query))
-        return run(
-            "load", "--check", "--trace=answer.json", "--duration=30m", "-o", "json", *flags, **options
-        )
-
-    for query, *flags in (
-        ["sum(rate(hits_total[5m]))"],
-        ["rate(hits_total[1m])"],
-        ["hits_total"],
-        ["sum(hits_total)", "--trace-kind=counter"],
-        ["sum(increase(hits_total[1m]))", "--trace-kind=counts"],
-    ):
-        assert json.loads(read(query, *flags).stdout) == {"requests": 9000, "seconds": 1800}, query
-    assert "--trace-kind counter" in read("sum(hits_total)", status=1).stderr
 
 
 @pytest.mark.parametrize(

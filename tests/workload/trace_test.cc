@@ -1,48 +1,13 @@
 #include "lib/workload/trace/trace.h"
 
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-#include <unistd.h>
-
-#include <cmath>
-#include <fstream>
-
 #include "lib/workload/trace/history.h"
+#include "tests/workload/traces.h"
 
 namespace spillway {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-Result<Trace> OpenText(std::string_view text, const TraceOptions& options = {}) {
-  const std::filesystem::path path = std::format("{}{}-trace.csv", testing::TempDir(), getpid());
-  std::ofstream(path, std::ios::binary) << text;
-  Result<Trace> trace = Trace::Open(path, options);
-  std::filesystem::remove(path);
-  return trace;
-}
-
-std::vector<double> Times(const Trace& trace, uint64_t seed = 1) {
-  std::vector<double> times;
-  Arrivals arrivals = trace.Replay(seed);
-  for (TimePoint time = arrivals.Next(); time != kNever; time = arrivals.Next()) {
-    times.push_back(time.time_since_epoch().count());
-  }
-  return times;
-}
-
-std::vector<int> Counts(const Trace& trace, Seconds bin) {
-  std::vector<int> counts(static_cast<size_t>(std::ceil(trace.duration() / bin)));
-  for (const double time : Times(trace)) ++counts.at(static_cast<size_t>(time / bin.count()));
-  return counts;
-}
-
-struct Case {
-  std::string_view name;
-  std::string_view text;
-  TraceOptions options{};
-};
 
 TEST(TraceTest, ItsHistoryHasTheBurstsOfALogAndOfShortBins) {
   std::string log = "timestamp\n";
@@ -159,7 +124,7 @@ TEST(TraceTest, ErrorsNameTheLineTheCauseAndTheRemedy) {
   } cases[] = {
       {"", "trace.csv: is empty"},
       {"seconds,requests\n", "has no rows of data"},
-      {std::string_view("\xFF\xFEt\0", 4), ":1: is not UTF-8"},
+      {std::string_view("t\0i\0", 4), ":1: is not UTF-8"},
       {"seconds,requests\n0,5\n\n1,many\n", R"(:4: in column "requests", "many" is not a number)"},
       {"seconds,requests\n0,5\n1,-2\n", R"(:3: in column "requests", "-2" is negative)"},
       {"seconds,requests\n0,5\n1,1,200\n", ":3: has 3 cells"},

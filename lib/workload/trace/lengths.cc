@@ -2,13 +2,10 @@
 
 #include <cmath>
 
-#include "lib/workload/trace/clock.h"
-#include "lib/workload/trace/columns.h"
+#include "lib/workload/trace/table/request_table.h"
 
 namespace spillway {
 namespace {
-
-using trace_table::Name;
 
 // The rows are kept in memory, at about 40 bytes each and 8 for each block.
 constexpr size_t kMostRows = 20'000'000;
@@ -28,14 +25,14 @@ bool IsOutput(std::string_view column) {
 
 bool IsPrefix(std::string_view column) { return Name(column).Is({"prefix blocks", "hash ids"}); }
 
-std::optional<size_t> FindColumn(const CsvFile& table, bool (*is_it)(std::string_view)) {
+std::optional<size_t> FindColumn(const TableFile& table, bool (*is_it)(std::string_view)) {
   const std::vector<std::string>& names = table.header().cells;
   const auto found = std::ranges::find_if(names, is_it);
   return found == names.end() ? std::nullopt : std::optional<size_t>(found - names.begin());
 }
 
 // A failed request is logged with no tokens, and still came. So each count is at least one.
-Result<int> ReadTokens(const CsvFile& table, const std::string& cell) {
+Result<int> ReadTokens(const TableFile& table, const std::string& cell) {
   const Result<double> number = cell.empty() ? 0.0 : table.Number(cell);
   if (!number.ok()) return number.error();
   if (*number < 0 || *number > kMostTokens || *number != std::floor(*number))
@@ -67,35 +64,31 @@ Result<Prefix> ReadPrefix(std::string cell, int input, int block_tokens) {
   return prefix;
 }
 
-Result<CsvFile> OpenTable(const std::filesystem::path& path, const TraceOptions& options) {
-  Result<TextFile> text = TextFile::Open(path);
-  if (!text.ok()) return text.error();
-  Result<CsvFile> table = CsvFile::Open(*std::move(text), IsInput, options.decimal_mark);
-  if (table.ok() && !Lengths::AreIn(*table)) {
-    return trace_table::HeaderFault(*table,
-                                    "has no columns such as input_tokens and output_tokens, which a language "
-                                    "model's requests need; give a file that has with --lengths");
-  }
-  return table;
+Result<TraceFile> WithTokens(Result<TraceFile> file, const std::filesystem::path& path) {
+  if (!file.ok() || (file->table && Lengths::AreIn(*file->table))) return file;
+  return Fail(
+      "{}: has no columns such as input_tokens and output_tokens, which a language model's requests need; "
+      "give a "
+      "file that has with --lengths",
+      path.string());
 }
 
 // Calls `add` with each row and its job.
-Result<> ReadJobs(CsvFile& table, const TraceOptions& options,
-                  const std::function<Result<>(const CsvRow&, Job)>& add) {
+Result<> ReadJobs(TableFile& table, const TraceOptions& options,
+                  const std::function<Result<>(const TableRow&, Job)>& add) {
   const size_t input_column = *FindColumn(table, IsInput);
   const size_t output_column = *FindColumn(table, IsOutput);
   const std::optional<size_t> prefix_column = FindColumn(table, IsPrefix);
   for (const size_t column : {input_column, output_column}) {
-    const auto is_empty = [&](const CsvRow& row) { return row.cells[column].empty(); };
+    const auto is_empty = [&](const TableRow& row) { return row.cells[column].empty(); };
     if (!table.sample().empty() && std::ranges::all_of(table.sample(), is_empty))
       return table.file().Fault(std::format("column {} is empty", trace_table::ListNames(table, {column})));
   }
   size_t rows = 0;
   size_t blocks = 0;
-  return table.ForEachRow([&](const CsvRow& row) -> Result<> {
+  return table.ForEachRow([&](const TableRow& row) -> Result<> {
     const auto fault = [&](size_t column, const Error& error) {
-      return table.file().Fault(
-          row.line, std::format("in column {}, {}", trace_table::ListNames(table, {column}), error.message));
+      return trace_table::CellFault(table, row, column, error.message);
     };
     const Result<int> input = ReadTokens(table, row.cells[input_column]);
     if (!input.ok()) return fault(input_column, input.error());
@@ -118,7 +111,7 @@ Result<> ReadJobs(CsvFile& table, const TraceOptions& options,
 
 }  // namespace
 
-bool Lengths::AreIn(const CsvFile& table) {
+bool Lengths::AreIn(const TableFile& table) {
   return FindColumn(table, IsInput) && FindColumn(table, IsOutput);
 }
 
@@ -129,10 +122,10 @@ Lengths Lengths::Of(std::vector<Job> jobs) {
 }
 
 Result<Lengths> Lengths::OpenSample(const std::filesystem::path& path, const TraceOptions& options) {
-  Result<CsvFile> table = OpenTable(path, options);
-  if (!table.ok()) return table.error();
+  Result<TraceFile> file = WithTokens(TraceFile::Open(path, IsInput, options.decimal_mark), path);
+  if (!file.ok()) return file.error();
   std::vector<Job> jobs;
-  const Result<> read = ReadJobs(*table, options, [&](const CsvRow& /*row*/, Job job) -> Result<> {
+  const Result<> read = ReadJobs(*file->table, options, [&](const TableRow& /*row*/, Job job) -> Result<> {
     jobs.push_back(std::move(job));
     return {};
   });
@@ -140,13 +133,13 @@ Result<Lengths> Lengths::OpenSample(const std::filesystem::path& path, const Tra
 }
 
 Result<Lengths> Lengths::OpenLog(const std::filesystem::path& path, const TraceOptions& options) {
-  Result<CsvFile> table = OpenTable(path, options);
+  Result<TraceFile> file = WithTokens(trace_table::OpenTraceFile(path, options), path);
+  if (!file.ok()) return file.error();
+  const Result<trace_table::RequestTable> table = trace_table::RequestTable::Of(*std::move(file), options);
   if (!table.ok()) return table.error();
-  const Result<trace_table::Clock> clock = trace_table::Clock::Find(*table, options);
-  if (!clock.ok()) return clock.error();
   std::vector<std::pair<Micros, Job>> rows;
-  const Result<> read = ReadJobs(*table, options, [&](const CsvRow& row, Job job) -> Result<> {
-    const Result<Micros> time = clock->Read(row);
+  const Result<> read = ReadJobs(*table->rows, options, [&](const TableRow& row, Job job) -> Result<> {
+    const Result<Micros> time = table->clock.Read(row);
     if (!time.ok()) return time.error();
     rows.emplace_back(*time, std::move(job));
     return {};

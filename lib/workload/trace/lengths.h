@@ -9,7 +9,7 @@
 
 namespace spillway {
 
-class CsvFile;
+class TableFile;
 
 // The tokens and the shared prefixes of a language model's requests. docs/traces.md has the columns.
 // Immutable, and cheap to copy.
@@ -26,7 +26,7 @@ class Lengths {
   static Lengths Of(std::vector<Job> jobs);
 
   // Whether a table has the columns of input and output tokens.
-  static bool AreIn(const CsvFile& table);
+  static bool AreIn(const TableFile& table);
 
   [[nodiscard]] TokenMix Mix() const;
   [[nodiscard]] Cursor Replay(uint64_t seed) const;

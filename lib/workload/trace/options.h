@@ -18,6 +18,21 @@ enum class TraceKind : uint8_t {
   kCounter,  // The requests so far, as a Prometheus counter has them.
 };
 
+// What to make of the time for which a trace has no data.
+enum class Gaps : uint8_t {
+  kSilence,  // No requests came.
+  kSkip,     // Data was lost, and long gaps are cut out of the replay.
+  kUnknown,  // Data was lost, and a history leaves those minutes out.
+};
+
+// A test of a table's rows, as --where gives it. A row must match one of a column's plain conditions, and
+// none of the negated ones.
+struct RowCondition {
+  std::string column;
+  std::string value;  // A final "*" stands for any ending.
+  bool is_negated = false;
+};
+
 // How to read a trace file, which part of it to use, and by what factor to scale its traffic.
 struct TraceOptions {
   double scale = 1;
@@ -26,9 +41,12 @@ struct TraceOptions {
 
   // The rest are needed only where the file leaves them open, and an error then names the one to set.
   std::optional<TraceKind> kind;
-  std::string time_column;
-  std::vector<std::string> value_columns;  // Added up.
-  std::optional<Seconds> time_unit;        // Of times that are plain numbers.
+  std::vector<std::string> time_columns;    // Added up, as a date and a time of day are.
+  std::vector<std::string> value_columns;   // Added up.
+  std::vector<std::string> series_columns;  // Their cells name the series that a row belongs to.
+  std::vector<RowCondition> where;
+  std::optional<Gaps> gaps;
+  std::optional<Seconds> time_unit;  // Of times that are plain numbers.
   std::optional<Seconds> bin;
   std::optional<DateOrder> date_order;
   char decimal_mark = 0;

@@ -4,16 +4,17 @@
 #include <bit>
 #include <cmath>
 
-#include "lib/text/csv.h"
-#include "lib/workload/trace/series.h"
+#include "lib/report/table.h"
+#include "lib/workload/trace/gaps.h"
+#include "lib/workload/trace/prometheus/answer.h"
+#include "lib/workload/trace/prometheus/query.h"
+#include "lib/workload/trace/table/request_table.h"
 
 namespace spillway {
 namespace {
 
 constexpr double kMaxRequests = 1e11;
 constexpr int64_t kDrawnAtOnce = 12;
-// Times below this, which is in 1990, count from some event and not from the Unix epoch.
-constexpr std::chrono::years kEarliestDate{20};
 
 Result<> Validate(const TraceOptions& options) {
   if (!std::isfinite(options.scale) || options.scale <= 0) return Fail("--scale must be above 0");
@@ -24,26 +25,21 @@ Result<> Validate(const TraceOptions& options) {
   return {};
 }
 
-std::string Describe(const Series& series) {
-  switch (series.kind) {
-    case TraceKind::kLog:
-      return "one request a row";
-    case TraceKind::kCounts:
-      return "counts";
-    case TraceKind::kRates:
-      return "requests per " + (series.rate_period == 1s ? "second" : FormatDuration(series.rate_period));
-    case TraceKind::kCounter:
-      break;
-  }
-  return "a running total";
+Result<Series> ReadFile(const std::filesystem::path& path, const TraceOptions& options) {
+  Result<TraceFile> file = trace_table::OpenTraceFile(path, options);
+  if (!file.ok()) return file.error();
+  if (!file->table) return ReadPrometheusAnswer(file->prometheus_answer, {path.string()}, options);
+  Result<trace_table::RequestTable> table = trace_table::RequestTable::Of(*std::move(file), options);
+  return table.ok() ? table->ReadSeries() : table.error();
 }
 
 }  // namespace
 
-// Cuts bins to a window and turns their counts into whole requests.
+// Cuts bins to a window, settles the gaps between them, and turns their counts into whole requests.
 class Trace::Builder {
  public:
-  Builder(Micros from, Micros to, double scale) : from_(from), to_(to), scale_(scale) {}
+  Builder(Micros from, Micros to, double scale, std::optional<Gaps> gaps = {})
+      : from_(from), to_(to), scale_(scale), gaps_(gaps) {}
 
   // Bins must come in order and not overlap.
   void AddBin(Micros start, Micros length, double count) {
@@ -55,52 +51,81 @@ class Trace::Builder {
     total_ += scaled;
     if (too_many()) return;
     const int64_t whole = std::llround(total_) - requests_;
-    if (whole > 0) bursts_.Add({.start = begin - from_, .length = end - begin, .count = whole});
+    if (whole > 0) bursts_.Add({.start = begin - from_ - skipped_, .length = end - begin, .count = whole});
     requests_ += whole;
   }
 
-  void AddGap(Micros start, Micros end) {
-    start = std::max(start, from_);
-    end = std::min(end, to_);
-    if (start < end) bursts_.Add({.start = start - from_, .length = end - start, .is_gap = true});
-  }
-
-  void AddAll(const Bins& bins) {
-    // A log has no instants for the requests that scaling adds, so it is counted by the second.
-    const bool by_second = bins.width == 0s && scale_ != 1;
-    const Micros width = by_second ? 1s : bins.width;
-    const auto start_of = [&](const Point& point) -> Micros {
-      const Micros offset = point.time - bins.first;
-      return by_second ? std::chrono::floor<std::chrono::seconds>(offset) : offset;
-    };
-    Spool<Point>::Cursor cursor(bins.counts);
-    for (std::optional<Point> point = cursor.Next(); point;) {
-      const Micros start = start_of(*point);
-      double count = 0;
-      for (; point && start_of(*point) == start; point = cursor.Next()) count += point->value;
-      AddBin(start, point ? std::min(width, start_of(*point) - start) : width, count);
-      // Bins may be a little uneven, so less than half a bin is no gap.
-      if (point && bins.width > 0s && start_of(*point) - start > width * 3 / 2)
-        AddGap(start + width, start_of(*point));
+  // Errors name `origin`.
+  Result<> AddAll(const Bins& bins, const Origin& origin) {
+    const std::vector<Gap> long_gaps = FindLongGaps(bins);
+    for (const Gap& gap : long_gaps) {
+      if (gaps_ || Clipped(gap).end - Clipped(gap).start <= kLongGap) continue;
+      return origin.Fault(
+          gap.line, std::format("a gap of {} begins {} into the trace, and may be lost data; pass --gaps "
+                                "silence if no requests came, or --gaps skip to cut it out",
+                                ShowDuration(gap.end - gap.start), ShowDuration(gap.start - bins.first)));
     }
+    auto next_long = long_gaps.begin();
+    Micros covered = bins.first;
+    const auto add_gap_until = [&](Micros time) {
+      const bool is_long = next_long != long_gaps.end() && next_long->end == time;
+      if (is_long) ++next_long;
+      // Bins may be a little uneven, so less than half a bin is no gap. A log has only long ones.
+      if (is_long || (bins.width > 0s && time - covered > bins.width / 2))
+        AddGap(Clipped({covered, time}), is_long);
+    };
+    Spool<Bin>::Cursor cursor(bins.counts);
+    while (const std::optional<Bin> bin = cursor.Next()) {
+      add_gap_until(bin->start);
+      AddBin(bin->start, bin->length, bin->count);
+      covered = bin->end();
+    }
+    add_gap_until(bins.end);
+    if (too_many()) return origin.Fault("comes to over 100 billion requests; lower --scale or --duration");
+    if (skipped_ == to_ - from_) return origin.Fault("has only a gap within this --from and --duration");
+    return {};
   }
 
-  [[nodiscard]] bool too_many() const { return std::isnan(total_) || total_ > kMaxRequests; }
-
-  Trace Build(std::string reading) && {
+  // `reading` has the parts of Trace::reading, but for what became of the gaps.
+  Trace Build(std::vector<std::string> reading) && {
+    if (skipped_ > 0s) reading.push_back(std::format("with gaps of {} cut out", ShowDuration(skipped_)));
+    if (missing_ > 0s) {
+      reading.push_back(std::format("with gaps of {} {}", ShowDuration(missing_),
+                                    gaps_ == Gaps::kUnknown ? "left unknown" : "as silence"));
+    }
     bursts_.Seal();
     Trace trace;
     trace.bursts_ = std::make_shared<const Spool<Burst>>(std::move(bursts_));
-    trace.duration_ = to_ - from_;
+    trace.duration_ = to_ - from_ - skipped_;
     trace.requests_ = requests_;
-    trace.reading_ = std::move(reading);
+    trace.reading_ = Join(reading, ", ");
     return trace;
   }
 
  private:
+  [[nodiscard]] bool too_many() const { return std::isnan(total_) || total_ > kMaxRequests; }
+  [[nodiscard]] Gap Clipped(const Gap& gap) const {
+    return {std::max(gap.start, from_), std::min(gap.end, to_)};
+  }
+
+  void AddGap(const Gap& gap, bool is_long) {
+    const Micros length = gap.end - gap.start;
+    if (length <= 0s) return;
+    if (is_long && gaps_ == Gaps::kSkip) {
+      skipped_ += length;
+      return;
+    }
+    missing_ += length;
+    if (gaps_ != Gaps::kSilence)
+      bursts_.Add({.start = gap.start - from_ - skipped_, .length = length, .is_gap = true});
+  }
+
   Micros from_;
   Micros to_;
   double scale_;
+  std::optional<Gaps> gaps_;
+  Micros skipped_{};  // The gaps so far that were cut out.
+  Micros missing_{};  // And those that stay.
   double total_ = 0;
   int64_t requests_ = 0;
   Spool<Burst> bursts_;
@@ -108,47 +133,40 @@ class Trace::Builder {
 
 Result<Trace> Trace::Open(const std::filesystem::path& path, const TraceOptions& options) {
   if (const Result<> valid = Validate(options); !valid.ok()) return valid.error();
-  Result<TextFile> text = TextFile::Open(path, {.line_mebibytes = kMaxAnswerMebibytes});
-  if (!text.ok()) return text.error();
+  return FromSeries(ReadFile(path, options), options);
+}
 
-  const auto build = [&](Result<Series> series, const TextFile& file) -> Result<Trace> {
-    if (!series.ok()) return series.error();
-    std::string reading = Describe(*series);
-    const Result<Bins> bins = ToBins(*std::move(series), file, options);
-    if (!bins.ok()) return bins.error();
-    if (bins->width > 0s) reading += " in bins of " + FormatDuration(bins->width);
+Result<Trace> Trace::Fetch(const PrometheusQuery& query, const TraceOptions& options) {
+  if (const Result<> valid = Validate(options); !valid.ok()) return valid.error();
+  TraceOptions with_step = options;
+  with_step.bin = query.step;
+  return FromSeries(FetchSeries(query, options), with_step);
+}
 
-    const Seconds length = bins->end - bins->first;
-    if (options.from >= length) {
-      return file.Fault(std::format("lasts {}, so nothing is left from {}", FormatDuration(length),
-                                    FormatDuration(options.from)));
-    }
-    Builder builder(std::chrono::round<Micros>(options.from),
-                    std::chrono::round<Micros>(std::min(length, options.from + options.duration)),
-                    options.scale);
-    builder.AddAll(*bins);
-    if (builder.too_many())
-      return file.Fault("comes to over 100 billion requests; lower --scale or --duration");
-    Trace trace = std::move(builder).Build(std::move(reading));
-    if (bins->first > kEarliestDate) trace.start_ = TimePoint(bins->first + options.from);
-    trace.bin_ = bins->width;
-    return trace;
-  };
-
-  if (IsJson(*text)) return build(ReadPrometheusAnswer(*text, options), *text);
-  const auto is_known = [&](std::string_view name) {
-    return trace_table::IsTimeName(name) || (!name.empty() && name == options.time_column);
-  };
-  Result<CsvFile> table = CsvFile::Open(*std::move(text), is_known, options.decimal_mark);
-  if (!table.ok()) return table.error();
-  return build(trace_table::Read(*table, options), table->file());
+Result<Trace> Trace::FromSeries(Result<Series> series, const TraceOptions& options) {
+  const Result<Bins> bins = series.ok() ? ToBins(*series, options) : series.error();
+  if (!bins.ok()) return bins.error();
+  const Seconds length = bins->end - bins->first;
+  if (options.from >= length) {
+    return series->origin.Fault(std::format("lasts {}, so nothing is left from {}", FormatDuration(length),
+                                            FormatDuration(options.from)));
+  }
+  Builder builder(bins->first + std::chrono::round<Micros>(options.from),
+                  bins->first + std::chrono::round<Micros>(std::min(length, options.from + options.duration)),
+                  options.scale, options.gaps);
+  if (const Result<> added = builder.AddAll(*bins, series->origin); !added.ok()) return added.error();
+  series->remarks.insert(series->remarks.begin(), bins->reading);
+  Trace trace = std::move(builder).Build(series->remarks);
+  if (bins->first > kEarliestDate) trace.start_ = TimePoint(bins->first + options.from);
+  trace.bin_ = bins->width;
+  return trace;
 }
 
 Trace Trace::FromCounts(const std::vector<double>& counts, Seconds bin) {
   const auto width = std::chrono::round<Micros>(bin);
   Builder builder(0s, width * std::ssize(counts), 1);
   for (int64_t i = 0; i < std::ssize(counts); ++i) builder.AddBin(width * i, width, counts[i]);
-  return std::move(builder).Build("counts in bins of " + FormatDuration(bin));
+  return std::move(builder).Build({"counts in bins of " + FormatDuration(bin)});
 }
 
 Arrivals::Arrivals(std::shared_ptr<const Spool<Burst>> bursts, uint64_t seed)

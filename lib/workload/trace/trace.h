@@ -14,12 +14,15 @@
 
 namespace spillway {
 
+struct PrometheusQuery;
+struct Series;
+
 // `count` requests at random times in [start, start + length), or all at `start` if the length is zero.
 struct Burst {
   std::chrono::microseconds start{};
   std::chrono::microseconds length{};
   int64_t count = 0;
-  bool is_gap = false;  // The file has no bins for this time.
+  bool is_gap = false;  // The file has no data for this time.
 
   bool operator<(const Burst& other) const { return start < other.start; }
 };
@@ -49,19 +52,21 @@ class Arrivals {
   std::vector<std::chrono::microseconds> ready_;  // Latest first.
 };
 
-// When requests arrive: a user's file, cut and scaled. docs/traces.md lists the formats. Immutable, cheap to
-// copy and safe to replay from several threads. Its memory does not grow with its length.
+// When requests arrive: a user's file or query, cut and scaled. docs/traces.md lists the formats. Immutable,
+// cheap to copy and safe to replay from several threads. Its memory does not grow with its length.
 class Trace {
  public:
   // An error names the file, the line, the cause and, for an ambiguous file, the flag that settles it.
   static Result<Trace> Open(const std::filesystem::path& path, const TraceOptions& options = {});
+  // Asks a Prometheus server, a page at a time.
+  static Result<Trace> Fetch(const PrometheusQuery& query, const TraceOptions& options = {});
   // `counts[i]` requests in the i-th bin. Fractions carry over to the next bin.
   static Trace FromCounts(const std::vector<double>& counts, Seconds bin = 1s);
 
   [[nodiscard]] Seconds duration() const { return duration_; }
   // The number of requests in a replay, which is the same for every seed.
   [[nodiscard]] int64_t requests() const { return requests_; }
-  // How the file was understood, for people: "requests per second in bins of 15s".
+  // How the file was understood, in one line for people: "requests per second in bins of 15s".
   [[nodiscard]] const std::string& reading() const { return reading_; }
 
   // When the trace begins, if the file has dates or Unix times.
@@ -77,6 +82,8 @@ class Trace {
  private:
   class Builder;
   Trace() = default;
+
+  static Result<Trace> FromSeries(Result<Series> series, const TraceOptions& options);
 
   std::shared_ptr<const Spool<Burst>> bursts_;
   std::optional<TimePoint> start_;
