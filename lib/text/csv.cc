@@ -108,7 +108,8 @@ Result<CsvFile> CsvFile::Open(TextFile file, const std::function<bool(std::strin
   csv.separator_ = FindSeparator(csv.file_.Peek(kSampleRows));
   if (const Result<> taken = csv.TakeSample(); !taken.ok()) return taken.error();
   csv.TakeHeader(is_known);
-  if (csv.sample_.empty()) return csv.file_.Fault("has no rows of data");
+  if (csv.sample_.empty())
+    return csv.file_.Fault("has no rows of data under the header " + Quoted(Join(csv.header_.cells, ", ")));
   for (TableRow& row : csv.sample_) {
     if (const Result<> fits = csv.FitToHeader(row); !fits.ok()) return fits.error();
   }

@@ -47,8 +47,7 @@ class TableFile {
 
  protected:
   explicit TableFile(TextFile file) : file_(std::move(file)) {}
-  TableFile(TableFile&&) = default;
-  TableFile& operator=(TableFile&&) = default;
+  TableFile(TableFile&&) noexcept = default;
 
   // Reads the next row. False at the end of the file.
   virtual Result<bool> ReadRow(TableRow& row) = 0;

@@ -113,6 +113,9 @@ TEST(RowsTest, SeveralKindsAreRefused) {
   EXPECT_THAT(Refusal("time,metric,value\n0,latency,9\n0,calls,2\n60,latency,9\n60,calls,2\n",
                       {.kind = TraceKind::kCounts}),
               HasSubstr("--where 'metric=VALUE'"));
+  EXPECT_THAT(Refusal("time,type\n0.1,request\n0.3,response\n"), HasSubstr("--where 'type=VALUE'"));
+  EXPECT_EQ(OpenText("time,type\n0.1,chat\n0.3,embedding\n")->requests(), 2);
+  EXPECT_THAT(Refusal(Column("Failed requests", {1, 0, 2})), HasSubstr("--trace-kind"));
   const std::string events = "time,event\n0.1,started\n0.3,finished\n2.5,started\n2.9,finished\n";
   EXPECT_THAT(Refusal(events), HasSubstr(R"("finished", "started")"));
   EXPECT_EQ(OpenText(events, {.kind = TraceKind::kLog})->requests(), 4);
@@ -127,6 +130,7 @@ TEST(RowsTest, BinsWithoutTheirValuesAreNoLog) {
     EXPECT_THAT(Refusal(text), HasSubstr("evenly spaced times but no counts"));
   }
   EXPECT_EQ(OpenText("Time\n0\n60\n120\n", {.kind = TraceKind::kLog})->requests(), 3);
+  EXPECT_EQ(OpenText("time,path\n0,/a\n1,/a\n2,/b\n")->requests(), 3);
   EXPECT_EQ(OpenText("time,method,status,ms\n0,GET,200,9\n10,GET,200,8\n20,GET,200,9\n")->requests(), 3);
 }
 
@@ -155,6 +159,11 @@ TEST(ClockTest, HalfATimeIsRefused) {
               HasSubstr("no time of day"));
   EXPECT_THAT(Refusal("date,begun,ended\n2026-06-02,10:00,10:01\n2026-06-02,10:02,10:03\n"),
               HasSubstr("--time-column"));
+  const std::string numbered = "day,hour,requests\n1,22,5\n1,23,5\n2,0,5\n";
+  EXPECT_THAT(Refusal(numbered), HasSubstr("--time-column"));
+  ExpectAllRead({{"numbered days", numbered, {.time_columns = {"day", "hour"}}}}, 15, 3h);
+  EXPECT_THAT(Refusal("date,time\n20260602,2359\n20260603,1\n", {.time_columns = {"date", "time"}}),
+              HasSubstr("the numbers have no unit"));
   EXPECT_THAT(Refusal("timestamp,user\n0,a\n1200,b\n4100,a\n"), HasSubstr("--time-unit 1ms"));
 }
 

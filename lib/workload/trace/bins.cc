@@ -166,7 +166,7 @@ class Binning {
       AddValue(before, point.time - before.time);
       return CheckStep(before, point);
     });
-    if (!added.ok()) return added;
+    if (!added.ok()) return added.error();
     for (const Survey::OneSeries& one : survey_.series) {
       if (one.last) AddValue(*one.last, 0s);
     }

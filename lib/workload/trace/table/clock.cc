@@ -64,14 +64,14 @@ Result<Clock> Clock::Find(const TableFile& table, const TraceOptions& options) {
   if (!columns.ok()) return columns.error();
   Clock clock(table);
   for (const size_t column : *columns) {
-    const Result<Part> part = clock.PartOf(column, options);
+    const Result<Part> part = clock.PartOf(column, /*is_alone=*/columns->size() == 1, options);
     if (!part.ok()) return part.error();
     clock.parts_.push_back(*part);
   }
   return clock;
 }
 
-Result<Clock::Part> Clock::PartOf(size_t column, const TraceOptions& options) const {
+Result<Clock::Part> Clock::PartOf(size_t column, bool is_alone, const TraceOptions& options) const {
   if (HasTimesOfDay(*table_, column)) return Part{.column = column, .form = Part::Form::kTimeOfDay};
   if (HasDates(*table_, column)) {
     const Result<DateOrder> order = options.date_order ? *options.date_order : GuessOrder(*table_, column);
@@ -82,7 +82,14 @@ Result<Clock::Part> Clock::PartOf(size_t column, const TraceOptions& options) co
     return CellFault(*table_, table_->sample().front(), column,
                      "the times may be a spreadsheet's days; pass --time-unit 24h if so, or else 1s");
   }
-  const std::optional<Seconds> unit = options.time_unit ? options.time_unit : FindUnit(*table_, column);
+  // Of several columns, --time-unit is for the one whose name gives none.
+  std::optional<Seconds> unit = FindUnit(*table_, column);
+  if (options.time_unit && (is_alone || !unit)) unit = options.time_unit;
+  if (!unit && !is_alone) {
+    return CellFault(*table_, table_->sample().front(), column,
+                     "the numbers have no unit; give it with --time-unit, or write dates as 2026-03-14 and "
+                     "times of day as 10:00");
+  }
   return Part{.column = column, .unit = unit.value_or(1s), .is_unit_guessed = !unit};
 }
 
@@ -120,7 +127,8 @@ Result<> Clock::CheckForLog(const TraceOptions& options) const {
   if (parts_.size() > 1) return {};
   const Part& part = parts_.front();
   const TableRow& first = table_->sample().front();
-  if (options.time_columns.empty() && table_->sample().size() > 1 && HasDays(*table_, part.column)) {
+  const bool may_be_midnight = options.kind && first.cells[part.column].find(':') != std::string::npos;
+  if (options.time_columns.empty() && !may_be_midnight && HasDays(*table_, part.column)) {
     return CellFault(*table_, first, part.column,
                      "the dates have no time of day; name both columns with --time-column, once for each");
   }

@@ -34,7 +34,7 @@ class Clock {
 
   explicit Clock(const TableFile& table) : table_(&table) {}
 
-  [[nodiscard]] Result<Part> PartOf(size_t column, const TraceOptions& options) const;
+  [[nodiscard]] Result<Part> PartOf(size_t column, bool is_alone, const TraceOptions& options) const;
   [[nodiscard]] Result<Micros> Read(const TableRow& row, const Part& part) const;
 
   const TableFile* table_;

@@ -50,7 +50,7 @@ Result<RequestTable> RequestTable::Of(TraceFile file, TraceOptions options) {
   return RequestTable{std::move(file.table), *std::move(clock), *std::move(completed)};
 }
 
-Result<Series> RequestTable::ReadSeries() {
+Result<Series> RequestTable::ReadSeries() const {
   const Result<Values> values = Values::Find(*rows, clock, options);
   if (!values.ok()) return values.error();
   const Columns& columns = values->columns;

@@ -14,7 +14,7 @@ struct RequestTable {
   static Result<RequestTable> Of(TraceFile file, TraceOptions options);
 
   // Reads all the rows. May be called only once.
-  Result<Series> ReadSeries();
+  [[nodiscard]] Result<Series> ReadSeries() const;
 
   std::unique_ptr<TableFile> rows;
   Clock clock;

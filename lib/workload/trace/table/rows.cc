@@ -79,8 +79,9 @@ bool Meets(std::string_view cell, const std::vector<RowCondition>& conditions) {
 
 std::string TextOf(const std::vector<RowCondition>& conditions) {
   std::vector<std::string> texts;
-  for (const auto& [column, value, is_negated] : conditions)
-    texts.push_back(Quoted(column + (is_negated ? "!=" : "=") + value));
+  std::ranges::transform(conditions, std::back_inserter(texts), [](const RowCondition& where) {
+    return Quoted(std::format("{}{}={}", where.column, where.is_negated ? "!" : "", where.value));
+  });
   return Join(texts, ", ");
 }
 
@@ -132,11 +133,22 @@ Result<> DropHealthChecks(TableFile& table, const TraceOptions& options) {
   });
 }
 
+// Whether some of `kinds` mark the beginning of a request and others its end.
+bool HasBeginningsAndEnds(const std::set<std::string_view>& kinds) {
+  const auto has = [&](Name::Phrases words) {
+    return std::ranges::any_of(kinds, [&](std::string_view kind) { return Name(kind).Has(words); });
+  };
+  return has({"request", "start", "started", "begin", "received"}) &&
+         has({"response", "end", "ended", "finish", "finished", "complete", "completed", "done"});
+}
+
 // Whether a column says what kind of thing each row records, and there are several.
 bool HasKindsOfRow(const TableFile& table, size_t column) {
   const Name name = NameOf(table, column);
-  const size_t kinds = ValuesIn(table, column).size();
+  const std::set<std::string_view> values = ValuesIn(table, column);
+  const size_t kinds = values.size();
   if (kinds < 2) return false;
+  if (name.Is({"type", "kind", "phase", "stage", "direction"})) return HasBeginningsAndEnds(values);
   if (name.Is({"metric", "metric name", "measurement", "field", "event", "event type", "event name"}))
     return true;
   const bool is_program_log = table.Find("level") || table.Find("severity");
@@ -193,6 +205,12 @@ Result<TraceOptions> KeepRequests(TableFile& table, TraceOptions options) {
   }
   const Result<> checked = CheckOneKindOfRow(table, options);
   return checked.ok() ? Result(std::move(options)) : checked.error();
+}
+
+bool HasPaths(const TableFile& table) {
+  return std::ranges::any_of(AllColumns(table), [&](size_t column) {
+    return IsPathName(NameOf(table, column)) && !ValuesIn(table, column).empty();
+  });
 }
 
 Columns RequestColumns(const TableFile& table) {

@@ -10,6 +10,8 @@ namespace spillway::trace_table {
 // it cannot tell which are requests. Returns `options` with what is known of the tool that wrote the table.
 Result<TraceOptions> KeepRequests(TableFile& table, TraceOptions options);
 
+// Whether a column holds paths or URLs.
+bool HasPaths(const TableFile& table);
 // The columns that hold a method, a path or a status, if there are enough to show that the rows are of HTTP.
 Columns RequestColumns(const TableFile& table);
 

@@ -42,9 +42,10 @@ bool Agree(const TableFile& table, const Columns& columns) {
 // The columns that might hold the time.
 Columns Candidates(const TableFile& table) {
   const Columns all = AllColumns(table);
+  const bool counts_within_days = table.Find("hour") || table.Find("minute");
   Columns found = Where(all, [&](size_t column) {
-    return IsTimeName(table.header().cells[column]) || HasDays(table, column) ||
-           (IsDated(table, column) && ValuesIn(table, column).size() > 1);
+    return IsTimeName(table.header().cells[column]) || (counts_within_days && table.Find("day") == column) ||
+           HasDays(table, column) || (IsDated(table, column) && ValuesIn(table, column).size() > 1);
   });
   if (found.empty()) found = Where(all, [&](size_t column) { return IsDated(table, column); });
   if (found.empty() && (all.size() == 1 || table.Find("1") == 0)) found = {0};

@@ -68,6 +68,10 @@ std::optional<Meaning> MeaningOf(const TableFile& table, size_t column) {
       title.ends_with("_total")) {
     return std::nullopt;
   }
+  // These tell of some of the requests, or of something else about them.
+  if (name.Has({"failed", "error", "errors", "active", "concurrent", "flight", "pending", "queued", "running",
+                "waiting", "latency", "duration"}))
+    return std::nullopt;
   if (name.Has({"rpm", "per m", "per min", "per minute"})) return Meaning{TraceKind::kRates, 1min};
   if (name.Has({"per h", "per hour"})) return Meaning{TraceKind::kRates, 1h};
   if (name.Has({"rps", "qps", "rate", "per s", "per sec", "per second"})) return Meaning{TraceKind::kRates};
@@ -130,10 +134,11 @@ Result<Columns> FindValueColumns(const TableFile& table, const Clock& clock, con
     return MentionsTraffic(NameOf(table, column)) || MeaningOf(table, column);
   });
   const Spacing spacing = SpacingOf(table, clock);
-  // Rows with a method and a path are single requests, unless they are counted on a grid. A log may have a
+  // Rows with a method or a path are single requests, unless they are counted on a grid. A log may have a
   // column such as "RequestCount" too, but then its times show what it is.
-  const bool is_http_log = !of_requests.empty() && (chosen.empty() ? !(spacing.grid && spacing.has_repeats)
-                                                                   : !spacing.grid && spacing.has_fractions);
+  const bool is_http_log =
+      (!of_requests.empty() || HasPaths(table)) &&
+      (chosen.empty() ? !(spacing.grid && spacing.has_repeats) : !spacing.grid && spacing.has_fractions);
   if (!options.kind && (is_http_log || (plain.empty() && Lengths::AreIn(table)))) return Columns();
 
   if (chosen.empty() && (options.kind || spacing.grid)) chosen = numeric;
