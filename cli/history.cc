@@ -155,7 +155,8 @@ Run DefineHistory(CLI::App& command) {
       *command.add_subcommand("export", "Print a service's history as a trace, in counts by the minute");
   command.footer(R"(Examples:
   spillway history import embed --trace last-two-weeks.csv
-  spillway history import embed --prometheus http://localhost:9090 --query 'sum(rate(http_requests_total[2m]))'
+  spillway history import embed --prometheus http://localhost:9090 \
+      --query 'sum(rate(http_requests_total[2m]))'
   spillway history export embed -n search > embed.csv)");
   for (CLI::App* each : {&in, &out}) {
     AddText(*each, "name", flags->name, "NAME", "An InferenceService")->required();

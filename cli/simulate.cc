@@ -158,9 +158,6 @@ Result<> RunSimulation(const SimulateFlags& flags) {
   const Result<Scenario> scenario = ReadScenario(flags);
   if (!scenario.ok()) return scenario.error();
 
-  (flags.json ? std::cerr : std::cout) << Readings(*scenario, scenario->traces, "trace")
-                                       << Readings(*scenario, scenario->histories, "history") << std::flush;
-
   std::vector<Observer*> observers;
   std::optional<EventFiles> events;
   std::optional<Timeline> timeline;
@@ -170,6 +167,8 @@ Result<> RunSimulation(const SimulateFlags& flags) {
   if (written.ok() && timeline) written = CheckWritable(flags.report);
   if (!written.ok()) return written;
 
+  (flags.json ? std::cerr : std::cout) << Readings(*scenario, scenario->traces, "trace")
+                                       << Readings(*scenario, scenario->histories, "history") << std::flush;
   Result<Trial> trial = [&] {
     ProgressBar bar;
     return Try(*scenario, flags.policy, flags.knobs, observers,
@@ -230,7 +229,8 @@ Run DefineSimulate(CLI::App& command) {
   command.footer(R"(Examples:
   spillway simulate -f service.yaml --trace requests.csv
   spillway simulate -f service.yaml --trace requests.csv --compare --report report.html
-  spillway simulate -f service.yaml --prometheus http://localhost:9090 --query 'sum(rate(http_requests_total[2m]))'
+  spillway simulate -f service.yaml --prometheus http://localhost:9090 \
+      --query 'sum(rate(http_requests_total[2m]))'
   spillway simulate -f service.yaml --history last-week.csv --trace this-week.csv
   spillway simulate -f chat.yaml --trace requests.csv --lengths chats.csv
   spillway simulate -f service.yaml --trace requests.csv --policy hpa --target 0.7)");

@@ -32,7 +32,7 @@ def test_every_command_has_examples_that_use_its_own_flags():
     for path in paths:
         examples = run(*path, "--help").stdout.partition("Example")[2].replace("\\\n", "")
         assert examples, path
-        for example in re.findall(r"^  .*?\bspillway ([^|>\n)#]+)", examples, re.MULTILINE):
+        for example in re.findall(r"^  .*?\bspillway ((?:'.*?'|[^|>\n)#])+)", examples, re.MULTILINE):
             words = shlex.split(example)
             own = max((each for each in paths if tuple(words[: len(each)]) == each), key=len)
             assert {word for word in words if word.startswith("--")} <= set(complete(*own, "-")), example
