@@ -75,7 +75,7 @@ struct Columns {
 };
 
 // A run for each model of the row.
-Result<std::vector<Run>> ReadRow(const CsvFile& table, const Columns& columns, const CsvRow& row) {
+Result<std::vector<Run>> ReadRow(const CsvFile& table, const Columns& columns, const TableRow& row) {
   std::vector<Run> runs;
   const std::string_view models = columns.model ? row.cells[*columns.model] : std::string_view();
   for (const std::string_view model : SplitAt(models, ','))
@@ -108,7 +108,7 @@ Result<std::vector<Run>> ReadTable(CsvFile& table) {
       columns.numbers.emplace(*column, wanted);
   }
   std::vector<Run> runs;
-  const Result<> read = table.ForEachRow([&](const CsvRow& row) -> Result<> {
+  const Result<> read = table.ForEachRow([&](const TableRow& row) -> Result<> {
     // Joined files repeat the header, whose first cell may then have a byte-order mark before it.
     const auto is_heading = [](const std::string& cell, const std::string& name) {
       return cell.ends_with(name);
