@@ -27,6 +27,7 @@ dependencies:
   - spdlog=1.17.0
   - openssl=3.6.5
   - zlib=1.3.2
+  - libiconv=1.18
   - mimalloc=3.4.1
   - libnghttp2=1.68.1
   - libprotobuf=7.35.1

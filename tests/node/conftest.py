@@ -60,7 +60,7 @@ class User:
         return {pod["metadata"]["name"]: pod for pod in found}
 
     def settle(self, replicas, without=()):
-        """Waits until just that many replicas and two gateways run, and none of `without`. Returns the first."""
+        """Returns the replicas, once that many run with two gateways, and none of `without` does."""
 
         def settled():
             service, found, gateways = self.get("sws/embed"), self.pods("replica"), self.pods("gateway")

@@ -84,7 +84,7 @@ def test_default_profiling_passes_over_trials_that_have_no_room(user):
 
 
 def test_a_rollout_with_the_default_probe_and_an_arbitrary_user(user):
-    """The server answers 400 while it loads. OpenShift runs each pod as a user that its image does not know."""
+    """The server answers 400 while it loads. OpenShift runs a pod as a user unknown to its image."""
     (variant,) = user.get("sws/embed")["spec"]["variants"]
     del variant["template"]["spec"]["containers"][0]["readinessProbe"]
     variant["template"]["spec"]["containers"][0]["resources"] = {

@@ -1,7 +1,7 @@
 """`helm upgrade` from a released package to this tree, under load: `make test-upgrade RELEASED=FOLDER`.
 
-FOLDER is that release's unpacked tarball. What the release has stored is left in build/stored.yaml, from which
-the fixtures of test_takeover.py are taken.
+FOLDER is that release's unpacked tarball. What the release has stored is left in build/stored.yaml, from
+which the fixtures of test_takeover.py are taken.
 """
 
 import os

@@ -52,6 +52,11 @@ TEST(CounterTest, TrafficThatMerelyGrowsIsNone) {
   EXPECT_EQ(OpenText(Answer("job:served_total:rate5m", {2, 4}))->requests(), 90);
 }
 
+TEST(CounterTest, SpillwaysOwnHeaderMeansCounts) {
+  EXPECT_EQ(OpenText("seconds,requests\n0,9000\n60,9010\n120,9030\n180,9035\n240,9050\n")->requests(),
+            45'125);
+}
+
 TEST(CounterTest, TheEndOfANameOutweighsItsMiddle) {
   EXPECT_EQ(OpenText(Answer("calls_rate_limited_total", {5, 8, 9}))->requests(), 4);
 }

@@ -38,8 +38,8 @@ def environment(pod: Json, container: Json, address: str) -> dict[str, str]:
 
 
 def service_links(pod: Json, services: list[Json]) -> dict[str, str]:
-    """The variables that a kubelet sets for each Service of the pod's namespace, but for those of each port."""
-    links = {}
+    """The variables that a kubelet sets for the Services of the pod's namespace, less those by port."""
+    links: dict[str, str] = {}
     for service in services if pod["spec"]["enableServiceLinks"] else []:
         metadata, spec = service["metadata"], service["spec"]
         is_near = metadata["namespace"] == pod["metadata"]["namespace"] and metadata["name"] != "kubernetes"

@@ -1,6 +1,6 @@
 """ConfigMap, Secret, projected and emptyDir volumes.
 
-A process has no mounts, so each volume is a folder, and its mount path is rewritten where the process reads it.
+A process has no mounts, so each volume is a folder, whose path is rewritten where the process reads it.
 """
 
 import base64

@@ -54,6 +54,12 @@ bool MentionsTraffic(const Name& name) {
                    "rpm", "request rate"});
 }
 
+// The header of Spillway's own format, whose values are counts whatever their shape.
+bool IsOwnFormat(const TableFile& table) {
+  return table.header().cells.size() == 2 && NameOf(table, 0).Is({"seconds"}) &&
+         NameOf(table, 1).Is({"requests"});
+}
+
 // What the column's name or its cells' unit say of it, if they leave no doubt.
 std::optional<Meaning> MeaningOf(const TableFile& table, size_t column) {
   for (const TableRow& row : table.sample()) {
@@ -80,7 +86,8 @@ std::optional<Meaning> MeaningOf(const TableFile& table, size_t column) {
     const Result<double> number = table.Number(cell);
     return number.ok() && *number != std::floor(*number);
   });
-  return fractions ? std::nullopt : std::optional(Meaning{.is_guess = true});
+  if (fractions) return std::nullopt;
+  return Meaning{.is_guess = !IsOwnFormat(table)};
 }
 
 // How the sampled times lie. Those of bins are on a grid, and those of requests are not.
