@@ -8,11 +8,19 @@
 
 namespace {
 
+// How long freed memory is kept before the kernel gets it back. At mimalloc's default of a second, a gateway
+// with many large bodies spends a third of its time on having the same pages cleared again. The pod's request
+// covers the peak either way.
+constexpr int kKeepFreedMs = 30'000;
+
 std::atomic<bool> uses_mimalloc = false;
 
 }  // namespace
 
-void spillway::UseFastAllocator() { uses_mimalloc = true; }
+void spillway::UseFastAllocator() {
+  mi_option_set(mi_option_purge_delay, kKeepFreedMs);
+  uses_mimalloc = true;
+}
 
 // The standard library's other forms of `new` and `delete` call these, but for the aligned ones.
 
