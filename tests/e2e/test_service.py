@@ -45,17 +45,18 @@ def pods_of(stage, labels):
 
 def test_a_surge_spills_until_nodes_arrive_and_they_go_when_it_ends(stage, serving, load):
     cloud, machines = stage.cloud, stage.machines.machines
-    calm_nodes = len(machines())
+    # The first plans see seconds of traffic, and may hold a second node while they change variant.
+    cloud.wait_for("calm traffic to have one node", lambda: len(machines()) == 1, timeout=180)
     began = time.monotonic()
 
     with load(SURGE) as surge:
         node = cloud.wait_for("another node", lambda: cloud.journal.entries("NodeReady", since=began))[0]
         wait_until_on_nodes(stage, surge)
-        assert len(machines()) > calm_nodes
+        assert len(machines()) > 1
         assert_all_right(surge)
         assert any(reply.spilled for reply in surge.replies())
     ended = time.monotonic()
-    cloud.wait_for("the surge's nodes to go", lambda: len(machines()) <= calm_nodes, timeout=180)
+    cloud.wait_for("the surge's nodes to go", lambda: len(machines()) <= 1, timeout=180)
     wait_until_on_nodes(stage, serving)
 
     spill = next(call for call in cloud.journal.entries("Called", since=began) if not call.detail["warm_up"])
