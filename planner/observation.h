@@ -27,6 +27,7 @@ struct Observation {
   int priority = 0;                          // Of the service's pods.
   // By pool: the nodes that the replicas of all services need, where that is known.
   std::map<std::string, int> packed_nodes;
+  std::map<std::string, int> unneeded_nodes;  // By pool: those that it has beyond these, which are yet to go.
   // By group, for groups whose new pods the cluster refuses: the number of pods that the group has.
   std::map<std::string, int> refused;
   std::optional<ObservedDeployment> user_deployment;

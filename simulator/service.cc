@@ -129,7 +129,10 @@ bool SimulatedService::Replan() {
   Observation observation{.statistics = router_->Report(policy_->since().value_or(reported_until_), Clock())};
   reported_until_ = SecondOf(Clock());
   for (const auto& [group, ready] : replicas_) observation.ready[group] = static_cast<int>(ready.size());
-  for (const auto& [name, pool] : world_.pools) observation.packed_nodes[name] = pool.needed();
+  for (const auto& [name, pool] : world_.pools) {
+    observation.packed_nodes[name] = pool.needed();
+    observation.unneeded_nodes[name] = std::max(0, pool.state().count - pool.needed());
+  }
   Plan plan = policy_->Decide(observation, world_.market, Clock());
   if (const std::optional<Prospect> prospect = policy_->prospect())
     world_.observer.OnProspect(index_, *prospect, world_.now);

@@ -121,8 +121,12 @@ Result<Observation> Observe(kube::Client& client, const Cluster& cluster, const 
     if (observation.refused.contains(pod->group)) ++observation.refused[pod->group];
   }
   for (const std::string& name : config.catalog.node_pools) {
-    if (const auto pool = cluster.pools.Find(name))
-      observation.packed_nodes[name] = static_cast<int>(NumberAt(pool->status, "/desiredNodes"));
+    const auto pool = cluster.pools.Find(name);
+    if (!pool) continue;
+    const int needed = static_cast<int>(NumberAt(pool->status, "/desiredNodes"));
+    observation.packed_nodes[name] = needed;
+    observation.unneeded_nodes[name] =
+        std::max(0, static_cast<int>(NumberAt(pool->status, "/nodes")) - needed);
   }
   const Result<> read = ObserveUserDeployment(client, config.service, planner.plan(), observation);
   return read.ok() ? Result(std::move(observation)) : read.error();

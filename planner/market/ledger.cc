@@ -9,6 +9,21 @@
 #include "planner/tuning.h"
 
 namespace spillway {
+namespace {
+
+// On a shared pool there is no telling whose nodes these were.
+PoolBills UnneededNodesOf(const ServiceConfig& config, const Observation& observation, const Market& market) {
+  PoolBills bills;
+  for (const auto& [name, pool] : config.pools) {
+    const auto unneeded = observation.unneeded_nodes.find(name);
+    if (pool.nodes && unneeded != observation.unneeded_nodes.end() &&
+        market.OfferOf(name, *pool.nodes, config.key()).others == 0)
+      bills[name] = unneeded->second * pool.nodes->price_per_hour;
+  }
+  return bills;
+}
+
+}  // namespace
 
 bool Ledger::Review(Plan& running, const ServiceConfig& config, const Spending& calls, TimePoint now) {
   if (std::exchange(lowered_, false)) ForgiveExcess(running, config, calls, now);
@@ -47,7 +62,7 @@ double Ledger::Book(Plan& next, const Plan& running, const SearchInput& input, c
   Claims claims = ClaimsOf(config.service, admitted, config.pools);
   const PoolBills bills = market.Bills(config.key(), claims, config.pools, observation.packed_nodes);
   market.Record(config.key(), std::move(claims), observation.priority);
-  bill_.value().Record(bills, config, now);
+  bill_.value().Record(bills, UnneededNodesOf(config, observation, market), config, now);
 
   const double bill = bill_->With(bills, now);
   const double published = running.node_cost_per_hour;

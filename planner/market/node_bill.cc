@@ -27,7 +27,7 @@ Seconds LongestRelease(const ServiceConfig& config) {
 
 NodeBill::NodeBill(double total, const PoolBills& planned, const ServiceConfig& config, TimePoint now)
     : inherited_{.per_hour = std::max(0.0, total - Sum(planned)), .until = now + LongestRelease(config)} {
-  Record(planned, config, now);
+  Record(planned, {}, config, now);
 }
 
 double NodeBill::With(const PoolBills& planned, TimePoint now) const {
@@ -35,13 +35,14 @@ double NodeBill::With(const PoolBills& planned, TimePoint now) const {
   for (const auto& [name, pool] : pools_) {
     double& bill = billed[name];
     for (const Owed& owed : pool.minimums) bill += owed.At(now);
-    bill = std::max(bill, pool.planned);
+    bill = std::max(bill, pool.seen);
     for (const Owed& owed : pool.earlier) bill = std::max(bill, owed.At(now));
   }
   return Sum(billed) + inherited_.At(now);
 }
 
-void NodeBill::Record(const PoolBills& planned, const ServiceConfig& config, TimePoint now) {
+void NodeBill::Record(const PoolBills& planned, const PoolBills& unneeded, const ServiceConfig& config,
+                      TimePoint now) {
   const CapacityPools& pools = config.pools;
   for (const auto& [name, bill] : planned) pools_.try_emplace(name);
   for (auto& [name, pool] : pools_) {
@@ -49,6 +50,9 @@ void NodeBill::Record(const PoolBills& planned, const ServiceConfig& config, Tim
     std::erase_if(pool.earlier, has_lapsed);
     std::erase_if(pool.minimums, has_lapsed);
     const double before = std::exchange(pool.planned, planned.contains(name) ? planned.at(name) : 0);
+    // The pool has not yet heard of this plan, so its unneeded nodes are those beyond the last one.
+    const double present = before + (unneeded.contains(name) ? unneeded.at(name) : 0);
+    pool.seen = std::max(pool.planned, std::min(pool.seen, present));
     if (pool.planned > before) pool.raised_at = now;
     const auto terms = pools.find(name);
     if (pool.planned >= before || terms == pools.end() || !terms->second.nodes) continue;

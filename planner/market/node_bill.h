@@ -13,7 +13,7 @@ namespace spillway {
 Seconds LongestRelease(const ServiceConfig& config);
 
 // A service's hourly bill for nodes. A node that a plan gives up is still billed until it has drained,
-// lingered and reached its minimum billed time.
+// lingered and reached its minimum billed time, and for as long after that as it is seen to stay.
 class NodeBill {
  public:
   // Continues from a plan that was billed `total`, of which `planned` is for its own replicas.
@@ -21,8 +21,10 @@ class NodeBill {
 
   // What the bill would be if the plan changed now to one of `planned`.
   [[nodiscard]] double With(const PoolBills& planned, TimePoint now) const;
-  // Notes that the plan's bills are `planned` from `now` on.
-  void Record(const PoolBills& planned, const ServiceConfig& config, TimePoint now);
+  // Notes that the plan's bills are `planned` from `now` on. `unneeded` is the price of the nodes that are
+  // yet to go from the pools that the service has to itself.
+  void Record(const PoolBills& planned, const PoolBills& unneeded, const ServiceConfig& config,
+              TimePoint now);
 
  private:
   // An hourly amount that is billed until some time.
@@ -34,6 +36,7 @@ class NodeBill {
   };
   struct Pool {
     double planned = 0;
+    double seen = 0;  // The most that has been planned, less the nodes that have since been seen to go.
     TimePoint raised_at;
     std::vector<Owed> earlier;   // The pool's earlier bills, for nodes that may be used again.
     std::vector<Owed> minimums;  // For nodes that may have gone, and so are billed beside any new ones.

@@ -41,8 +41,7 @@ int OldShortfall(const NextStep& step, const Group& group, const Size& whole, co
   const double each = step.evidence.CapacityOf(group, step.input.config.service.slo);
   double needed = whole.capacity;
   // The new side's fleet counts on endpoints, which may all have moved to the new revision.
-  const auto is_new = [](const Backend& backend) { return backend.side == Side::kNew; };
-  if (!next.endpoints.empty() && std::ranges::all_of(next.endpoints, is_new))
+  if (!next.endpoints.empty() && std::ranges::all_of(next.endpoints, IsNew))
     needed = std::max(needed, tuning::kBoundHeadroom * step.input.forecast.ahead.PassedFor(Band::kOutside));
   const int more = each == 0 || whole.capacity == 0
                        ? whole.replicas - old.replicas
@@ -88,7 +87,7 @@ void ResizeOld(const NextStep& step, const Size& whole, const Size& present, Pla
 // there are no statistics.
 void KeepOthers(const NextStep& step, Plan& next) {
   std::vector<Group> running = step.running.groups;
-  std::erase_if(running, [](const Group& group) { return group.side == Side::kOld; });
+  std::erase_if(running, IsOld);
   const InferenceService& service = step.input.config.service;
   const auto capacity = [&](const Group& group) { return step.evidence.CapacityOf(group, service.slo); };
   next.groups = RollToward(next.groups, running, step.observation.ready, capacity, service.max_unavailable);
@@ -144,9 +143,8 @@ std::optional<std::vector<Group>> PlanCanary(const NextStep& step, const std::ve
   const Seconds lead = step.evidence.LeadOf(config.catalog, {.groups = whole});
   next.groups = AtWeight(whole, WeightAhead(canary, config.service.canary, lead, step.now));
   KeepOthers(step, next);
-  const auto is_old = [](const Backend& backend) { return backend.side == Side::kOld; };
-  std::ranges::copy_if(running.groups, std::back_inserter(next.groups), is_old);
-  std::ranges::copy_if(running.endpoints, std::back_inserter(next.endpoints), is_old);
+  std::ranges::copy_if(running.groups, std::back_inserter(next.groups), IsOld);
+  std::ranges::copy_if(running.endpoints, std::back_inserter(next.endpoints), IsOld);
   ShareInstances(next.endpoints);
 
   std::vector<Group> present = AtWeight(whole, canary.weight);

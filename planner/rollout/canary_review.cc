@@ -8,9 +8,6 @@
 namespace spillway {
 namespace {
 
-bool IsOld(const Backend& backend) { return backend.side == Side::kOld; }
-bool IsNew(const Backend& backend) { return backend.side == Side::kNew; }
-
 bool HasAny(const Plan& plan, bool (*holds)(const Backend&)) {
   return std::ranges::any_of(plan.groups, holds) || std::ranges::any_of(plan.endpoints, holds);
 }

@@ -5,6 +5,9 @@
 
 namespace spillway {
 
+inline bool IsOld(const Backend& backend) { return backend.side == Side::kOld; }
+inline bool IsNew(const Backend& backend) { return backend.side == Side::kNew; }
+
 // Starts a canary when an edit has replaced what runs, takes it through its steps, and ends it or rolls it
 // back. All of its state is in the plan, so a new operator goes on where the last one stopped.
 struct CanaryReview {

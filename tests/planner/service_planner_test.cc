@@ -218,6 +218,16 @@ TEST_F(ServicePlannerTest, PaysItsPartOfTheNodesThatASharedPoolReallyNeeds) {
   EXPECT_DOUBLE_EQ(Run(25).plan.node_cost_per_hour, 0.08);
 }
 
+TEST_F(ServicePlannerTest, IsBilledForANodeThatItGaveUpUntilThatHasGone) {
+  const double busy = Run(100).plan.node_cost_per_hour;
+  unneeded_nodes_["small"] = 50;
+  EXPECT_DOUBLE_EQ(Run(25, 2h).plan.node_cost_per_hour, busy);
+  unneeded_nodes_["small"] = 1;
+  EXPECT_DOUBLE_EQ(Run(25).plan.node_cost_per_hour, 0.2);
+  unneeded_nodes_["small"] = 0;
+  EXPECT_DOUBLE_EQ(Run(25).plan.node_cost_per_hour, 0.1);
+}
+
 TEST_F(ServicePlannerTest, GoesElsewhereWhileAPoolDeliversNothing) {
   AddPool("dearer", 0.12);
   delivering_ = false;

@@ -14,6 +14,7 @@ class ServicePlannerTest : public testing::Test, protected Fixture {
       Observation observation{.ready = ready_,
                               .priority = priority_,
                               .packed_nodes = packed_nodes_,
+                              .unneeded_nodes = unneeded_nodes_,
                               .refused = refused_,
                               .user_deployment = user_deployment_,
                               .unready = unready_};
@@ -50,6 +51,7 @@ class ServicePlannerTest : public testing::Test, protected Fixture {
   std::string broken_variant_;
   int priority_ = 0;
   std::map<std::string, int> packed_nodes_;
+  std::map<std::string, int> unneeded_nodes_;
   std::map<std::string, int> refused_;
   std::optional<ObservedDeployment> user_deployment_;
   std::map<std::string, int> unready_;

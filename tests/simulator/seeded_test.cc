@@ -27,7 +27,7 @@ TEST(SeededTest, NoPromiseIsBrokenAndTheFleetSettles) {
 
 // Seeds beyond the usual that have found a fault.
 TEST(SeededTest, EarlierFindsStayMended) {
-  for (const uint64_t seed : {3554, 3850, 4116, 4233, 5524, 8556, 9273})
+  for (const uint64_t seed : {1289, 3554, 3850, 4116, 4233, 5524, 8556, 9273})
     EXPECT_EQ(SeededRun(seed, false).Run(), std::nullopt) << seed;
 }
 
