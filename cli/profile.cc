@@ -182,7 +182,7 @@ void DefineJob(CLI::App& command, JobOptions& flags) {
       "--deadline", [&flags](double second) { flags.deadline = TimePoint(Seconds(second)); },
       "When to stop, in Unix time");
   AddDuration(command, "--wait-for-room", flags.wait_for_room,
-              "How long a replica may wait for a node, once a smaller one has found room");
+              "How long a replica may wait for a node, unless it is the smallest");
   command.add_option("--max-cost", flags.max_cost, "The dollars that calls to an endpoint may cost");
 }
 

@@ -451,8 +451,8 @@ spec:
                 properties:
                   maxUnavailable:
                     description: >-
-                      How many old replicas may stop before their replacements are Ready. Raise it where the
-                      cluster has no spare device. Default 0.
+                      How many old replicas may stop before their replacements are Ready, in a rollout or a
+                      drain. Raise it where the cluster has no spare device. Default 0.
                     type: integer
                     minimum: 0
                     maximum: 10000

@@ -13,7 +13,7 @@ struct ProfilingTask {
   Plan candidates;  // Groups for a node pool, or one endpoint.
   TimePoint deadline;
   double max_cost = 0;
-  Seconds wait_for_room = 1s;  // How long a trial may wait for a node, once a smaller one has found room.
+  Seconds wait_for_room = 1s;  // How long a trial may wait for a node, unless it is the smallest.
 };
 
 std::string JobName(const InferenceService& service, std::string_view id);

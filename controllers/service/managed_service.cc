@@ -7,6 +7,7 @@
 #include "controllers/service/replica_children.h"
 #include "controllers/service/service_conditions.h"
 #include "controllers/service/service_figures.h"
+#include "controllers/service/users_budget.h"
 #include "lib/kube/clock.h"
 #include "planner/market/claims.h"
 #include "planner/market/spending_record.h"
@@ -59,7 +60,8 @@ Result<kube::Requeue> ManagedService::Reconcile(const ServiceObject& object, Tim
 Result<kube::Requeue> ManagedService::Refuse(const ServiceObject& object, const std::string& why,
                                              TimePoint now) {
   const Result<> written = status_.Write(object, Json::object(), {Fails("Ready", "InvalidSpec", why)}, now);
-  return written.ok() ? Result(kube::Requeue::Never()) : written.error();
+  const Result<> loosened = written.ok() ? budget_.Loosen(context_.client, subject_) : written;
+  return loosened.ok() ? Result(kube::Requeue::Never()) : loosened.error();
 }
 
 Result<kube::Requeue> ManagedService::Pass(const ServiceObject& object, TimePoint now) {
@@ -157,14 +159,16 @@ Result<> ManagedService::KeepChildren(const Plan& plan, const Pods& pods, const 
   const auto& [service, pools, catalog] = planner_.config();
   const std::set<std::string> accounts = AccountsOf(GatewaySet::OwnOf(service), pods);
   const GatewayPlacement placement = gateways_.placement();
-  const std::set<std::string> left_alone = GroupsOfOtherReleases(deployments);
+  const std::set<std::string> left_alone = GroupsMadeOtherwise(service, deployments);
+  const bool has_users_budget = GatewaysHaveUsersBudget(context_.cluster, pods);
   std::optional<Child> budget = budget_.Review(planner_.config(), plan, pods, now);
   Json grounds = Json::array({groups, accounts, placement.serving, gateways_.runs_its_own(), plan.dispatchers,
-                              left_alone, budget ? budget->object["spec"] : Json()});
+                              left_alone, has_users_budget, budget ? budget->object["spec"] : Json()});
   if (applied_for_ && *applied_for_ == grounds && keeper_.intact()) return {};
 
   std::vector<Child> children = GatewayChildren(service, pools, context_.gateway, accounts, placement,
                                                 gateways_.runs_its_own(), plan.dispatchers);
+  if (has_users_budget) DropBudgets(children);
   std::ranges::move(ReplicaChildren(planner_.config(), plan, left_alone), std::back_inserter(children));
   if (budget) children.push_back(*std::move(budget));
   applied_for_.emplace(std::move(grounds));

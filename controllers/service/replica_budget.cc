@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "controllers/service/users_budget.h"
 #include "lib/api/names.h"
+#include "planner/market/claims.h"
 
 namespace spillway {
 namespace {
@@ -17,10 +19,11 @@ Seconds Patience(const ServiceConfig& config, const Group& group) {
   return (2 * (group.startup + (grows ? pool->second.nodes->startup : 0s))) + 1min;
 }
 
-int PlannedReplicas(const Plan& plan) {
-  int replicas = 0;
-  for (const Group& group : plan.groups) replicas += group.IsExtra() ? 0 : group.replicas;
-  return replicas;
+Child BudgetOf(const InferenceService& service, Json spec) {
+  const Labels labels = RoleLabels(service, "replica");
+  spec.update({{"selector", {{"matchLabels", labels}}}, {"unhealthyPodEvictionPolicy", "AlwaysAllow"}});
+  return MakeChild(service, kube::kDisruptionBudgets, "PodDisruptionBudget", service.name + kReplicasSuffix,
+                   labels, {{"spec", std::move(spec)}});
 }
 
 }  // namespace
@@ -29,15 +32,18 @@ std::optional<Child> ReplicaBudget::Review(const ServiceConfig& config, const Pl
                                            TimePoint now) {
   const InferenceService& service = config.service;
   const std::map<std::string, TimePoint> before = std::exchange(leaving_since_, {});
-  const std::string name = service.name + kReplicasSuffix;
-  if (cluster_.other_budgets.Find(kube::Key(service.ns, name))) return std::nullopt;
+  if (cluster_.other_budgets.Find(kube::Key(service.ns, service.name + kReplicasSuffix))) return std::nullopt;
   int staying = 0;
   bool is_overdue = false;
   bool is_on_aks = false;
   for (const auto& pod : pods) {
     const Group* group = plan.FindGroup(pod->group);
     if (group == nullptr) continue;
-    if (HasUsersBudget(*pod, *group)) return std::nullopt;
+    const Labels ours = {{kRoleLabel, "replica"},
+                         {kGroupLabel, group->name},
+                         {kVariantLabel, group->variant},
+                         {kPoolLabel, group->pool}};
+    if (HasUsersBudget(cluster_, *pod, ours)) return std::nullopt;
     const auto node = cluster_.nodes.Find(pod->node);
     if (!node || pod->terminating) continue;
     is_on_aks = is_on_aks || node->is_aks;
@@ -50,31 +56,22 @@ std::optional<Child> ReplicaBudget::Review(const ServiceConfig& config, const Pl
     is_overdue = is_overdue || now - since > Patience(config, *group);
   }
 
-  const Labels labels = RoleLabels(service, "replica");
-  Json spec = {{"selector", {{"matchLabels", labels}}}, {"unhealthyPodEvictionPolicy", "AlwaysAllow"}};
+  if (is_overdue) return BudgetOf(service, {{"minAvailable", staying}});
   // AKS refuses to begin an upgrade while any budget allows no eviction.
-  const bool guards_the_last = PlannedReplicas(plan) == 1 && service.max_unavailable == 0 && !is_on_aks;
-  if (is_overdue) {
-    spec["minAvailable"] = staying;
-  } else if (guards_the_last) {
-    spec["minAvailable"] = 1;
-  } else {
-    spec["maxUnavailable"] = std::max(1, service.max_unavailable);
-  }
-  return MakeChild(service, kube::kDisruptionBudgets, "PodDisruptionBudget", name, labels,
-                   {{"spec", std::move(spec)}});
+  if (LastingReplicas(plan.groups) == 1 && service.max_unavailable == 0 && !is_on_aks)
+    return BudgetOf(service, {{"minAvailable", 1}});
+  return BudgetOf(service, {{"maxUnavailable", std::max(1, service.max_unavailable)}});
 }
 
-bool ReplicaBudget::HasUsersBudget(const PodObject& replica, const Group& group) const {
-  return std::ranges::any_of(cluster_.other_budgets.Indexed(replica.ns), [&](const auto& budget) {
-    Labels labels = replica.labels;
-    labels.insert({{kServiceLabel, replica.service},
-                   {kRoleLabel, "replica"},
-                   {kGroupLabel, group.name},
-                   {kVariantLabel, group.variant},
-                   {kPoolLabel, group.pool}});
-    return budget->selector.Selects(labels);
-  });
+Result<> ReplicaBudget::Loosen(kube::Client& client, const kube::Subject& subject) const {
+  const std::string name = subject.name + kReplicasSuffix;
+  const auto present = cluster_.ChildCache(kube::kDisruptionBudgets).Find(kube::Key(subject.ns, name));
+  if (!present || present->owner != subject.uid) return {};
+  InferenceService owner;
+  std::tie(owner.ns, owner.name, owner.uid) = std::tie(subject.ns, subject.name, subject.uid);
+  const Result<Json> applied = client.Apply(kube::kDisruptionBudgets.Path(subject.ns, name),
+                                            BudgetOf(owner, {{"maxUnavailable", 1}}).object);
+  return applied.ok() ? Result<>() : applied.error();
 }
 
 }  // namespace spillway

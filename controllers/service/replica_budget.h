@@ -16,12 +16,12 @@ class ReplicaBudget {
   explicit ReplicaBudget(const Cluster& cluster) : cluster_(cluster) {}
 
   // Call at each pass. Returns the budget to have now. There is none while a budget of the user's has its
-  // name, or selects a replica: Kubernetes refuses to evict a pod that has two.
+  // name, or selects a replica.
   std::optional<Child> Review(const ServiceConfig& config, const Plan& plan, const Pods& pods, TimePoint now);
+  // Call when passes stop. Has the budget allow one eviction at a time, since nothing would make it give way.
+  Result<> Loosen(kube::Client& client, const kube::Subject& subject) const;
 
  private:
-  [[nodiscard]] bool HasUsersBudget(const PodObject& replica, const Group& group) const;
-
   const Cluster& cluster_;
   std::map<std::string, TimePoint> leaving_since_;  // By pod: since when its node has been closed.
 };

@@ -1,7 +1,5 @@
 #include "controllers/service/replica_children.h"
 
-#include <cmath>
-
 #include "lib/api/fields.h"
 #include "lib/api/names.h"
 #include "lib/api/pod_requests.h"
@@ -14,8 +12,11 @@ namespace {
 // The end of the grace period, in which the server is told to stop.
 constexpr int kShutdownSeconds = 3;
 
-// Change this when a replica's pod is made differently from the user's template.
-constexpr const char* kPodVersion = "2";
+// What shapes a replica's pod without being in its group's name. Change the number when a pod is made
+// differently from the user's template.
+std::string PodVersion(const InferenceService& service) {
+  return "2-" + (service.slo.CountsTokens() ? "Tokens" : service.protocol);
+}
 
 // Kubernetes wants a limit equal to the request for devices and huge pages.
 bool NeedsLimit(std::string_view resource) {
@@ -89,12 +90,11 @@ Json DefaultProbe(const InferenceService& service, const Variant& variant) {
                        &protocol == &protocols::KServeV1();
   if (!can_ask || variant.port == variant.grpc_port)
     return {{"tcpSocket", {{"port", variant.port}}}, {"periodSeconds", 2}};
-  // The answer may wait behind a batch, and SGLang writes a token for it.
-  constexpr double kLeastTimeoutSeconds = 5;
-  const double timeout = std::max(kLeastTimeoutSeconds, std::ceil(service.slo.latency.count()));
+  // The answer may wait behind a batch, and SGLang takes up to this long to write a token for it.
+  constexpr int kTimeoutSeconds = 20;
   return {{"httpGet", {{"path", protocol.ReadyPath(variant.model_name)}, {"port", variant.port}}},
           {"periodSeconds", 2},
-          {"timeoutSeconds", static_cast<int>(timeout)}};
+          {"timeoutSeconds", kTimeoutSeconds}};
 }
 
 // The variant's pod template, fitted to the group's shape and pinned to its pool.
@@ -149,15 +149,15 @@ Child GroupDeployment(const InferenceService& service, const Variant& variant, c
   return MakeChild(
       service, kube::kDeployments, "Deployment",
       std::format("{}-{}-{}", service.name, variant.name, group.name), labels,
-      {{"metadata", {{"annotations", {{kPodVersionAnnotation, kPodVersion}}}}},
+      {{"metadata", {{"annotations", {{kPodVersionAnnotation, PodVersion(service)}}}}},
        {"spec",
         {{"selector", {{"matchLabels", selector}}}, {"revisionHistoryLimit", 0}, {"template", pod}}}});
 }
 
-std::set<std::string> GroupsOfOtherReleases(const Children& deployments) {
+std::set<std::string> GroupsMadeOtherwise(const InferenceService& service, const Children& deployments) {
   std::set<std::string> groups;
   for (const auto& deployment : deployments) {
-    if (deployment->pod_version != kPodVersion) groups.insert(deployment->group);
+    if (deployment->pod_version != PodVersion(service)) groups.insert(deployment->group);
   }
   return groups;
 }

@@ -14,9 +14,9 @@ void KeepFromAutoscaler(Json& pod);
 Child GroupDeployment(const InferenceService& service, const Variant& variant, const Group& group,
                       const NodePool& pool);
 
-// The groups whose pods another release made in another way. An upgrade is no reason to replace a replica,
-// so they keep their Deployments until an edit or a change of shape replaces them.
-std::set<std::string> GroupsOfOtherReleases(const Children& deployments);
+// The groups whose pods were made in another way, by another release or for another protocol. Neither is a
+// reason to replace a replica, so they keep their Deployments until a rollout or a change of shape.
+std::set<std::string> GroupsMadeOtherwise(const InferenceService& service, const Children& deployments);
 
 // The replicas' headless Services, and the Deployments of the plan's groups. A group that is `left_alone`, or
 // is no longer an option, is left out and keeps the Deployment that it has.

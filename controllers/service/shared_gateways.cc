@@ -1,5 +1,7 @@
 #include "controllers/service/shared_gateways.h"
 
+#include "controllers/service/users_budget.h"
+
 namespace spillway {
 namespace {
 
@@ -39,9 +41,12 @@ Result<kube::Requeue> SharedGateways::Reconcile(const std::string& ns, const std
   const auto apply = [&]() -> Result<> {
     if (owners.empty()) return keeper.Apply({});
     const GatewaySet set = GatewaySet::Shared(name, services);
-    const std::set<std::string> accounts = AccountsOf(set, cluster_.GatewaysOf(ns, label));
+    const Pods pods = cluster_.GatewaysOf(ns, label);
     try {
-      return keeper.Apply(SharedChildren(set, cluster_.Pools(), gateway_, accounts, owners, ports));
+      std::vector<Child> children =
+          SharedChildren(set, cluster_.Pools(), gateway_, AccountsOf(set, pods), owners, ports);
+      if (GatewaysHaveUsersBudget(cluster_, pods)) DropBudgets(children);
+      return keeper.Apply(std::move(children));
     } catch (const Json::type_error& error) {
       return Fail("gateway.podTemplate has a field of the wrong type: {}", error.what());
     }

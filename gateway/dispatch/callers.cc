@@ -67,9 +67,8 @@ void Callers::NoteVerdict(const Caller& caller, std::string_view group, bool acc
 bool Callers::Vouches(const Caller& caller) const {
   if (caller.kind == 0 || IsOpen(caller.kind)) return true;
   // A plan that has no `open` comes from an operator version that lets everything spill. Until a replica
-  // can be asked, requests without credentials may still spill, or an upgrade would stop a service that
-  // has no replicas.
-  if (!routes_.plan.open && !HasReplica() && !caller.has_credentials) {
+  // can be asked, requests go on spilling, or an upgrade would stop a service that has no replicas.
+  if (!routes_.plan.open && !HasReplica()) {
     const auto kind = kinds_.find(caller.kind);
     if (kind == kinds_.end() || kind->second.refused_until == TimePoint()) return true;
   }

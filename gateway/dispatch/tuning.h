@@ -68,11 +68,11 @@ inline constexpr double kQuietObjectives = 10;
 
 // A call that has taken this many times its p99 has probably met a cold start.
 inline constexpr double kLooksCold = 1.5;
-// After an endpoint throttles a call, no more instances are asked for during kThrottleHeeded, and the
-// planner is told of the ceiling during kThrottleRemembered.
 // An instance beyond an endpoint's `max_warm` is believed in for only this long without a call. Knative
 // judges its load this often, and starts pods only for load that lasts.
 inline constexpr Seconds kUnkeptLifetime = 2s;
+// After an endpoint throttles a call, no more instances are asked for during kThrottleHeeded, and the
+// planner is told of the ceiling during kThrottleRemembered.
 inline constexpr Seconds kThrottleHeeded = 10s;
 inline constexpr Seconds kThrottleRemembered = 1h;
 // One failed call may be one bad instance. This many in a row are the endpoint's fault.

@@ -197,6 +197,25 @@ TEST_F(ServiceControllerTest, ANewLeaderWritesNothingThatIsAlreadySo) {
               testing::Each(testing::AnyOf(testing::EndsWith("/status"), testing::EndsWith(kHistory))));
 }
 
+TEST_F(ServiceControllerTest, AnotherObjectiveOrProtocolRestartsNoReplica) {
+  const auto templates = [&] {
+    const std::vector<Json> deployments = *server_.List(kube::kDeployments.Collection("team"));
+    std::vector<Json> pods;
+    for (const Json& each : deployments) {
+      if (!LabelOf(each, kGroupLabel).empty()) pods.push_back(At(each, "/spec/template"));
+    }
+    return pods;
+  };
+  const std::vector<Json> before = templates();
+  ASSERT_EQ(before.size(), 1);
+  for (const char* edit :
+       {R"({"spec": {"slo": {"latency": "40s"}}})", R"({"spec": {"protocol": "KServeV1"}})"}) {
+    Put(kService, edit);
+    RunFor(10s);
+    EXPECT_EQ(templates(), before) << edit;
+  }
+}
+
 class ReplicaBudgetTest : public ServiceControllerTest {
  protected:
   Json Budget() { return At(Get(kube::kDisruptionBudgets.Path("team", "embed-replicas")), "/spec"); }
@@ -221,6 +240,28 @@ TEST_F(ReplicaBudgetTest, GivesWayWhenNoReplacementComes) {
   EXPECT_EQ(At(Budget(), "/minAvailable"), 1);
   RunFor(4min);
   EXPECT_EQ(At(Budget(), "/minAvailable"), 0);
+}
+
+TEST_F(ReplicaBudgetTest, HoldsNoDrainBackWhileTheSpecIsInvalid) {
+  PlanOne();
+  Put(kService, R"({"spec": {"limits": {"minReplicas": 2}}})");
+  RunFor(10s);
+  EXPECT_EQ(At(Budget(), "/maxUnavailable"), 1);
+  Put(kService, R"({"spec": {"limits": {"minReplicas": 1}}})");
+  RunFor(10s);
+  EXPECT_EQ(At(Budget(), "/minAvailable"), 1);
+}
+
+TEST_F(ReplicaBudgetTest, TheGatewaysOwnStandsAsideToo) {
+  const std::string path = kube::kDisruptionBudgets.Path("team", "embed-gateway");
+  Put(kube::kPods.Path("team", "gateway"), R"({"metadata": {"namespace": "team",
+    "labels": {"spillway.dev/service": "embed", "spillway.dev/role": "gateway"}}})");
+  RunFor(10s);
+  EXPECT_FALSE(Get(path).is_null());
+  Put(kube::kDisruptionBudgets.Path("team", "all"),
+      R"({"metadata": {"namespace": "team"}, "spec": {"selector": {}}})");
+  RunFor(10s);
+  EXPECT_TRUE(Get(path).is_null());
 }
 
 TEST_F(ReplicaBudgetTest, AlwaysAllowsAnEvictionOnAks) {

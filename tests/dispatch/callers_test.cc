@@ -81,13 +81,14 @@ TEST_F(CallersTest, ANewRevisionIsAskedAfreshOnceItHasAReplica) {
   EXPECT_FALSE(callers_.Vouches(kEve));
 }
 
-TEST_F(CallersTest, WithNoReplicaOnlyAPlanOfTheFirstReleaseLetsCallersWithoutCredentialsSpill) {
+TEST_F(CallersTest, WithNoReplicaOnlyAPlanOfTheFirstReleaseLetsUnknownCallersSpill) {
   SetReplica(false);
   EXPECT_FALSE(callers_.Vouches(kAnonymous));
   routes_.plan.open.reset();
   EXPECT_TRUE(callers_.Vouches(kAnonymous));
-  EXPECT_FALSE(callers_.Vouches(kEve));
+  EXPECT_TRUE(callers_.Vouches(kAda));
   SetReplica(true);
+  EXPECT_FALSE(callers_.Vouches(kAda));
   EXPECT_FALSE(callers_.Vouches(kAnonymous));
 }
 

@@ -29,7 +29,6 @@ def assert_fleet_was_held(service, replicas):
 
 
 def test_a_new_leader_finishes_the_change_that_a_killed_one_began(service):
-    service.spec["rollout"]["steps"] = []
     old = start_busy(service)
     leader = service.cluster.leader()
     service.edit_template()
