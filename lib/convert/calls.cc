@@ -77,13 +77,22 @@ void SettleOtherNames(const Server& server, Workload& workload, const Options& o
 
 }  // namespace
 
-Result<> SettleCalls(Workload& workload, const Options& options, Original& original) {
+Result<> SettleCalls(Workload& workload, const Neighbours& neighbours, const Options& options,
+                     Original& original) {
   Json& container = ServerIn(workload.pod, workload.container);
-  const Server server = ReadServer(container, workload.runtime_type);
+  const Server server = ReadServer(neighbours.WithVariables(container), workload.runtime_type);
   SettleProtocol(server, workload, options, original);
   if (const Result<> settled = SettleModel(server, workload, options, original); !settled.ok())
     return settled;
   SettleOtherNames(server, workload, options, original);
+  if (server.is_partly_read && !server.model.empty() && options.model.empty()) {
+    original.Check(
+        "some of the server's settings are known only to the running pod; give --model or --port if "
+        "those change the model's name or the port");
+  }
+  if (server.has_certificate)
+    original.Check(
+        "the gateway calls replicas without TLS, so take the server's certificate out of its arguments");
   if (!options.objective.CountsTokens() && server.may_write_text) {
     original.Check("if its model writes text, give --first-token and --per-token in place of --objective");
   }

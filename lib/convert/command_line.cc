@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <span>
 
 #include "lib/api/resources.h"
 
@@ -20,7 +21,11 @@ constexpr size_t kMostCommands = 200;
 constexpr auto kShells = std::to_array<std::string_view>({"sh", "bash", "ash", "dash", "zsh"});
 // Words that start the program which follows them.
 constexpr auto kLaunchers = std::to_array<std::string_view>(
-    {"exec", "env", "nohup", "tini", "dumb-init", "uv", "run", "then", "else", "do"});
+    {"exec", "env", "nohup", "tini", "dumb-init", "opentelemetry-instrument", "uv", "run"});
+// The words that open and close a part of a script which may not run.
+constexpr auto kOpeners = std::to_array<std::string_view>({"if", "case", "for", "while", "until"});
+constexpr auto kClosers = std::to_array<std::string_view>({"fi", "esac", "done"});
+constexpr auto kTests = std::to_array<std::string_view>({"[", "[[", "test"});
 
 std::string_view FileOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
@@ -69,8 +74,14 @@ class Script {
   Script(std::string_view text, const Labels& variables) : rest_(text), variables_(variables) {}
 
   [[nodiscard]] bool IsDone() const { return rest_.empty(); }
+  // These are about the last command: whether it may not run, has a value that is unknown, or has a default.
+  [[nodiscard]] bool IsConditional() const { return depth_ > 0 || follows_test_; }
+  [[nodiscard]] bool has_unknown() const { return has_unknown_; }
+  [[nodiscard]] bool has_default() const { return has_default_; }
 
   Words TakeCommand() {
+    if (!words_.empty()) follows_test_ = StartsWithAny(kTests);
+    has_unknown_ = has_default_ = false;
     words_.clear();
     char quote = 0;
     while (!rest_.empty()) {
@@ -81,6 +92,10 @@ class Script {
         if (const std::string_view next = Take(1); next != "\n") word_ += next;
       } else if (quote != '\'' && c == '$') {
         AddVariable(quote != 0);
+      } else if (quote != '\'' && c == '`') {
+        Take(rest_.find('`'));
+        Take(1);
+        AddValue(kUnknown, true);
       } else if (quote != 0) {
         word_ += c;
       } else if (!AddUnquoted(c)) {
@@ -88,10 +103,15 @@ class Script {
       }
     }
     EndWord();
+    depth_ += (StartsWithAny(kOpeners) ? 1 : 0) - (StartsWithAny(kClosers) ? 1 : 0);
     return words_;
   }
 
  private:
+  [[nodiscard]] bool StartsWithAny(std::span<const std::string_view> starts) const {
+    return !words_.empty() && std::ranges::count(starts, words_.front()) > 0;
+  }
+
   std::string_view Take(size_t count) {
     const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(taken.size());
@@ -129,11 +149,20 @@ class Script {
       inside = Take(NameLength(rest_));
     }
     const size_t length = NameLength(inside);
-    const bool has_default = inside.substr(length).starts_with(":-");
-    std::string_view value = has_default ? inside.substr(length + 2) : kUnknown;
-    if (const auto set = variables_.find(has_default ? inside.substr(0, length) : inside);
-        set != variables_.end())
-      value = set->second;
+    const bool offers_default = inside.substr(length).starts_with(":-");
+    const auto set = variables_.find(offers_default ? inside.substr(0, length) : inside);
+    if (offers_default && (set == variables_.end() || set->second.empty())) {
+      has_default_ = true;
+      AddValue(inside.substr(length + 2), is_quoted);
+    } else if (inside.empty() && rest_.starts_with('@')) {
+      word_ += kUnknown;  // The start of "$@", which AllOf fills in.
+    } else {
+      AddValue(set == variables_.end() ? kUnknown : set->second, is_quoted);
+    }
+  }
+
+  void AddValue(std::string_view value, bool is_quoted) {
+    has_unknown_ = has_unknown_ || !IsKnown(value);
     const bool is_one_word = is_quoted || IsAssignment(word_);
     for (const char c : value) {
       if (is_one_word || std::isspace(static_cast<unsigned char>(c)) == 0) {
@@ -148,6 +177,10 @@ class Script {
   const Labels& variables_;
   Words words_;
   std::string word_;
+  int depth_ = 0;  // Of conditions and loops.
+  bool follows_test_ = false;
+  bool has_unknown_ = false;
+  bool has_default_ = false;
 };
 
 // The word after a shell's -c, or null if `words` run no script.
@@ -179,31 +212,48 @@ std::vector<CommandLine> CommandLine::AllOf(const Json& container) {
   for (const char* list : {"/command", "/args"}) {
     for (const Json& each : At(container, list)) words.push_back(Expanded(TextAt(each, ""), variables));
   }
+  const bool has_unread_variables = !At(container, "/envFrom").empty();
+  std::vector<CommandLine> commands;
+  const auto add = [&](const Words& command, bool has_guessed_words) {
+    commands.push_back({command, variables});
+    commands.back().has_guessed_words_ = has_guessed_words;
+    commands.back().has_unread_variables_ = has_unread_variables;
+  };
   const std::string* text = ScriptIn(words);
-  if (text == nullptr) return {CommandLine(words, variables)};
+  if (text == nullptr) {
+    add(words, false);
+    return commands;
+  }
 
   // The words after the script are its own name and then its arguments, which it may hand on as "$@".
   const Words arguments(words.begin() + std::min(text - words.data() + 2, std::ssize(words)), words.end());
-  std::vector<CommandLine> commands;
   for (Script script(*text, variables); !script.IsDone() && commands.size() < kMostCommands;) {
     Words command = script.TakeCommand();
-    if (!command.empty() && command.front() == "export") command.erase(command.begin());
-    for (const std::string& word : command | std::views::take_while(IsAssignment))
-      Assign(variables, word.substr(0, word.find('=')), word.substr(word.find('=') + 1));
+    command.erase(command.begin(), std::ranges::find_if(command, [](const std::string& word) {
+                    return word != "export" && word != "then" && word != "else" && word != "do";
+                  }));
+    for (const std::string& word : command | std::views::take_while(IsAssignment)) {
+      // One that a program follows is for that program, so it holds whenever that runs.
+      const bool is_unsure = script.IsConditional() && IsAssignment(command.back());
+      Assign(variables, word.substr(0, word.find('=')),
+             is_unsure ? std::string(kUnknown) : word.substr(word.find('=') + 1));
+    }
     if (std::erase(command, std::string(kUnknown) + '@') > 0)
       command.insert(command.end(), arguments.begin(), arguments.end());
-    if (!command.empty()) commands.push_back({command, variables});
+    if (!command.empty())
+      add(command, script.has_unknown() || (script.has_default() && has_unread_variables));
   }
-  if (commands.empty()) commands.push_back({{}, variables});
+  if (commands.empty()) add({}, false);
   return commands;
 }
 
-std::string CommandLine::Program() const {
-  for (const std::string& word : words_) {
-    if (word.starts_with("--") && word != "--") break;
-    const std::string_view file = FileOf(word);
+std::string CommandLine::Start() const {
+  for (auto word = words_.begin(); word != words_.end(); ++word) {
+    if (word->starts_with("--") && *word != "--") break;
+    const std::string_view file = FileOf(*word);
     const bool launches = file.starts_with("python") || std::ranges::count(kLaunchers, file) > 0;
-    if (!launches && !word.starts_with('-') && !IsAssignment(word)) return std::string(file);
+    if (!launches && !word->starts_with('-') && !IsAssignment(*word))
+      return std::format("{} {}", file, word + 1 == words_.end() ? "" : word[1]);
   }
   return "";
 }
@@ -234,6 +284,14 @@ std::optional<std::string> CommandLine::Setting(const std::vector<std::string_vi
     }
   }
   return std::nullopt;
+}
+
+bool CommandLine::MayChange(const std::vector<std::string_view>& names) const {
+  for (const std::string_view name : names) {
+    if (Setting({name})) break;
+    if (name.starts_with('$') && has_unread_variables_) return true;
+  }
+  return has_guessed_words_;
 }
 
 bool IsKnown(std::string_view word) { return word.find('$') == std::string_view::npos; }

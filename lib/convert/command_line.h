@@ -16,13 +16,16 @@ class CommandLine {
   // The container's command, or each command of its script if it runs a shell. Never empty.
   static std::vector<CommandLine> AllOf(const Json& container);
 
-  // The name of the program or of the Python module, without its folder. Empty if the image decides.
-  [[nodiscard]] std::string Program() const;
+  // The name of the program or of the Python module, without its folder, and the word after it. Empty if the
+  // image decides.
+  [[nodiscard]] std::string Start() const;
   // The words after each use of `flag`, up to the next flag. Underscores in a flag count as hyphens.
   [[nodiscard]] std::vector<std::vector<std::string>> Uses(std::string_view flag) const;
   // The value of the first of `names` that is set. Each is a flag, of which the last use counts, a word such
   // as "serve" that a value follows, or a variable such as "$PORT". Empty if only the running pod can tell.
   [[nodiscard]] std::optional<std::string> Setting(const std::vector<std::string_view>& names) const;
+  // Whether something that the manifest does not give may change that Setting.
+  [[nodiscard]] bool MayChange(const std::vector<std::string_view>& names) const;
   [[nodiscard]] const std::vector<std::string>& words() const { return words_; }
 
  private:
@@ -32,6 +35,8 @@ class CommandLine {
 
   std::vector<std::string> words_;  // "--a=b" is two.
   Variables variables_;
+  bool has_guessed_words_ = false;     // Its script has filled in a variable that may be anything.
+  bool has_unread_variables_ = false;  // The container has an `envFrom`.
 };
 
 // Whether `word` has no variable left in it.

@@ -35,7 +35,7 @@ Result<std::string> ChooseServiceName(const std::string& name, const Neighbours&
 
 void NoteBudget(Original budget, const Selector& selector) {
   if (selector.requirements.empty()) {
-    budget.Check("it selects every pod, so it takes the place of the replicas' own; make it require a label");
+    budget.Check("it selects every pod, so it takes the place of Spillway's own; make it require a label");
     return;
   }
   budget.Drop("spec",
@@ -117,7 +117,7 @@ Result<Json> ToInferenceService(Workload workload, const std::string& name, cons
   if (!options.container.empty()) workload.container = options.container;
   FillPodDefaults(workload);
   if (const Result<> checked = CheckPod(workload, original); !checked.ok()) return checked.error();
-  if (const Result<> settled = SettleCalls(workload, options, original); !settled.ok())
+  if (const Result<> settled = SettleCalls(workload, neighbours, options, original); !settled.ok())
     return settled.error();
   if (At(workload.spec, "/limits/minReplicas") == 0) {
     original.Check(

@@ -20,6 +20,8 @@ Result<Neighbours> Neighbours::In(const std::string& ns, bool live, Sources& sou
       if (const Result<> added = neighbours.Add(kind, std::move(object)); !added.ok()) return added.error();
     }
   }
+  for (const Json& map : sources.InFiles(kConfigMap, ns))
+    neighbours.config_maps_[TextAt(map, "/metadata/name")] = At(map, "/data");
   return neighbours;
 }
 
@@ -57,6 +59,33 @@ std::vector<Json> Neighbours::ThatSize(const std::string& deployment) const {
 const Labels* Neighbours::Find(const Kind& kind, const std::string& name) const {
   const auto found = labels_.find({kind.name, name});
   return found == labels_.end() ? nullptr : &found->second;
+}
+
+Json Neighbours::WithVariables(Json container) const {
+  const auto data_of = [&](const Json& source, std::string_view pointer) {
+    const auto found = config_maps_.find(TextAt(source, pointer));
+    return found == config_maps_.end() || !found->second.is_object() ? nullptr : &found->second;
+  };
+  Json variables = Json::array();
+  Json unread = Json::array();
+  for (const Json& source : At(container, "/envFrom")) {
+    const Json* data = data_of(source, "/configMapRef/name");
+    if (data == nullptr) {
+      unread.push_back(source);
+      continue;
+    }
+    for (const auto& [key, value] : data->items())
+      variables.push_back({{"name", TextAt(source, "/prefix") + key}, {"value", value}});
+  }
+  for (const Json& variable : At(container, "/env")) {
+    const Json* data = data_of(variable, "/valueFrom/configMapKeyRef/name");
+    const std::string key = TextAt(variable, "/valueFrom/configMapKeyRef/key");
+    const bool is_given = data != nullptr && data->contains(key);
+    variables.push_back(is_given ? Json{{"name", At(variable, "/name")}, {"value", data->at(key)}}
+                                 : variable);
+  }
+  container.update({{"env", std::move(variables)}, {"envFrom", std::move(unread)}});
+  return container;
 }
 
 }  // namespace spillway::convert

@@ -30,6 +30,8 @@ class Neighbours {
   [[nodiscard]] std::vector<Json> ThatSize(const std::string& deployment) const;
   // The labels of the object of this kind and name, or null if there is none.
   [[nodiscard]] const Labels* Find(const Kind& kind, const std::string& name) const;
+  // A copy of `container` whose `env` has what it takes from the files' ConfigMaps.
+  [[nodiscard]] Json WithVariables(Json container) const;
 
  private:
   Result<> Add(const Kind& kind, Json object);
@@ -38,6 +40,7 @@ class Neighbours {
   std::vector<Selecting> selecting_;
   std::map<std::string, std::vector<Json>> autoscalers_;               // By Deployment.
   std::map<std::pair<std::string_view, std::string>, Labels> labels_;  // By kind and name.
+  std::map<std::string, Json> config_maps_;                            // Their data, by name.
 };
 
 }  // namespace spillway::convert

@@ -16,13 +16,21 @@ using Names = std::vector<std::string_view>;
 // How to know a server, and where its settings are. Settings are written as CommandLine::Setting takes them.
 struct Program {
   Names signs;        // Each is the start of its program's name, or a part of its image's or its runtime's.
+  Names commands;     // The starts of the commands that serve, if not all that its signs start do.
   Names entry_point;  // Its image's, where that gives the arguments their meaning.
   Server usual;
   Names model;
   Names port;
+  Names grpc_port;
   // Reads what the lists cannot express.
   void (*read_more)(const CommandLine& command, Server& server) = nullptr;
 };
+
+// Returns 0 if `text` is no port.
+int PortIn(std::string_view text) {
+  const double number = ToNumber(text).value_or(0);
+  return number >= 1 && number <= 65'535 ? static_cast<int>(number) : 0;
+}
 
 void ReadAdapters(const CommandLine& command, Server& server) {
   constexpr int kDeepestJson = 100;
@@ -75,6 +83,23 @@ void ReadTorchServe(const CommandLine& command, Server& server) {
   server.model.resize(is_named ? equals : 0);
 }
 
+// Text Generation Inference lists its adapters with commas, each as ID or as NAME=PATH, and perhaps
+// @REVISION.
+void ReadAdapterList(const CommandLine& command, Server& server) {
+  const std::string list = command.Setting({"--lora-adapters", "$LORA_ADAPTERS"}).value_or("");
+  for (const auto part : std::views::split(list, ',')) {
+    const std::string adapter(part.begin(), part.end());
+    if (!adapter.empty()) server.adapters.push_back(adapter.substr(0, adapter.find_first_of("=@")));
+  }
+}
+
+void ReadOllama(const CommandLine& command, Server& server) {
+  const std::string host = command.Setting({"$OLLAMA_HOST"}).value_or("");
+  const size_t colon = host.rfind(':');
+  if (const int port = colon == std::string::npos ? 0 : PortIn(host.substr(colon + 1)); port > 0)
+    server.port = port;
+}
+
 // A file of models overrules the one that is named.
 void ReadModelList(const CommandLine& command, Server& server) {
   if (command.Setting({"--model-config-file", "--config-path"})) server.model.clear();
@@ -84,34 +109,43 @@ void ReadModelList(const CommandLine& command, Server& server) {
 const std::vector<Program>& Programs() {
   static const std::vector<Program> kPrograms = {
       {.signs = {"huggingfaceserver"},
-       .usual = {.name = "KServe's Hugging Face server", .port = 8080, .lacks_health_path = true},
+       .usual = {.name = "KServe's Hugging Face server",
+                 .port = 8080,
+                 .grpc_port = 8081,
+                 .lacks_health_path = true},
        .model = {"--model-name"},
        .port = {"--http-port"},
+       .grpc_port = {"--grpc-port"},
        .read_more = ReadHuggingFace},
       {.signs = {"tritonserver"},
-       .usual = {.name = "Triton", .protocol = "OpenInference", .port = 8000},
+       .usual = {.name = "Triton", .protocol = "OpenInference", .port = 8000, .grpc_port = 8001},
        .model = {"--load-model"},
        .port = {"--http-port"},
+       .grpc_port = {"--grpc-port"},
        .read_more = ReadTriton},
       {.signs = {"mlserver"},
-       .usual = {.name = "MLServer", .protocol = "OpenInference", .port = 8080},
+       .usual = {.name = "MLServer", .protocol = "OpenInference", .port = 8080, .grpc_port = 8081},
        .model = {"$MLSERVER_MODEL_NAME"},
-       .port = {"$MLSERVER_HTTP_PORT"}},
+       .port = {"$MLSERVER_HTTP_PORT"},
+       .grpc_port = {"$MLSERVER_GRPC_PORT"}},
       {.signs = {"tensorflow_model_server", "tensorflow/serving", "tensorflow-serving"},
-       .usual = {.name = "TensorFlow Serving", .protocol = "KServeV1", .port = 8501},
+       .usual = {.name = "TensorFlow Serving", .protocol = "KServeV1", .port = 8501, .grpc_port = 8500},
        .model = {"--model-name", "$MODEL_NAME"},
        .port = {"--rest-api-port"},
+       .grpc_port = {"--port"},
        .read_more = ReadModelList},
       {.signs = {"torchserve"},
-       .usual = {.name = "TorchServe", .port = 8080},
+       .usual = {.name = "TorchServe", .port = 8080, .grpc_port = 7070},
        .model = {"--models"},
        .read_more = ReadTorchServe},
       {.signs = {"ovms", "openvino"},
        .usual = {.name = "OpenVINO Model Server"},
        .model = {"--model-name"},
        .port = {"--rest-port"},
+       .grpc_port = {"--port"},
        .read_more = ReadModelList},
       {.signs = {"vllm"},
+       .commands = {"vllm serve", "vllm.entrypoints.openai.api_server"},
        .entry_point = {"vllm", "serve"},
        .usual = {.name = "vLLM", .protocol = "OpenAI", .port = 8000, .may_write_text = true},
        .model = {"--served-model-name", "--model", "serve"},
@@ -138,18 +172,20 @@ const std::vector<Program>& Programs() {
                  .may_write_text = true,
                  .takes_any_name = true},
        .model = {"--model-id", "$MODEL_ID"},
-       .port = {"--port", "-p", "$PORT"}},
+       .port = {"--port", "-p", "$PORT"},
+       .read_more = ReadAdapterList},
       {.signs = {"text-embeddings-router", "text-embeddings-inference"},
        .usual =
            {.name = "Text Embeddings Inference", .protocol = "OpenAI", .port = 80, .takes_any_name = true},
-       .model = {"--served-model-name", "--model-id", "$MODEL_ID"},
+       .model = {"--served-model-name", "$SERVED_MODEL_NAME", "--model-id", "$MODEL_ID"},
        .port = {"--port", "-p", "$PORT"}},
       {.signs = {"ollama"},
        .usual = {.name = "Ollama",
                  .protocol = "OpenAI",
                  .port = 11'434,
                  .may_write_text = true,
-                 .lacks_health_path = true}},
+                 .lacks_health_path = true},
+       .read_more = ReadOllama},
   };
   return kPrograms;
 }
@@ -162,24 +198,32 @@ const Program kLikeVllm = {.usual = {.protocol = "OpenAI", .may_write_text = tru
 // The flags of a server that is written with KServe's library, or with MLServer's.
 const Program kLikeKServe = {.model = {"--model-name", "$MLSERVER_MODEL_NAME"}, .port = {"--http-port"}};
 
-const Program* ProgramWith(const auto& has_sign) {
-  const auto program = std::ranges::find_if(
-      Programs(), [&](const Program& each) { return std::ranges::any_of(each.signs, has_sign); });
+const Program* ProgramThat(const auto& fits) {
+  const auto program = std::ranges::find_if(Programs(), fits);
   return program == Programs().end() ? nullptr : &*program;
 }
 
 const Program* ProgramNamedIn(std::string_view text) {
-  return ProgramWith(
-      [name = Lowercase(text)](std::string_view sign) { return name.find(sign) != std::string::npos; });
+  const auto is_in_text = [name = Lowercase(text)](std::string_view sign) {
+    return name.find(sign) != std::string::npos;
+  };
+  return ProgramThat([&](const Program& each) { return std::ranges::any_of(each.signs, is_in_text); });
+}
+
+const Program* ProgramRunBy(const CommandLine& command) {
+  const auto runs = [start = command.Start()](std::string_view sign) { return start.starts_with(sign); };
+  return ProgramThat([&](const Program& each) {
+    return std::ranges::any_of(each.commands.empty() ? each.signs : each.commands, runs);
+  });
 }
 
 Server Read(const Program& program, const CommandLine& command) {
   Server server = program.usual;
   server.model = command.Setting(program.model).value_or("");
-  if (const std::optional<std::string> port = command.Setting(program.port)) {
-    const double number = ToNumber(*port).value_or(0);
-    server.port = number >= 1 && number <= 65'535 ? static_cast<int>(number) : 0;
-  }
+  if (const auto port = command.Setting(program.port)) server.port = PortIn(*port);
+  if (const auto port = command.Setting(program.grpc_port)) server.grpc_port = PortIn(*port);
+  server.is_partly_read = command.MayChange(program.model) || command.MayChange(program.port);
+  server.has_certificate = command.Setting({"--ssl-certfile", "--ssl-cert-file"}).has_value();
   if (program.read_more != nullptr) program.read_more(command, server);
   return server;
 }
@@ -189,8 +233,7 @@ Server Read(const Program& program, const CommandLine& command) {
 Server ReadServer(const Json& container, std::string_view runtime_type) {
   const std::vector<CommandLine> commands = CommandLine::AllOf(container);
   for (const CommandLine& command : commands | std::views::reverse) {
-    const auto runs = [name = command.Program()](std::string_view sign) { return name.starts_with(sign); };
-    if (const Program* program = ProgramWith(runs)) return Read(*program, command);
+    if (const Program* program = ProgramRunBy(command)) return Read(*program, command);
   }
   const CommandLine& command = commands.back();
   const Program* of_image = ProgramNamedIn(TextAt(container, "/image"));

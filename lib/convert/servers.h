@@ -17,6 +17,9 @@ struct Server {
   std::vector<std::string> aliases;  // Other names for `model`.
   std::vector<std::string> adapters;
   int port = 0;  // For HTTP.
+  int grpc_port = 0;
+  bool is_partly_read = false;  // Whether what only the running pod has may change any of these.
+  bool has_certificate = false;
 
   bool may_write_text = false;     // Whether it runs language models.
   bool takes_any_name = false;     // Whether it answers whatever model a request names.

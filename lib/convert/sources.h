@@ -22,6 +22,7 @@ struct Kind {
 inline constexpr Kind kDeployment{"Deployment", kube::kDeployments};
 inline constexpr Kind kService{"Service", kube::kServices};
 inline constexpr Kind kBudget{"PodDisruptionBudget", kube::kDisruptionBudgets};
+inline constexpr Kind kConfigMap{"ConfigMap", {"v1", "configmaps"}};
 inline constexpr Kind kAutoscaler{"HorizontalPodAutoscaler", {"autoscaling/v2", "horizontalpodautoscalers"}};
 inline constexpr Kind kScaledObject{"ScaledObject", {"keda.sh/v1alpha1", "scaledobjects"}};
 inline constexpr Kind kKServeService{"InferenceService", {"serving.kserve.io/v1beta1", "inferenceservices"}};
@@ -34,7 +35,7 @@ inline constexpr Kind kStorageContainer{
     "ClusterStorageContainer", {"serving.kserve.io/v1alpha1", "clusterstoragecontainers"}, false};
 
 // The objects to convert, and those around them. The cluster is only read, and only when it is asked for.
-// Every object of the kinds above has passed CheckShape and has no nulls.
+// Every object of the kinds above has no nulls, and all but a ConfigMap have passed CheckShape.
 class Sources {
  public:
   explicit Sources(kube::ClusterChoice cluster) : cluster_(std::move(cluster)) {}

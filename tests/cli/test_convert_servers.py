@@ -162,6 +162,95 @@ def test_a_deployments_server_is_known_by_its_image_or_its_command(container, ex
     assert ("give --protocol" in result.notes) == (expected[0] == "Http")
 
 
+def settings(**data):
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": data}
+
+
+def test_variables_come_from_the_config_maps_in_the_files_or_else_are_doubted():
+    key = {"name": "NAME", "valueFrom": {"configMapKeyRef": {"name": "settings", "key": "alias"}}}
+    server = script('vllm serve ${APP_M:-small} --port "${APP_PORT:-81}"')
+    server["envFrom"] = [{"prefix": "APP_", "configMapRef": {"name": "settings"}}]
+    given = convert([deployment(server), settings(M="large", PORT="82")])
+    assert (*calls(given), given.spec["variants"][0]["port"]) == ("OpenAI", "large", 82)
+    assert "running pod" not in given.notes
+    assert "give --model or --port" in convert([deployment(server)]).notes
+    named = script("vllm serve m --served-model-name $NAME", env=[key])
+    assert calls(convert([deployment(named), settings(alias="chat")])) == ("OpenAI", "chat")
+
+
+@pytest.mark.parametrize(
+    ("text", "model", "note"),
+    [
+        ("vllm serve m $MORE", "m", "give --model or --port"),
+        ('MORE=(--port 81)\nvllm serve m "${MORE[@]}"', "m", "give --model or --port"),
+        ("vllm serve m --served-model-name `hostname -s`", None, "--model"),
+        ("N=a; if true; then N=b; fi; vllm serve $N", None, "--model"),
+        ("N=a; [ -d /b ] && N=b; vllm serve $N", None, "--model"),
+        ("if true; then echo; fi; N=a; E=; vllm serve ${E:-b}$N", "ba", ""),
+        ("vllm serve m --served-model-name a & vllm bench serve --model m", "a", ""),
+        ("python -m vllm.entrypoints.api_server --model m --port 81", None, "--protocol"),
+        ("vllm serve m --ssl-certfile /c", "m", "without TLS"),
+    ],
+)
+def test_a_script_is_believed_only_as_far_as_it_can_be_followed(text, model, note):
+    result = convert([deployment(script(text, ports=[{"containerPort": 8000}]))])
+    assert result.spec.get("modelName") == model
+    assert note in result.notes
+    assert ("running pod" in result.notes) == ("--port" in note)
+
+
+def ports(**numbers):
+    return [{"name": name.replace("_", "-"), "containerPort": number} for name, number in numbers.items()]
+
+
+@pytest.mark.parametrize(
+    ("container", "expected"),
+    [
+        ({"image": "tensorflow/serving:2", "ports": [{"containerPort": 8500}]}, (8500, 8500)),
+        ({"image": "tritonserver:25", "args": ["--grpc-port=9"], "ports": ports(a=9, b=8000)}, (8000, 9)),
+        ({"image": "tritonserver:25", "ports": ports(http=8001)}, (8001, None)),
+        ({"image": "torchserve:1", "ports": ports(predict=8080, http_admin=8081)}, (8080, None)),
+        ({"image": "ollama:1", "env": variables(OLLAMA_HOST="[::]:81")}, (81, None)),
+    ],
+)
+def test_a_known_server_tells_what_its_ports_are_for(container, expected):
+    (variant,) = convert([deployment(container)]).spec["variants"]
+    assert (variant["port"], variant.get("grpcPort")) == expected
+
+
+@pytest.mark.parametrize("place", ["containers", "initContainers"])
+def test_a_sidecars_port_is_taken_only_if_it_is_surely_meant(place):
+    original = deployment(
+        {"name": "model", "image": "vllm/vllm-openai:1", "args": ["m"], "ports": ports(api=8000)}
+    )
+    sidecar = {"name": "side", "image": "side:1", "ports": ports(http=81)}
+    if place == "initContainers":
+        sidecar["restartPolicy"] = "Always"
+    original["spec"]["template"]["spec"].setdefault(place, []).append(sidecar)
+    assert "which of 8000, 81" in refused([original])
+
+    selector = original["spec"]["selector"]["matchLabels"]
+    spec = {"selector": selector, "ports": [{"port": 80, "targetPort": "http"}]}
+    result = convert(
+        [original, {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}, "spec": spec}]
+    )
+    (variant,) = result.spec["variants"]
+    assert (*calls(result), variant["port"], variant.get("container", "model")) == (
+        "OpenAI",
+        "m",
+        81,
+        "model",
+    )
+
+
+def test_text_generation_inference_keeps_its_adapters():
+    server = {
+        "image": "text-generation-inference:3",
+        "env": variables(MODEL_ID="m", LORA_ADAPTERS="a=/a,o/b@v2"),
+    }
+    assert "the model names a, o/b" in convert([deployment(server)]).notes
+
+
 def test_other_names_of_the_model_are_listed():
     arguments = """vllm serve m --served-model-name a b --lora-modules '{"name": "sql", "path": "/s"}'"""
     assert "the model names b, sql" in convert([deployment(script(arguments))]).notes
