@@ -21,15 +21,28 @@ constexpr std::array kPlaces{"hostname", "topology", "zone", "region", "domain"}
 // Parts of the keys of labels that the next node of the same size is likely to have too, the likeliest first.
 constexpr std::array kGroupings{"pool", "group", "size", "type", "product", "accelerator", "cpu"};
 
-// Whether `a` has a device that `b` has another number of. A device is listed as zero while its plugin
-// starts.
+// Whether `node` shows any device of the maker of `device`. A plugin that is starting shows none, or zero.
+bool HasPluginFor(const Node& node, std::string_view device) {
+  return std::ranges::any_of(node.capacity, [&](const auto& resource) {
+    return resource.second > 0 && resource.first.starts_with(device.substr(0, device.find('/') + 1));
+  });
+}
+
+// Whether `a` has a device that `b` has another number of.
 bool HasOtherDevices(const Node& a, const Node& b, bool of_one_group) {
   return std::ranges::any_of(a.capacity, [&](const auto& resource) {
     const auto& [name, amount] = resource;
     if (!IsDevice(name) || amount == 0) return false;
-    return b.capacity.contains(name) ? b.capacity.at(name) > 0 && b.capacity.at(name) != amount
-                                     : !of_one_group;
+    return HasPluginFor(b, name) ? Amount(b.capacity, name) != amount
+                                 : !of_one_group && !b.capacity.contains(name);
   });
+}
+
+// One node may have a taint more for a while. Two that each have one of their own are kept for different
+// work.
+bool AreKeptApart(const Node& a, const Node& b) {
+  return !std::ranges::includes(a.tolerations, b.tolerations) &&
+         !std::ranges::includes(b.tolerations, a.tolerations);
 }
 
 bool AreAlike(const Node& a, const Node& b, bool of_one_group) {
@@ -40,8 +53,8 @@ bool AreAlike(const Node& a, const Node& b, bool of_one_group) {
   const auto differs = [&](const char* key) {
     return a.labels.contains(key) && b.labels.contains(key) && a.labels.at(key) != b.labels.at(key);
   };
-  return std::ranges::none_of(kHardwareLabels, differs) && !HasOtherDevices(a, b, of_one_group) &&
-         !HasOtherDevices(b, a, of_one_group);
+  return std::ranges::none_of(kHardwareLabels, differs) && !AreKeptApart(a, b) &&
+         !HasOtherDevices(a, b, of_one_group) && !HasOtherDevices(b, a, of_one_group);
 }
 
 // The position of the first of `parts` that is in `key`, or their number if none is.

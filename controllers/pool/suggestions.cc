@@ -17,17 +17,24 @@ constexpr const char* kHostName = "kubernetes.io/hostname";
 // With no cloud, these distributions give their own name as every node's instance type.
 constexpr auto kDistributions = std::to_array<std::string_view>({"k3s", "rke2", "k0s", "microk8s", "talos"});
 constexpr const char* kKarpenterPool = "karpenter.sh/nodepool";
-// The node groups of EKS, GKE and AKS, which cluster-autoscaler sizes.
-constexpr std::array kGroupLabels{"eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool",
-                                  "kubernetes.azure.com/agentpool"};
+// The node groups of EKS, eksctl, GKE and AKS, which cluster-autoscaler sizes.
+constexpr std::array kGroupLabels{"eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name",
+                                  "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool"};
 // The labels that say how a node is bought, each with its value for spot.
 const Labels kSpotLabels = {{"karpenter.sh/capacity-type", "spot"},
                             {"eks.amazonaws.com/capacityType", "SPOT"},
+                            {"node.kubernetes.io/lifecycle", "spot"},
+                            {"node-lifecycle", "spot"},
                             {"cloud.google.com/gke-spot", "true"},
                             {"cloud.google.com/gke-preemptible", "true"},
                             {"kubernetes.azure.com/scalesetpriority", "spot"}};
 // Taints that mark a node as not for workloads, and those that tell of a passing state.
-constexpr std::array kReservingTaints{"node-role.kubernetes.io/", "CriticalAddonsOnly", "virtual-kubelet.io/",
+constexpr std::array kReservingTaints{"node-role.kubernetes.io/control",
+                                      "node-role.kubernetes.io/master",
+                                      "node-role.kubernetes.io/etcd",
+                                      "node-role.kubernetes.io/infra",
+                                      "CriticalAddonsOnly",
+                                      "virtual-kubelet.io/",
                                       "eks.amazonaws.com/compute-type"};
 constexpr std::array kPassingTaints{"node.kubernetes.io/",
                                     "node.cloudprovider.kubernetes.io/",
@@ -38,7 +45,17 @@ constexpr std::array kPassingTaints{"node.kubernetes.io/",
                                     "cloud.google.com/impending-node-termination",
                                     "ToBeDeletedByClusterAutoscaler"};
 
-constexpr const char* kGpuReplicas = "nvidia.com/gpu.replicas";
+// The labels by which NVIDIA's GPU Feature Discovery and GKE say that a GPU is in time slices, and in how
+// many.
+struct Slicing {
+  const char* key;
+  const char* value;
+  const char* count;
+};
+constexpr std::array kSlicings{
+    Slicing{"nvidia.com/gpu.sharing-strategy", "time-slicing", "nvidia.com/gpu.replicas"},
+    Slicing{"cloud.google.com/gke-gpu-sharing-strategy", "time-sharing",
+            "cloud.google.com/gke-max-shared-clients-per-gpu"}};
 
 bool StartsWithAny(std::string_view key, const auto& prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return key.starts_with(prefix); });
@@ -149,13 +166,25 @@ void AddPools(const Labels& selector, std::vector<Node> nodes, std::vector<PoolS
   }
 }
 
+// The name of the node group or Karpenter pool that `pool` selects. Empty if it selects none.
+std::string GroupOf(const PoolSuggestion& pool) {
+  const auto group = std::ranges::find_if(pool.selector, [](const auto& label) {
+    return label.first == kKarpenterPool || std::ranges::count(kGroupLabels, label.first) > 0;
+  });
+  return group == pool.selector.end() ? "" : group->second;
+}
+
 std::vector<PoolSuggestion> Suggest(const std::map<std::string, Node>& nodes) {
   std::map<Labels, std::vector<Node>> by_selector;
   for (const auto& [name, node] : nodes) by_selector[SelectorFor(node)].push_back(node);
   std::vector<PoolSuggestion> pools;
   for (auto& [selector, members] : by_selector) AddPools(selector, std::move(members), pools);
+  // The user prices pools by name, so a name should say which nodes are meant.
+  std::map<std::string, int> uses;
+  for (const PoolSuggestion& pool : pools) ++uses[pool.name];
   std::set<std::string> names;
   for (PoolSuggestion& pool : pools) {
+    if (uses[pool.name] > 1) pool.name = AsPoolName(std::format("{}-{}", pool.name, GroupOf(pool)));
     const std::string stem = pool.name;
     for (int use = 2; !names.insert(pool.name).second; ++use) pool.name = std::format("{}-{}", stem, use);
   }
@@ -196,12 +225,10 @@ Json SpecOf(const PoolSuggestion& pool) {
   }
   spec["pricePerHour"] = *pool.price;
   if (IsSpot(pool.nodes.front())) spec["spot"] = true;
-  // NVIDIA's GPU Feature Discovery sets these labels.
-  const Labels& labels = pool.nodes.front().labels;
-  if (Matches({{"nvidia.com/gpu.sharing-strategy", "time-slicing"}}, labels) &&
-      labels.contains(kGpuReplicas)) {
-    spec["timeSlices"] =
-        static_cast<int>(std::clamp(ToNumber(labels.at(kGpuReplicas)).value_or(1), 1.0, 1000.0));
+  for (const auto& [key, value, count] : kSlicings) {
+    const std::optional<double> slices = ToNumber(LabelOf(pool.nodes.front(), count));
+    if (slices && LabelOf(pool.nodes.front(), key) == value)
+      spec["timeSlices"] = static_cast<int>(std::clamp(*slices, 1.0, 1000.0));
   }
   if (pool.selector.contains(kHostName)) spec.update({{"scaling", "Fixed"}, {"max", 1}});
   const auto is_in_group = [&](const char* key) { return pool.selector.contains(key); };

@@ -95,3 +95,35 @@ def test_disk_and_huge_pages_are_the_least_that_a_node_has(suggest):
         "ephemeral-storage": "17397Mi",
         "hugepages-2Mi": "512Mi",
     }
+
+
+def test_a_gpu_cut_into_slices_is_unlike_a_whole_one_in_its_group(suggest):
+    group = {TYPE: "a100", "eks.amazonaws.com/nodegroup": "gpus"}
+    sliced = node("sliced", group, **{"nvidia.com/gpu": "0", "nvidia.com/mig-1g.5gb": "7"})
+    pools, _ = suggest([sliced, node("whole", group, **{"nvidia.com/gpu": "1"})], "a100=3")
+    devices = {name: [key for key in pool["allocatable"] if "/" in key] for name, pool in pools.items()}
+    assert devices == {"sliced": ["nvidia.com/mig-1g.5gb"], "whole": ["nvidia.com/gpu"]}
+
+
+def test_each_pool_tolerates_its_own_nodes(suggest):
+    taints = {
+        key: {"key": f"node-role.kubernetes.io/{key}", "effect": "NoSchedule"} for key in ("gpu", "batch")
+    }
+    pools, _ = suggest([node(key, {TYPE: "m7"}, [taint]) for key, taint in taints.items()], "m7=1")
+    assert {name: pool["tolerations"] for name, pool in pools.items()} == {k: [t] for k, t in taints.items()}
+
+
+def test_groups_of_one_type_are_named_and_described_by_their_labels(suggest):
+    gke = "cloud.google.com/gke-"
+    sharing = {f"{gke}gpu-sharing-strategy": "time-sharing", f"{gke}max-shared-clients-per-gpu": "3"}
+    nodes = [
+        node("a", {TYPE: "n1", f"{gke}nodepool": "web"}),
+        node("b", {TYPE: "n1", f"{gke}nodepool": "t4"} | sharing, **{"nvidia.com/gpu": "3"}),
+        node("c", {TYPE: "n1", "node.kubernetes.io/lifecycle": "spot"}),
+    ]
+    pools, _ = suggest(nodes, "n1=1", "n1-spot=0.3")
+    assert {name: (pool.get("timeSlices"), pool.get("spot")) for name, pool in pools.items()} == {
+        "n1-web": (None, None),
+        "n1-t4": (3, None),
+        "n1-spot": (None, True),
+    }
