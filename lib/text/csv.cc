@@ -50,9 +50,12 @@ char FindSeparator(const std::deque<Line>& lines) {
     std::map<size_t, size_t> lines_by_width;
     for (const Line& line : lines) {
       Split(line.text, separator, cells);
-      if (cells.size() == 1 || ++lines_by_width[cells.size()] <= best_agreement) continue;
-      best = separator;
-      best_agreement = lines_by_width[cells.size()];
+      // Some programs end each row with a separator that the header lacks.
+      for (size_t width = cells.size() - (cells.back().empty() ? 1 : 0); width <= cells.size(); ++width) {
+        if (width <= 1 || ++lines_by_width[width] <= best_agreement) continue;
+        best = separator;
+        best_agreement = lines_by_width[width];
+      }
     }
   }
   return best;

@@ -22,6 +22,7 @@ struct NumberColumn {
 
 // perf_analyzer's names, then Model Analyzer's.
 constexpr auto kNumberColumns = std::to_array<NumberColumn>({
+    {"Batch Size", &Run::size},
     {"Concurrency", &Run::concurrency},
     {"Request Rate", &Run::request_rate},
     {"Inferences/Second", &Run::rows_per_second},

@@ -23,6 +23,9 @@ constexpr double kRoundsReplayed = 10;
 constexpr double kOpenLoopReplayed = 200;
 constexpr double kMostClients = 4096;
 constexpr double kMostOutput = 100'000;
+// Requests that fail leave the server less busy than the run says. A few change that by less than the fit's
+// error.
+constexpr double kMostFailed = 0.05;
 
 // The number at a path of keys, or zero.
 double NumberIn(std::string_view json, std::initializer_list<std::string_view> path) {
@@ -35,6 +38,12 @@ std::vector<double> NumbersIn(std::string_view list) {
   std::vector<double> numbers;
   JsonValue(list).EachItem([&](JsonValue& item) { numbers.push_back(NumberIn(item.Text(), {})); });
   return numbers;
+}
+
+Result<> CheckFailures(double failed, double succeeded) {
+  if (failed <= kMostFailed * (failed + succeeded)) return {};
+  return Fail("{} of a run's {} requests failed, so its load is not known; leave that run out", failed,
+              failed + succeeded);
 }
 
 // All that a summary says of a load.
@@ -112,8 +121,10 @@ std::optional<TokenRun> ReadDetails(std::string_view json) {
 }
 
 Result<TokenRun> ReadVllm(std::string_view json) {
-  if (std::optional<TokenRun> run = ReadDetails(json)) return *std::move(run);
   const double completed = NumberIn(json, {"completed"});
+  const double failed = std::max(NumberIn(json, {"failed"}), NumberIn(json, {"num_prompts"}) - completed);
+  if (const Result<> checked = CheckFailures(failed, completed); !checked.ok()) return checked.error();
+  if (std::optional<TokenRun> run = ReadDetails(json)) return *std::move(run);
   const double rate = NumberIn(json, {"request_rate"});
   const double most = NumberIn(json, {"max_concurrency"});
   const double unlimited = rate > 0 ? 0 : completed;
@@ -129,17 +140,28 @@ Result<TokenRun> ReadVllm(std::string_view json) {
                 .rate = rate});
 }
 
+// GuideLLM moved some fields after version 0.3.
+std::string_view Either(std::string_view newer, std::string_view older) {
+  return newer.empty() ? older : newer;
+}
+
 // GuideLLM's time_per_output_token_ms includes the first token. Its inter_token_latency_ms is our time per
 // token.
 Result<TokenRun> ReadGuideLlm(std::string_view benchmark) {
   const std::string_view metrics = FieldOf(benchmark, "metrics");
-  const std::string_view strategy = FieldOf(FieldOf(benchmark, "config"), "strategy");
+  const std::string_view strategy =
+      FieldOf(Either(FieldOf(benchmark, "config"), FieldOf(benchmark, "args")), "strategy");
+  const std::string_view totals =
+      Either(FieldOf(metrics, "request_totals"), FieldOf(benchmark, "request_totals"));
+  const double succeeded = NumberIn(totals, {"successful"});
+  if (const Result<> checked = CheckFailures(NumberIn(totals, {"errored"}), succeeded); !checked.ok())
+    return checked.error();
   const auto mean = [&](std::string_view name) { return NumberIn(metrics, {name, "successful", "mean"}); };
   const std::string_view type = FieldOf(strategy, "type_");
   const bool has_rate = type == R"("constant")" || type == R"("poisson")";
   const double in_flight = std::round(NumberIn(metrics, {"request_concurrency", "total", "mean"}));
   const double streams = NumberIn(strategy, {"streams"});
-  return RunOf({.requests = NumberIn(metrics, {"request_totals", "successful"}),
+  return RunOf({.requests = succeeded,
                 .input = mean("prompt_token_count"),
                 .output = mean("output_token_count"),
                 .first_token = mean("time_to_first_token_ms") * 1ms,
@@ -160,8 +182,9 @@ std::vector<NamedRun> RunsIn(std::string_view json) {
   std::vector<NamedRun> found;
   JsonValue(FieldOf(json, "benchmarks")).EachItem([&](JsonValue& item) {
     const std::string_view benchmark = item.Text();
-    found.push_back(
-        {text(FieldOf(FieldOf(FieldOf(benchmark, "config"), "backend"), "model")), ReadGuideLlm(benchmark)});
+    const std::string_view model = Either(FieldOf(FieldOf(FieldOf(benchmark, "config"), "backend"), "model"),
+                                          FieldOf(FieldOf(benchmark, "worker"), "backend_model"));
+    found.push_back({text(model), ReadGuideLlm(benchmark)});
   });
   if (!FieldOf(json, "total_input_tokens").empty())
     found.push_back({text(FieldOf(json, "model_id")), ReadVllm(json)});

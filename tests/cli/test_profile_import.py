@@ -41,6 +41,16 @@ def test_perf_analyzer_takes_a_file_for_each_size():
     assert "batches of about 8, not --batch-size 1" in refusal(*IMPORT, eight, "--batch-size=1")
 
 
+def test_perf_analyzers_other_layouts():
+    with_gpu = PERF_ANALYZER[:-1] + ",Avg GPU Utilization\n1,100,9,10000,12000,GPU-7:0.4;,\n"
+    assert curves(write("gpu.csv", with_gpu), "--batch-size=1") == {1: [(1, "10ms", "12ms")]}
+    sized = f"Batch Size,{PERF_ANALYZER}4,1,200,9,20000,21000\n6,1,240,9,25000,26000\n"
+    assert curves(write("sized.csv", sized)) == {1: [(4, "20ms", "21ms"), (6, "25ms", "26ms")]}
+    paced = write("paced.csv", PERF_ANALYZER.replace("Concurrency", "Request Rate") + "20,80,9,10000,12000\n")
+    assert curves(paced, "--batch-size=4", "--concurrency=1") == {1: [(4, "10ms", "12ms")]}
+    assert "batches of about 4" in refusal(*IMPORT, paced, "--batch-size=1", "--concurrency=1")
+
+
 def test_of_repeated_runs_the_slowest_times_are_kept():
     first = PERF_ANALYZER + "1,100,9,10000,15000\n"
     second = PERF_ANALYZER + "1,90,9,11000,12000\n"

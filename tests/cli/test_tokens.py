@@ -170,6 +170,41 @@ def test_import_fits_vllms_summaries():
     assert "3 different loads" in refusal(*command, "--model=big")
     assert run(*command, "--model=chat").stdout == done.stdout
 
+    Path("runs.json").write_text("".join(json.dumps(each | {"num_prompts": 50}) + "\n" for each in runs))
+    assert "10 of a run's 50 requests failed" in refusal(
+        "profile", "import", "runs.json", *flags, "--cache-tokens=50000"
+    )
+
+
+@pytest.mark.parametrize("is_older", [False, True])
+def test_import_fits_guidellms_benchmarks_in_either_layout(is_older):
+    def benchmark(streams, tokens, first_ms, later_ms, errored=0):
+        means = {
+            "prompt_token_count": tokens,
+            "output_token_count": 100,
+            "time_to_first_token_ms": first_ms,
+            "inter_token_latency_ms": later_ms,
+        }
+        metrics = {name: {"successful": {"mean": mean}} for name, mean in means.items()}
+        totals = {"request_totals": {"successful": 40, "errored": errored}}
+        settings = {"strategy": {"type_": "concurrent", "streams": streams}}
+        if is_older:
+            return {"args": settings, "worker": {"backend_model": "m"}, "metrics": metrics} | totals
+        return {"config": settings | {"backend": {"model": "m"}}, "metrics": metrics | totals}
+
+    def command(*benchmarks):
+        Path("benchmarks.json").write_text(json.dumps({"benchmarks": benchmarks}))
+        flags = ("--pool=gpu", "--resources=cpu=1,memory=1Gi", "--startup=40s", "--cache-tokens=50000")
+        return ("profile", "import", "benchmarks.json", "-f", SERVICE, "--model=m", *flags)
+
+    done = run(
+        *command(benchmark(1, 100, 30, 20.1), benchmark(1, 2000, 220, 20.1), benchmark(4, 100, 60, 20.5))
+    )
+    assert yaml.safe_load(done.stdout)["spec"]["shapes"][0]["iteration"]["baseMs"] == pytest.approx(
+        20, rel=0.1
+    )
+    assert "9 of a run's 49 requests failed" in refusal(*command(benchmark(1, 100, 30, 20.1, errored=9)))
+
 
 @pytest.mark.parametrize(
     "launch",

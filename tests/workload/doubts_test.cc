@@ -52,6 +52,31 @@ TEST(CounterTest, TrafficThatMerelyGrowsIsNone) {
   EXPECT_EQ(OpenText(Answer("job:served_total:rate5m", {2, 4}))->requests(), 90);
 }
 
+TEST(MeaningTest, WhatDoesNotCountEachRequestOnceIsRefused) {
+  EXPECT_EQ(OpenText(Column("increase(calls_total[$__interval])", {9, 4, 7}))->requests(), 20);
+  for (const char* title : {"increase(calls_total[$__rate_interval])", "rate(llm_output_tokens_total[1m])"})
+    EXPECT_THAT(Refusal(Column(title, {9, 4, 7})), HasSubstr("--trace-kind"));
+  EXPECT_THAT(Refusal(Column("Average", {1, 1, 1}), {.kind = TraceKind::kCounts}),
+              HasSubstr("export the Sum"));
+  Json buckets = Json::parse(Answer("", {9, 4, 7}));
+  buckets["data"]["result"][0]["metric"]["le"] = "0.5";
+  EXPECT_THAT(Refusal(Dump(buckets)), HasSubstr("query its _count"));
+}
+
+TEST(MeaningTest, AProbeIsKnownByItsUserAgentWhateverItsPath) {
+  std::string combined;
+  std::string json;
+  for (const auto& [second, agent] :
+       {std::pair(1, "curl/8.5"), {2, "kube-probe/1.34"}, {4, "curl/8.5"}, {9, "GoogleHC/1.0"}}) {
+    combined +=
+        std::format(R"(::1 - - [02/Jun/2026:08:30:0{} +0000] "GET /m HTTP/1.1" 200 2 "http://a/b" "{}")"
+                    "\n",
+                    second, agent);
+    json += Dump({{"time", kMorning + second}, {"path", "/m"}, {"status", 200}, {"userAgent", agent}}) + '\n';
+  }
+  for (const std::string& text : {combined, json}) EXPECT_EQ(OpenText(text)->requests(), 2) << text;
+}
+
 TEST(CounterTest, SpillwaysOwnHeaderMeansCounts) {
   EXPECT_EQ(OpenText("seconds,requests\n0,9000\n60,9010\n120,9030\n180,9035\n240,9050\n")->requests(),
             45'125);

@@ -188,7 +188,8 @@ class Binning {
     if (step == 0s && !options_.sum_rows) {
       return Fault(point,
                    std::format("has the same time as {}; pass --sum-rows if such rows add up, --where to "
-                               "choose among them, or --trace-kind log if each row is one request",
+                               "choose among them, or --trace-kind log if each row is one request. If the "
+                               "clocks went back, export it in UTC",
                                RowOf(before)));
     }
     if (step == 0s || options_.bin) return {};

@@ -26,12 +26,15 @@ std::string WithoutLabels(std::string_view query) {
   return bare;
 }
 
-// An increase over a known window is a rate, whatever the step. Over any other it is taken for a bin's count.
-Meaning MeaningOfIncrease(std::string_view query) {
+// An increase over a known window is a rate, whatever the step. Of Grafana's variables, only one is sure to
+// be the step itself.
+std::optional<Meaning> MeaningOfIncrease(std::string_view query) {
   const size_t open = query.rfind('[') + 1;
-  const Result<Seconds> window =
-      ParsePromQlDuration(query.substr(open, query.find_first_of(":]", open) - open));
-  return window.ok() && *window > 0s ? Meaning{.kind = TraceKind::kRates, .rate_period = *window} : Meaning{};
+  const std::string_view text = query.substr(open, query.find_first_of(":]", open) - open);
+  if (text == "$__interval") return Meaning{.kind = TraceKind::kCounts};
+  const Result<Seconds> window = ParsePromQlDuration(text);
+  if (!window.ok() || *window <= 0s) return std::nullopt;
+  return Meaning{.kind = TraceKind::kRates, .rate_period = *window};
 }
 
 }  // namespace
@@ -59,6 +62,7 @@ std::optional<Meaning> MeaningOfQuery(std::string_view query) {
   const auto has = [&](std::string_view part) { return bare.find(part) != std::string::npos; };
   // A product or a ratio has another unit, and a histogram's buckets and sum are no count of requests.
   if (has("*") || has("/") || has("_bucket") || has("_sum[") || has("quantile")) return std::nullopt;
+  if (has("_tokens_total") || has("_bytes_total") || has("_seconds_total")) return std::nullopt;
   if (has("rate(")) return Meaning{.kind = TraceKind::kRates};
   if (has("increase(")) return MeaningOfIncrease(bare);
   const std::string spaced = bare + ' ';

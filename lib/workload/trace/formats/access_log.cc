@@ -107,13 +107,22 @@ std::string FindTime(std::span<const LogField> fields, const Request& request) {
   return earliest;
 }
 
+// The first of `fields` that is quoted and starts as NAME/VERSION does. A referrer has two slashes.
+std::string_view FindAgent(std::span<const LogField> fields) {
+  const auto agent = std::ranges::find_if(fields, [](const LogField& field) {
+    const size_t slash = field.value.find('/');
+    return field.is_quoted && slash > 0 && slash != std::string_view::npos && field.value[slash - 1] != ':';
+  });
+  return agent == fields.end() ? "" : agent->value;
+}
+
 }  // namespace
 
 bool IsAccessLine(std::string_view line) { return FindRequest(SplitFields(line)).has_value(); }
 
 Result<AccessLog> AccessLog::Open(TextFile file) {
   AccessLog log(std::move(file));
-  log.header_.cells = {"time", "method", "path", "status"};
+  log.header_.cells = {"time", "method", "path", "status", "user_agent"};
   const Result<> taken = log.TakeSample();
   return taken.ok() ? Result(std::move(log)) : taken.error();
 }
@@ -129,6 +138,7 @@ Result<bool> AccessLog::ReadRow(TableRow& row) {
     row.cells[1] = request->method;
     row.cells[2] = request->target.substr(0, request->target.find('?'));
     row.cells[3] = request->status;
+    row.cells[4] = FindAgent(std::span(fields).subspan(request->field + 1));
     if (!row.cells[0].empty()) return true;
     return file_.Fault(
         row.line,

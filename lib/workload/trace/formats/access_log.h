@@ -9,7 +9,7 @@ bool IsAccessLine(std::string_view line);
 
 // A log with a line of fields between spaces for each request, as nginx, Apache, Envoy, HAProxy and the
 // clouds' load balancers write. No layout is assumed, so a format of the user's own will do. Its columns are
-// time, method, path and status. Other lines, such as the server's own messages, are left out.
+// time, method, path, status and user_agent. Other lines, such as the server's own messages, are left out.
 class AccessLog final : public TableFile {
  public:
   static Result<AccessLog> Open(TextFile file);

@@ -50,6 +50,8 @@ Result<> AnswerPages::Add(const Json& answer) {
     series_.remarks = {"with the server's warning " + Quoted(warning)};
 
   for (const Json& result : results) {
+    if (const std::string bound = TextAt(result, "/metric/le"); !bound.empty() && bound != "+Inf")
+      return origin.Fault("has a histogram's buckets, which count a request several times; query its _count");
     const int number = numbers_.try_emplace(Dump(At(result, "/metric")), numbers_.size()).first->second;
     if (numbers_.size() > kMaxSeries)
       return origin.Fault(std::format("has more than {} series; query with sum()", kMaxSeries));

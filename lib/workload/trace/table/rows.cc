@@ -123,13 +123,24 @@ bool IsHealthCheck(std::string_view target) {
   return std::ranges::any_of(kEndings, [&](std::string_view ending) { return target.ends_with(ending); });
 }
 
+bool IsHealthChecker(std::string_view user_agent) {
+  constexpr std::string_view kAgents[] = {"kube-probe/", "ELB-HealthChecker/", "GoogleHC/", "Envoy/HC",
+                                          "Prometheus/"};
+  return std::ranges::any_of(kAgents, [&](std::string_view agent) { return user_agent.starts_with(agent); });
+}
+
 Result<> DropHealthChecks(TableFile& table, const TraceOptions& options) {
   const Columns paths =
       Where(AllColumns(table), [&](size_t column) { return IsPathName(NameOf(table, column)); });
   if (std::ranges::any_of(paths, [&](size_t column) { return HasCondition(table, options, column); }))
     return {};
-  return table.Keep([paths](const TableRow& row) {
-    return std::ranges::none_of(paths, [&](size_t column) { return IsHealthCheck(row.cells[column]); });
+  const Columns agents = Where(AllColumns(table), [&](size_t column) {
+    return NameOf(table, column).EndsWith({"user agent", "useragent"}) &&
+           !HasCondition(table, options, column);
+  });
+  return table.Keep([paths, agents](const TableRow& row) {
+    return std::ranges::none_of(paths, [&](size_t column) { return IsHealthCheck(row.cells[column]); }) &&
+           std::ranges::none_of(agents, [&](size_t column) { return IsHealthChecker(row.cells[column]); });
   });
 }
 

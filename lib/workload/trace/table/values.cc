@@ -158,6 +158,13 @@ Result<Columns> FindValueColumns(const TableFile& table, const Clock& clock, con
     return HeaderFault(
         table, "has evenly spaced times but no counts; pass --trace-kind log if each row is one request");
   }
+  // CloudWatch's average of a count is that of its samples, each of which is one.
+  if (chosen.size() == 1 && options.kind == TraceKind::kCounts &&
+      NameOf(table, chosen.front()).Is({"average", "minimum", "maximum"})) {
+    return HeaderFault(
+        table, std::format("{} is no count of requests; export the Sum, or name it with --value-column",
+                           ListNames(table, chosen)));
+  }
   if (chosen.size() <= 1) return chosen;
   return HeaderFault(table,
                      std::format("which of {} holds the requests? Say with --value-column, once for each "
