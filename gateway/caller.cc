@@ -69,7 +69,7 @@ net::Request FromNobody(const net::Request& request) {
 
 uint64_t Digest(std::string_view text) {
   // OpenSSL's SHA256() looks the algorithm up at each call, which takes longer than hashing a key does.
-  static EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  static const EVP_MD* const kSha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   EVP_Digest(text.data(), text.size(), digest.data(), nullptr, kSha256, nullptr);
   return std::accumulate(digest.begin(), digest.begin() + sizeof(uint64_t), uint64_t{0},

@@ -53,7 +53,7 @@ bool AreAlike(const Node& a, const Node& b, bool of_one_group) {
   const auto differs = [&](const char* key) {
     return a.labels.contains(key) && b.labels.contains(key) && a.labels.at(key) != b.labels.at(key);
   };
-  return std::ranges::none_of(kHardwareLabels, differs) && !AreKeptApart(a, b) &&
+  return std::ranges::none_of(kHardwareLabels, differs) && (of_one_group || !AreKeptApart(a, b)) &&
          !HasOtherDevices(a, b, of_one_group) && !HasOtherDevices(b, a, of_one_group);
 }
 

@@ -28,14 +28,11 @@ const Labels kSpotLabels = {{"karpenter.sh/capacity-type", "spot"},
                             {"cloud.google.com/gke-spot", "true"},
                             {"cloud.google.com/gke-preemptible", "true"},
                             {"kubernetes.azure.com/scalesetpriority", "spot"}};
-// Taints that mark a node as not for workloads, and those that tell of a passing state.
-constexpr std::array kReservingTaints{"node-role.kubernetes.io/control",
-                                      "node-role.kubernetes.io/master",
-                                      "node-role.kubernetes.io/etcd",
-                                      "node-role.kubernetes.io/infra",
-                                      "CriticalAddonsOnly",
-                                      "virtual-kubelet.io/",
+// Taints that mark a node as not for workloads, the exceptions to those, and taints that tell of a passing
+// state.
+constexpr std::array kReservingTaints{"node-role.kubernetes.io/", "CriticalAddonsOnly", "virtual-kubelet.io/",
                                       "eks.amazonaws.com/compute-type"};
+constexpr std::array kWorkerTaints{"node-role.kubernetes.io/gpu", "node-role.kubernetes.io/worker"};
 constexpr std::array kPassingTaints{"node.kubernetes.io/",
                                     "node.cloudprovider.kubernetes.io/",
                                     "node.cluster.x-k8s.io/",
@@ -83,7 +80,7 @@ std::optional<Node> ReadNode(const Json& object) {
                   !TextAt(object, "/spec/providerID").starts_with(type + "://");
   for (const Json& taint : At(object, "/spec/taints")) {
     const std::string key = TextAt(taint, "/key");
-    if (StartsWithAny(key, kReservingTaints)) return std::nullopt;
+    if (StartsWithAny(key, kReservingTaints) && !StartsWithAny(key, kWorkerTaints)) return std::nullopt;
     if (StartsWithAny(key, kPassingTaints) || At(taint, "/effect") == "PreferNoSchedule") continue;
     Json toleration = taint;
     toleration.erase("timeAdded");
@@ -260,7 +257,8 @@ std::string ToYaml(const PoolSuggestion& pool, const std::vector<PoolSuggestion>
   }
   if (pool.lacks_label) {
     text += std::format(
-        "# Nodes of {} differ in size, and no label says which is which. Label each size to make a pool of "
+        "# Nodes of {} differ in size or taints, and no label says which is which. Label each kind to make a "
+        "pool of "
         "it.\n",
         pool.type);
   }

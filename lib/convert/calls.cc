@@ -80,7 +80,12 @@ void SettleOtherNames(const Server& server, Workload& workload, const Options& o
 Result<> SettleCalls(Workload& workload, const Neighbours& neighbours, const Options& options,
                      Original& original) {
   Json& container = ServerIn(workload.pod, workload.container);
-  const Server server = ReadServer(neighbours.WithVariables(container), workload.runtime_type);
+  Server server = ReadServer(neighbours.WithVariables(container), workload.runtime_type);
+  if (!workload.transformer.empty()) {
+    // Clients know the model by the transformer's name for it.
+    const Server front = ReadServer(neighbours.WithVariables(ServerIn(workload.pod, workload.transformer)));
+    if (!front.model.empty()) server.model = front.model;
+  }
   SettleProtocol(server, workload, options, original);
   if (const Result<> settled = SettleModel(server, workload, options, original); !settled.ok())
     return settled;
@@ -90,9 +95,10 @@ Result<> SettleCalls(Workload& workload, const Neighbours& neighbours, const Opt
         "some of the server's settings are known only to the running pod; give --model or --port if "
         "those change the model's name or the port");
   }
-  if (server.has_certificate)
+  if (server.has_certificate) {
     original.Check(
         "the gateway calls replicas without TLS, so take the server's certificate out of its arguments");
+  }
   if (!options.objective.CountsTokens() && server.may_write_text) {
     original.Check("if its model writes text, give --first-token and --per-token in place of --objective");
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <format>
 #include <ranges>
+#include <set>
 #include <span>
 
 #include "lib/api/resources.h"
@@ -25,6 +27,7 @@ constexpr auto kLaunchers = std::to_array<std::string_view>(
 // The words that open and close a part of a script which may not run.
 constexpr auto kOpeners = std::to_array<std::string_view>({"if", "case", "for", "while", "until"});
 constexpr auto kClosers = std::to_array<std::string_view>({"fi", "esac", "done"});
+constexpr auto kOtherBranches = std::to_array<std::string_view>({"else", "elif"});
 constexpr auto kTests = std::to_array<std::string_view>({"[", "[[", "test"});
 
 std::string_view FileOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -74,13 +77,15 @@ class Script {
   Script(std::string_view text, const Labels& variables) : rest_(text), variables_(variables) {}
 
   [[nodiscard]] bool IsDone() const { return rest_.empty(); }
-  // These are about the last command: whether it may not run, has a value that is unknown, or has a default.
-  [[nodiscard]] bool IsConditional() const { return depth_ > 0 || follows_test_; }
+  // These are about the last command.
+  [[nodiscard]] bool IsInBranch() const { return depth_ > 0; }
+  [[nodiscard]] bool EndsBranch() const { return StartsWithAny(kClosers) || StartsWithAny(kOtherBranches); }
+  [[nodiscard]] bool follows_test() const { return follows_test_; }
   [[nodiscard]] bool has_unknown() const { return has_unknown_; }
   [[nodiscard]] bool has_default() const { return has_default_; }
 
   Words TakeCommand() {
-    if (!words_.empty()) follows_test_ = StartsWithAny(kTests);
+    if (!words_.empty()) follows_test_ = StartsWithAny(kTests);  // As in `[ -z "$A" ] && A=b`.
     has_unknown_ = has_default_ = false;
     words_.clear();
     char quote = 0;
@@ -227,16 +232,20 @@ std::vector<CommandLine> CommandLine::AllOf(const Json& container) {
 
   // The words after the script are its own name and then its arguments, which it may hand on as "$@".
   const Words arguments(words.begin() + std::min(text - words.data() + 2, std::ssize(words)), words.end());
+  std::set<std::string> unsure;  // The variables that were set in a branch.
   for (Script script(*text, variables); !script.IsDone() && commands.size() < kMostCommands;) {
     Words command = script.TakeCommand();
+    if (script.EndsBranch()) {
+      for (const std::string& name : unsure) variables[name] = kUnknown;
+      if (!script.IsInBranch()) unsure.clear();
+    }
     command.erase(command.begin(), std::ranges::find_if(command, [](const std::string& word) {
                     return word != "export" && word != "then" && word != "else" && word != "do";
                   }));
     for (const std::string& word : command | std::views::take_while(IsAssignment)) {
-      // One that a program follows is for that program, so it holds whenever that runs.
-      const bool is_unsure = script.IsConditional() && IsAssignment(command.back());
-      Assign(variables, word.substr(0, word.find('=')),
-             is_unsure ? std::string(kUnknown) : word.substr(word.find('=') + 1));
+      const std::string name = word.substr(0, word.find('='));
+      Assign(variables, name, script.follows_test() ? std::string(kUnknown) : word.substr(name.size() + 1));
+      if (script.IsInBranch()) unsure.insert(name);
     }
     if (std::erase(command, std::string(kUnknown) + '@') > 0)
       command.insert(command.end(), arguments.begin(), arguments.end());
@@ -248,12 +257,13 @@ std::vector<CommandLine> CommandLine::AllOf(const Json& container) {
 }
 
 std::string CommandLine::Start() const {
-  for (auto word = words_.begin(); word != words_.end(); ++word) {
-    if (word->starts_with("--") && *word != "--") break;
-    const std::string_view file = FileOf(*word);
+  for (size_t i = 0; i < words_.size(); ++i) {
+    const std::string& word = words_[i];
+    if (word.starts_with("--") && word != "--") break;
+    const std::string_view file = FileOf(word);
     const bool launches = file.starts_with("python") || std::ranges::count(kLaunchers, file) > 0;
-    if (!launches && !word->starts_with('-') && !IsAssignment(*word))
-      return std::format("{} {}", file, word + 1 == words_.end() ? "" : word[1]);
+    if (!launches && !word.starts_with('-') && !IsAssignment(word))
+      return std::format("{} {}", file, i + 1 < words_.size() ? words_[i + 1] : "");
   }
   return "";
 }

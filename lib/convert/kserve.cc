@@ -16,14 +16,20 @@ namespace {
 constexpr int kUsualPort = 8080;
 constexpr int kUsualGrpcPort = 8081;
 
-// Requests go to a transformer that shares the pod, and else to the server. Returns that container's name.
-std::string FrontOf(const Predictor& predictor) {
-  const bool has_transformer = !Named(At(predictor.pod, "/spec/containers"), kTransformerContainer).is_null();
-  return has_transformer ? kTransformerContainer : predictor.server;
+// Requests go to a transformer that shares the pod, under Knative to the one container that has a port, and
+// else to the server. Returns that container's name.
+std::string FrontOf(const Predictor& predictor, KServeMode mode) {
+  const Json& containers = At(predictor.pod, "/spec/containers");
+  if (!Named(containers, kTransformerContainer).is_null()) return kTransformerContainer;
+  const auto has_port = [](const Json& container) { return !At(container, "/ports").empty(); };
+  if (mode != KServeMode::kKnative || std::ranges::count_if(containers, has_port) != 1)
+    return predictor.server;
+  const std::string name = TextAt(*std::ranges::find_if(containers, has_port), "/name");
+  return name.empty() ? predictor.server : name;
 }
 
-void FindPorts(const Predictor& predictor, const Options& options, Workload& workload, Original& original) {
-  const std::string front = FrontOf(predictor);
+void FindPorts(const Predictor& predictor, const std::string& front, const Options& options,
+               Workload& workload, Original& original) {
   Json& container = ServerIn(workload.pod, front);
   const Json& port = At(container, "/ports/0");
   const bool is_grpc =
@@ -49,7 +55,7 @@ void FindPorts(const Predictor& predictor, const Options& options, Workload& wor
 void AddVariables(const std::string& name, KServeMode mode, const Predictor& predictor, Json& pod) {
   for (Json& container : pod["spec"]["containers"])
     Overlay(container["env"], Json::array({{{"name", "INFERENCE_SERVICE_NAME"}, {"value", name}}}));
-  Json& front = ServerIn(pod, FrontOf(predictor));
+  Json& front = ServerIn(pod, FrontOf(predictor, mode));
   if (mode != KServeMode::kKnative || !Named(front["env"], "PORT").is_null()) return;
   const Json& port = At(front, "/ports/0/containerPort");
   // It goes first, since other variables may be made of it.
@@ -59,13 +65,17 @@ void AddVariables(const std::string& name, KServeMode mode, const Predictor& pre
 
 bool IsForKServe(std::string_view key) {
   const std::string_view domain = key.substr(0, key.find('/'));
-  return domain.ends_with("kserve.io") || domain.ends_with("knative.dev");
+  return domain.ends_with("kserve.io") || domain.ends_with("knative.dev") ||
+         domain == "security.opendatahub.io";
 }
 
 // KServe copies the object's labels and annotations to its pods, and then the predictor's.
 void ReadPodMetadata(Original& original, Json& pod) {
   for (const std::string& source : {std::string("/metadata"), kPredictor})
     Overlay(pod["metadata"], original.TakeEach(source, {"labels", "annotations"}));
+  if (At(pod, "/metadata/annotations/security.opendatahub.io~1enable-auth") == "true")
+    original.Check(
+        "OpenShift AI checks its callers, and the new Service does not until you set gateway.apiKeys");
   for (const std::string field : {"labels", "annotations"}) {
     std::vector<std::string> keys;
     for (const auto& [key, value] : pod["metadata"][field].items()) {
@@ -138,7 +148,13 @@ Result<Workload> ReadKServe(Original& original, const Neighbours& neighbours, So
                                  predictor->protocol.is_certain},
                     .model = {name}};
   TakeLimits(original, mode, neighbours, workload);
-  FindPorts(*predictor, options, workload, original);
+  const std::string front = FrontOf(*predictor, mode);
+  if (front == kTransformerContainer) {
+    workload.transformer = front;
+  } else if (!ReadServer(ServerIn(workload.pod, front)).name.empty()) {
+    workload.container = front;
+  }
+  FindPorts(*predictor, front, options, workload, original);
   AddVariables(name, mode, *predictor, workload.pod);
   ReadPodMetadata(original, workload.pod);
   AddSelector(name, workload);

@@ -133,6 +133,28 @@ Result<Port> ChoosePort(std::vector<Port> ports, const std::optional<Found>& fou
   return ports.front();
 }
 
+bool IsProxy(const Json& container) {
+  constexpr auto kSigns = std::to_array<std::string_view>({"proxy", "nginx", "envoy", "caddy", "traefik"});
+  const std::string names = Lowercase(TextAt(container, "/name") + ' ' + TextAt(container, "/image"));
+  return std::ranges::any_of(kSigns,
+                             [&](std::string_view sign) { return names.find(sign) != std::string::npos; });
+}
+
+// The container that serves what comes to `port`. A proxy passes it on to the server, while an application
+// that has a server beside it is itself what clients call.
+std::string ContainerOf(const Json& pod, const Port& port, const std::optional<Found>& found,
+                        const Options& options, Original& original) {
+  const Json& owner = Named(At(pod, "/spec/containers"), port.container);
+  if (!found) return TextAt(owner, "/name");
+  if (owner.is_null() || found->MayHave(port) || IsProxy(owner)) return found->container;
+  if (options.container.empty()) {
+    original.Check(
+        std::format("port {} is that of container {}; if that only passes requests on, give --container {}",
+                    port.number, port.container, found->container));
+  }
+  return port.container;
+}
+
 std::vector<Json> ServicesOf(const Json& pod, const Neighbours& neighbours) {
   std::vector<Json> services;
   for (const auto& [object, selector] : neighbours.ThatSelect(pod)) {
@@ -173,7 +195,7 @@ void ReadService(Original service, const std::vector<Port>& declared, Workload& 
 
 }  // namespace
 
-Result<> ReadPorts(const Original& original, const Neighbours& neighbours, const Options& options,
+Result<> ReadPorts(Original& original, const Neighbours& neighbours, const Options& options,
                    Workload& workload) {
   const std::vector<Port> declared = DeclaredPorts(workload.pod);
   const std::vector<Json> services = ServicesOf(workload.pod, neighbours);
@@ -184,9 +206,7 @@ Result<> ReadPorts(const Original& original, const Neighbours& neighbours, const
                                              : ChoosePort(others, found, options);
   if (!port.ok()) return port.error();
   workload.port = port->number;
-  // The port may be a sidecar's.
-  workload.container = found ? found->container
-                             : TextAt(Named(At(workload.pod, "/spec/containers"), port->container), "/name");
+  workload.container = ContainerOf(workload.pod, *port, found, options, original);
   others.insert(others.begin(), *port);
   const auto grpc = std::ranges::find_if(
       others, [&](const Port& each) { return each.is_grpc && each.container == port->container; });

@@ -41,6 +41,7 @@ struct Workload {
   Selector selector;   // The selector of `target`.
   Json pod;            // The pod template of `target`.
   std::string container;
+  std::string transformer;  // The container of a KServe transformer that takes the requests first, if any.
   int port = 0;
   int grpc_port = 0;         // See Variant::grpc_port.
   std::string runtime_type;  // See ServerType.

@@ -112,9 +112,10 @@ Result<Measurement> Complete(const Run& run, const ImportOptions& options) {
   }
   // At a set rate, a server that falls behind answers fewer rows than were sent, but never more.
   if (!run.size && run.request_rate && run.rows_per_second) {
-    if (const double implied = *run.rows_per_second / *run.request_rate; implied > size * kMedianToMean)
+    if (const double implied = *run.rows_per_second / *run.request_rate; implied > size * kMedianToMean) {
       return Fail("its throughput and rate are those of batches of about {:.0f}, not --batch-size {}",
                   implied, size);
+    }
   }
   return measurement;
 }

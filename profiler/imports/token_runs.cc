@@ -122,7 +122,8 @@ std::optional<TokenRun> ReadDetails(std::string_view json) {
 
 Result<TokenRun> ReadVllm(std::string_view json) {
   const double completed = NumberIn(json, {"completed"});
-  const double failed = std::max(NumberIn(json, {"failed"}), NumberIn(json, {"num_prompts"}) - completed);
+  const double failed = FieldOf(json, "failed").empty() ? NumberIn(json, {"num_prompts"}) - completed
+                                                        : NumberIn(json, {"failed"});
   if (const Result<> checked = CheckFailures(failed, completed); !checked.ok()) return checked.error();
   if (std::optional<TokenRun> run = ReadDetails(json)) return *std::move(run);
   const double rate = NumberIn(json, {"request_rate"});

@@ -187,6 +187,8 @@ def test_variables_come_from_the_config_maps_in_the_files_or_else_are_doubted():
         ("N=a; if true; then N=b; fi; vllm serve $N", None, "--model"),
         ("N=a; [ -d /b ] && N=b; vllm serve $N", None, "--model"),
         ("if true; then echo; fi; N=a; E=; vllm serve ${E:-b}$N", "ba", ""),
+        ("if true; then N=a; vllm serve $N; else sleep 9; fi", "a", ""),
+        ("if true; then N=a; else N=b; fi; vllm serve $N", None, "--model"),
         ("vllm serve m --served-model-name a & vllm bench serve --model m", "a", ""),
         ("python -m vllm.entrypoints.api_server --model m --port 81", None, "--protocol"),
         ("vllm serve m --ssl-certfile /c", "m", "without TLS"),
@@ -223,7 +225,7 @@ def test_a_sidecars_port_is_taken_only_if_it_is_surely_meant(place):
     original = deployment(
         {"name": "model", "image": "vllm/vllm-openai:1", "args": ["m"], "ports": ports(api=8000)}
     )
-    sidecar = {"name": "side", "image": "side:1", "ports": ports(http=81)}
+    sidecar = {"name": "side", "image": "oauth2-proxy:7", "ports": ports(http=81)}
     if place == "initContainers":
         sidecar["restartPolicy"] = "Always"
     original["spec"]["template"]["spec"].setdefault(place, []).append(sidecar)
@@ -241,6 +243,35 @@ def test_a_sidecars_port_is_taken_only_if_it_is_surely_meant(place):
         81,
         "model",
     )
+
+
+def test_an_application_is_not_taken_for_the_server_beside_it():
+    original = deployment({"name": "app", "image": "own:1", "ports": ports(web=80)})
+    beside = {"name": "tf", "image": "tensorflow/serving:2", "env": variables(MODEL_NAME="m")}
+    original["spec"]["template"]["spec"]["containers"].append(beside)
+    result = convert([original])
+    assert (*calls(result), result.spec["variants"][0]["container"]) == ("Http", None, "app")
+    assert "give --container tf" in result.notes
+    assert calls(convert([original], "--container=tf")) == ("KServeV1", "m")
+
+
+def test_kserves_front_container_gives_the_port_and_a_transformer_the_name():
+    def read(mode, *containers):
+        result = convert([annotated({"containers": list(containers)}, **{MODE: mode})], "--mode=Manage")
+        (variant,) = result.spec["variants"]
+        return result.spec["modelName"], variant["container"], variant["port"]
+
+    agent = {"name": "agent", "image": "agent:1"}
+    vllm = {"name": "llm", "image": "vllm/vllm-openai:1", "args": ["m"], "ports": ports(h=8000)}
+    assert read("Knative", agent, vllm) == ("m", "llm", 8000)
+    inner = {"name": "kserve-container", "image": "own:1", "args": ["--model_name=inner"]}
+    outer = {"name": "transformer-container", "image": "own:2", "args": ["--model_name=outer"]}
+    assert read("Standard", inner, outer) == ("outer", "kserve-container", 8080)
+
+
+def test_the_loss_of_openshifts_check_of_callers_is_noted():
+    service = annotated(sklearn(), **{"security.opendatahub.io/enable-auth": "true"})
+    assert "gateway.apiKeys" in convert([service, *RUNTIMES]).notes
 
 
 def test_text_generation_inference_keeps_its_adapters():

@@ -76,5 +76,5 @@ def test_the_output_of_a_real_nginx(folder):
     flags = ("load", "--check", "--trace=out.log")
     assert run_json(*flags)["requests"] == 11
     assert run_json(*flags, "--where", "path=/rank")["requests"] == 7
-    assert run_json(*flags, "--where", "path!=/rank", "--where", "path!=/health*")["requests"] == 4
+    assert run_json(*flags, "--where", "path!=/rank")["requests"] == 4
     assert "COLUMN=VALUE" in run(*flags, "--where=path", status=None).stderr

@@ -107,7 +107,7 @@ def test_a_gpu_cut_into_slices_is_unlike_a_whole_one_in_its_group(suggest):
 
 def test_each_pool_tolerates_its_own_nodes(suggest):
     taints = {
-        key: {"key": f"node-role.kubernetes.io/{key}", "effect": "NoSchedule"} for key in ("gpu", "batch")
+        key: {"key": f"node-role.kubernetes.io/{key}", "effect": "NoSchedule"} for key in ("gpu", "worker")
     }
     pools, _ = suggest([node(key, {TYPE: "m7"}, [taint]) for key, taint in taints.items()], "m7=1")
     assert {name: pool["tolerations"] for name, pool in pools.items()} == {k: [t] for k, t in taints.items()}

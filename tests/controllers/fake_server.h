@@ -76,9 +76,10 @@ class FakeServer final : public kube::Client {
   }
   static bool Holds(const std::string& term, const Json& labels) {
     if (term.starts_with('!')) return !labels.contains(term.substr(1));
-    if (const size_t in = term.find(" in ("); in != std::string::npos)
+    if (const size_t in = term.find(" in ("); in != std::string::npos) {
       return labels.contains(term.substr(0, in)) &&
              labels[term.substr(0, in)] == term.substr(in + 5, term.size() - in - 6);
+    }
     const size_t sign = term.find_first_of("=<");
     const auto label = labels.find(term.substr(0, sign));
     if (label == labels.end() || sign == std::string::npos) return label != labels.end();

@@ -53,8 +53,11 @@ TEST(CounterTest, TrafficThatMerelyGrowsIsNone) {
 }
 
 TEST(MeaningTest, WhatDoesNotCountEachRequestOnceIsRefused) {
-  EXPECT_EQ(OpenText(Column("increase(calls_total[$__interval])", {9, 4, 7}))->requests(), 20);
-  for (const char* title : {"increase(calls_total[$__rate_interval])", "rate(llm_output_tokens_total[1m])"})
+  for (const char* title :
+       {"increase(calls_total[$__interval])", "increase(call_seconds_count[${__interval}])"})
+    EXPECT_EQ(OpenText(Column(title, {9, 4, 7}))->requests(), 20) << title;
+  for (const char* title : {"increase(calls_total[$__rate_interval])", "rate(llm_output_tokens_total[1m])",
+                            "rate(call_duration_us[1m])", "avg(rate(calls_total[1m]))"})
     EXPECT_THAT(Refusal(Column(title, {9, 4, 7})), HasSubstr("--trace-kind"));
   EXPECT_THAT(Refusal(Column("Average", {1, 1, 1}), {.kind = TraceKind::kCounts}),
               HasSubstr("export the Sum"));
@@ -66,15 +69,18 @@ TEST(MeaningTest, WhatDoesNotCountEachRequestOnceIsRefused) {
 TEST(MeaningTest, AProbeIsKnownByItsUserAgentWhateverItsPath) {
   std::string combined;
   std::string json;
+  std::string wrapped;
   for (const auto& [second, agent] :
        {std::pair(1, "curl/8.5"), {2, "kube-probe/1.34"}, {4, "curl/8.5"}, {9, "GoogleHC/1.0"}}) {
-    combined +=
+    const std::string line =
         std::format(R"(::1 - - [02/Jun/2026:08:30:0{} +0000] "GET /m HTTP/1.1" 200 2 "http://a/b" "{}")"
                     "\n",
                     second, agent);
+    combined += line;
+    wrapped += Dump({{"time", kMorning + second}, {"log", line}}) + '\n';
     json += Dump({{"time", kMorning + second}, {"path", "/m"}, {"status", 200}, {"userAgent", agent}}) + '\n';
   }
-  for (const std::string& text : {combined, json}) EXPECT_EQ(OpenText(text)->requests(), 2) << text;
+  for (const std::string& text : {combined, json, wrapped}) EXPECT_EQ(OpenText(text)->requests(), 2) << text;
 }
 
 TEST(CounterTest, SpillwaysOwnHeaderMeansCounts) {

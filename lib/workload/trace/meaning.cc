@@ -17,6 +17,9 @@ std::string WithoutLabels(std::string_view query) {
       if (c == quote) quote = 0;
     } else if (c == '"' || c == '\'' || c == '`') {
       quote = c;
+    } else if (query.substr(i).starts_with("${") && !in_braces) {
+      bare += '$';  // A variable of Grafana's, whose name is kept.
+      ++i;
     } else if (c == '{' || c == '}') {
       in_braces = c == '{';
     } else if (!in_braces) {
@@ -62,7 +65,11 @@ std::optional<Meaning> MeaningOfQuery(std::string_view query) {
   const auto has = [&](std::string_view part) { return bare.find(part) != std::string::npos; };
   // A product or a ratio has another unit, and a histogram's buckets and sum are no count of requests.
   if (has("*") || has("/") || has("_bucket") || has("_sum[") || has("quantile")) return std::nullopt;
-  if (has("_tokens_total") || has("_bytes_total") || has("_seconds_total")) return std::nullopt;
+  // Nor is an amount, unless by a histogram's count, or a count of some requests, or one series' part of all.
+  const Name words(bare);
+  if (words.Has({"failure", "failures", "failed", "errors", "avg", "min", "max"}) ||
+      (words.Has({"tokens", "bytes", "seconds", "duration"}) && !words.Has({"count"})))
+    return std::nullopt;
   if (has("rate(")) return Meaning{.kind = TraceKind::kRates};
   if (has("increase(")) return MeaningOfIncrease(bare);
   const std::string spaced = bare + ' ';
@@ -71,7 +78,7 @@ std::optional<Meaning> MeaningOfQuery(std::string_view query) {
   }
   // Recording rules are named for what they did, as in job:requests_total:rate5m.
   if (has(":rate") || has("_rate") || has("_irate") || has(":irate") ||
-      Name(bare).Has({"rps", "qps", "per second"}))
+      words.Has({"rps", "qps", "per second"}))
     return Meaning{.kind = TraceKind::kRates, .is_guess = true};
   return std::nullopt;
 }

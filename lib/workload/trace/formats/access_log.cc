@@ -118,7 +118,12 @@ std::string_view FindAgent(std::span<const LogField> fields) {
 
 }  // namespace
 
-bool IsAccessLine(std::string_view line) { return FindRequest(SplitFields(line)).has_value(); }
+std::optional<AccessLine> ReadAccessLine(std::string_view line) {
+  const std::vector<LogField> fields = SplitFields(line);
+  const std::optional<Request> request = FindRequest(fields);
+  if (!request) return std::nullopt;
+  return AccessLine{request->target, FindAgent(std::span(fields).subspan(request->field + 1))};
+}
 
 Result<AccessLog> AccessLog::Open(TextFile file) {
   AccessLog log(std::move(file));

@@ -14,8 +14,9 @@ constexpr size_t kMostKindsOfMessage = 5;
 // Retries repeat a few request ids. A log with two rows for each request has half as many ids as rows.
 constexpr double kMostIdsPerRow = 0.6;
 
+// Azure adds the suffix "_s" to the names of its columns of text.
 bool IsPathName(const Name& name) {
-  return name.EndsWith({"path", "url", "uri", "uri stem"}) || name.Is({"request"});
+  return name.EndsWith({"path", "url", "uri", "uri stem", "uri s"}) || name.Is({"request"});
 }
 
 bool HasCondition(const TableFile& table, const TraceOptions& options, size_t column) {
@@ -98,6 +99,13 @@ Result<> KeepWhere(TableFile& table, const TraceOptions& options) {
   });
 }
 
+// The columns that hold lines of an access log, in a table that does not take them apart itself.
+Columns MessageColumns(const TableFile& table) {
+  if (!RequestColumns(table).empty()) return {};
+  return Where(AllColumns(table),
+               [&](size_t column) { return std::ranges::any_of(ValuesIn(table, column), IsAccessLine); });
+}
+
 // A request shows in its method, path or status, or in a message that is a line of an access log.
 Result<> KeepRowsWithRequest(TableFile& table, const TraceOptions& /*options*/) {
   if (const Columns columns = RequestColumns(table); !columns.empty()) {
@@ -105,9 +113,7 @@ Result<> KeepRowsWithRequest(TableFile& table, const TraceOptions& /*options*/) 
       return std::ranges::any_of(columns, [&](size_t column) { return !row.cells[column].empty(); });
     });
   }
-  const Columns messages = Where(AllColumns(table), [&](size_t column) {
-    return std::ranges::any_of(ValuesIn(table, column), IsAccessLine);
-  });
+  const Columns messages = MessageColumns(table);
   if (messages.empty()) return {};
   return table.Keep(
       [column = messages.front()](const TableRow& row) { return IsAccessLine(row.cells[column]); });
@@ -115,32 +121,43 @@ Result<> KeepRowsWithRequest(TableFile& table, const TraceOptions& /*options*/) 
 
 // Whether a path, a URL or a line such as "GET /healthz HTTP/1.1" is that of a probe or of a scrape.
 bool IsHealthCheck(std::string_view target) {
-  constexpr std::string_view kEndings[] = {"/health",   "/healthz",   "/healthcheck", "/ready",
-                                           "/readyz",   "/readiness", "/live",        "/livez",
-                                           "/liveness", "/metrics",   "/ping"};
+  constexpr std::string_view kEndings[] = {
+      "/health", "/healthz", "/healthcheck", "/ready",   "/readyz", "/readiness",
+      "/live",   "/livez",   "/liveness",    "/metrics", "/ping",   "/grpc.health.v1.Health/Check"};
   target = target.substr(0, std::min(target.find('?'), target.find(" HTTP/")));
   if (target.ends_with('/')) target.remove_suffix(1);
   return std::ranges::any_of(kEndings, [&](std::string_view ending) { return target.ends_with(ending); });
 }
 
 bool IsHealthChecker(std::string_view user_agent) {
-  constexpr std::string_view kAgents[] = {"kube-probe/", "ELB-HealthChecker/", "GoogleHC/", "Envoy/HC",
-                                          "Prometheus/"};
+  constexpr std::string_view kAgents[] = {"kube-probe/", "ELB-HealthChecker/", "GoogleHC/",
+                                          "Envoy/HC",    "Prometheus/",        "Amazon-Route53-Health-Check"};
   return std::ranges::any_of(kAgents, [&](std::string_view agent) { return user_agent.starts_with(agent); });
+}
+
+bool RecordsHealthCheck(std::string_view line) {
+  const std::optional<AccessLine> request = ReadAccessLine(line);
+  return request && (IsHealthCheck(request->target) || IsHealthChecker(request->user_agent));
 }
 
 Result<> DropHealthChecks(TableFile& table, const TraceOptions& options) {
   const Columns paths =
       Where(AllColumns(table), [&](size_t column) { return IsPathName(NameOf(table, column)); });
-  if (std::ranges::any_of(paths, [&](size_t column) { return HasCondition(table, options, column); }))
-    return {};
   const Columns agents = Where(AllColumns(table), [&](size_t column) {
-    return NameOf(table, column).EndsWith({"user agent", "useragent"}) &&
-           !HasCondition(table, options, column);
+    return NameOf(table, column).EndsWith({"user agent", "useragent", "user agent s"});
   });
-  return table.Keep([paths, agents](const TableRow& row) {
-    return std::ranges::none_of(paths, [&](size_t column) { return IsHealthCheck(row.cells[column]); }) &&
-           std::ranges::none_of(agents, [&](size_t column) { return IsHealthChecker(row.cells[column]); });
+  const Columns messages = MessageColumns(table);
+  const auto chooses_calls = [&](const RowCondition& where) {
+    const std::optional<size_t> column = table.Find(where.column);
+    return !where.is_negated && column &&
+           (Contains(paths, *column) || Contains(agents, *column) || Contains(messages, *column));
+  };
+  if (std::ranges::any_of(options.where, chooses_calls)) return {};
+  return table.Keep([paths, agents, messages](const TableRow& row) {
+    const auto has = [&](const Columns& columns, auto is_check) {
+      return std::ranges::any_of(columns, [&](size_t column) { return is_check(row.cells[column]); });
+    };
+    return !has(paths, IsHealthCheck) && !has(agents, IsHealthChecker) && !has(messages, RecordsHealthCheck);
   });
 }
 
