@@ -34,11 +34,12 @@ def main() -> None:
         soak = 60 * flags.soak if services == flags.services[-1] else 0
         runs.append(asyncio.run(measure(directory, program, services, flags.window, soak)))
 
-    tables = {"sizes": sizes_table(runs)} | ({"soak": soak_table(runs[-1], flags.soak)} if flags.soak else {})
-    for name, table in tables.items():
-        print(table, end="\n\n")
-        if flags.publish:
-            publish(name, table, ROOT / "docs/scale.md")
+    sizes = sizes_table(runs)
+    print(sizes)
+    if flags.soak:
+        print("\n" + soak_table(runs[-1], flags.soak))
+    if flags.publish:
+        publish("sizes", sizes, ROOT / "docs/scale.md")
 
 
 if __name__ == "__main__":

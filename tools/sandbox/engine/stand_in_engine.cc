@@ -194,11 +194,11 @@ class StandIn {
 
 }  // namespace
 
-Result<> RunProgram(const std::vector<std::string>& arguments) {
-  if (arguments.size() < 2) return Fail("usage: stand_in_engine ADDRESS SHAPE [TOKENS_PER_EVENT]");
+Result<> RunProgram(const std::vector<std::string>& args) {
+  if (args.size() < 2) return Fail("usage: stand_in_engine ADDRESS SHAPE [TOKENS_PER_EVENT]");
   std::optional<Engine> engine;
   int slots = kUnprofiledSlots;
-  Result<> read = Fields::Parse(Json::parse(arguments[1], nullptr, false), "shape", Fields::Unknown::kIgnore,
+  Result<> read = Fields::Parse(Json::parse(args[1], nullptr, false), "shape", Fields::Unknown::kIgnore,
                                 [&](Fields& fields) {
                                   fields.Expect("iteration");
                                   engine = ReadEngine(fields);
@@ -207,10 +207,9 @@ Result<> RunProgram(const std::vector<std::string>& arguments) {
   if (!read.ok()) return read;
 
   net::EventLoop loop;
-  StandIn stand_in(
-      loop, *engine, slots,
-      arguments.size() > 2 ? std::max(1, protocols::ReadNumber<int>(arguments[2]).value_or(1)) : 1);
-  const auto server = net::HttpServer::Listen(loop, {.addresses = {arguments[0]}, .port = kGatewayPort},
+  StandIn stand_in(loop, *engine, slots,
+                   args.size() > 2 ? std::max(1, protocols::ReadNumber<int>(args[2]).value_or(1)) : 1);
+  const auto server = net::HttpServer::Listen(loop, {.addresses = {args[0]}, .port = kGatewayPort},
                                               std::bind_front(&StandIn::Serve, &stand_in));
   if (!server.ok()) return server.error();
   loop.Run();
