@@ -28,6 +28,7 @@ constexpr auto kLaunchers = std::to_array<std::string_view>(
 constexpr auto kOpeners = std::to_array<std::string_view>({"if", "case", "for", "while", "until"});
 constexpr auto kClosers = std::to_array<std::string_view>({"fi", "esac", "done"});
 constexpr auto kOtherBranches = std::to_array<std::string_view>({"else", "elif"});
+constexpr auto kLeadIns = std::to_array<std::string_view>({"export", "then", "else", "do"});
 constexpr auto kTests = std::to_array<std::string_view>({"[", "[[", "test"});
 
 std::string_view FileOf(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -73,14 +74,11 @@ Labels VariablesOf(const Json& container) {
 // between commands.
 class Script {
  public:
-  // `variables` must outlive this.
-  Script(std::string_view text, const Labels& variables) : rest_(text), variables_(variables) {}
+  // `variables` must outlive this, and gets the script's assignments.
+  Script(std::string_view text, Labels& variables) : rest_(text), variables_(variables) {}
 
   [[nodiscard]] bool IsDone() const { return rest_.empty(); }
-  // These are about the last command.
-  [[nodiscard]] bool IsInBranch() const { return depth_ > 0; }
-  [[nodiscard]] bool EndsBranch() const { return StartsWithAny(kClosers) || StartsWithAny(kOtherBranches); }
-  [[nodiscard]] bool follows_test() const { return follows_test_; }
+  // Whether the last command has a value that is unknown, or a default for a variable that is not set.
   [[nodiscard]] bool has_unknown() const { return has_unknown_; }
   [[nodiscard]] bool has_default() const { return has_default_; }
 
@@ -108,11 +106,25 @@ class Script {
       }
     }
     EndWord();
-    depth_ += (StartsWithAny(kOpeners) ? 1 : 0) - (StartsWithAny(kClosers) ? 1 : 0);
+    FollowBranches();
+    while (StartsWithAny(kLeadIns)) words_.erase(words_.begin());
+    for (const std::string& word : words_ | std::views::take_while(IsAssignment)) {
+      const std::string name = word.substr(0, word.find('='));
+      Assign(variables_, name, follows_test_ ? std::string(kUnknown) : word.substr(name.size() + 1));
+      if (depth_ > 0) set_in_branch_.insert(name);
+    }
     return words_;
   }
 
  private:
+  // What a branch has set holds only within it.
+  void FollowBranches() {
+    depth_ += (StartsWithAny(kOpeners) ? 1 : 0) - (StartsWithAny(kClosers) ? 1 : 0);
+    if (!StartsWithAny(kClosers) && !StartsWithAny(kOtherBranches)) return;
+    for (const std::string& name : set_in_branch_) variables_[name] = kUnknown;
+    if (depth_ <= 0) set_in_branch_.clear();
+  }
+
   [[nodiscard]] bool StartsWithAny(std::span<const std::string_view> starts) const {
     return !words_.empty() && std::ranges::count(starts, words_.front()) > 0;
   }
@@ -179,7 +191,8 @@ class Script {
   }
 
   std::string_view rest_;
-  const Labels& variables_;
+  Labels& variables_;
+  std::set<std::string> set_in_branch_;
   Words words_;
   std::string word_;
   int depth_ = 0;  // Of conditions and loops.
@@ -232,21 +245,8 @@ std::vector<CommandLine> CommandLine::AllOf(const Json& container) {
 
   // The words after the script are its own name and then its arguments, which it may hand on as "$@".
   const Words arguments(words.begin() + std::min(text - words.data() + 2, std::ssize(words)), words.end());
-  std::set<std::string> unsure;  // The variables that were set in a branch.
   for (Script script(*text, variables); !script.IsDone() && commands.size() < kMostCommands;) {
     Words command = script.TakeCommand();
-    if (script.EndsBranch()) {
-      for (const std::string& name : unsure) variables[name] = kUnknown;
-      if (!script.IsInBranch()) unsure.clear();
-    }
-    command.erase(command.begin(), std::ranges::find_if(command, [](const std::string& word) {
-                    return word != "export" && word != "then" && word != "else" && word != "do";
-                  }));
-    for (const std::string& word : command | std::views::take_while(IsAssignment)) {
-      const std::string name = word.substr(0, word.find('='));
-      Assign(variables, name, script.follows_test() ? std::string(kUnknown) : word.substr(name.size() + 1));
-      if (script.IsInBranch()) unsure.insert(name);
-    }
     if (std::erase(command, std::string(kUnknown) + '@') > 0)
       command.insert(command.end(), arguments.begin(), arguments.end());
     if (!command.empty())

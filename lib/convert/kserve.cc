@@ -73,9 +73,10 @@ bool IsForKServe(std::string_view key) {
 void ReadPodMetadata(Original& original, Json& pod) {
   for (const std::string& source : {std::string("/metadata"), kPredictor})
     Overlay(pod["metadata"], original.TakeEach(source, {"labels", "annotations"}));
-  if (At(pod, "/metadata/annotations/security.opendatahub.io~1enable-auth") == "true")
+  if (At(pod, "/metadata/annotations/security.opendatahub.io~1enable-auth") == "true") {
     original.Check(
         "OpenShift AI checks its callers, and the new Service does not until you set gateway.apiKeys");
+  }
   for (const std::string field : {"labels", "annotations"}) {
     std::vector<std::string> keys;
     for (const auto& [key, value] : pod["metadata"][field].items()) {
