@@ -107,16 +107,20 @@ class Script {
     }
     EndWord();
     FollowBranches();
+    FollowAssignments();
+    return words_;
+  }
+
+ private:
+  void FollowAssignments() {
     while (StartsWithAny(kLeadIns)) words_.erase(words_.begin());
     for (const std::string& word : words_ | std::views::take_while(IsAssignment)) {
       const std::string name = word.substr(0, word.find('='));
       Assign(variables_, name, follows_test_ ? std::string(kUnknown) : word.substr(name.size() + 1));
       if (depth_ > 0) set_in_branch_.insert(name);
     }
-    return words_;
   }
 
- private:
   // What a branch has set holds only within it.
   void FollowBranches() {
     depth_ += (StartsWithAny(kOpeners) ? 1 : 0) - (StartsWithAny(kClosers) ? 1 : 0);
