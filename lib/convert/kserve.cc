@@ -52,10 +52,10 @@ void FindPorts(const Predictor& predictor, const std::string& front, const Optio
 }
 
 // Gives the containers the variables that KServe and Knative would.
-void AddVariables(const std::string& name, KServeMode mode, const Predictor& predictor, Json& pod) {
+void AddVariables(const std::string& name, KServeMode mode, const std::string& front_name, Json& pod) {
   for (Json& container : pod["spec"]["containers"])
     Overlay(container["env"], Json::array({{{"name", "INFERENCE_SERVICE_NAME"}, {"value", name}}}));
-  Json& front = ServerIn(pod, FrontOf(predictor, mode));
+  Json& front = ServerIn(pod, front_name);
   if (mode != KServeMode::kKnative || !Named(front["env"], "PORT").is_null()) return;
   const Json& port = At(front, "/ports/0/containerPort");
   // It goes first, since other variables may be made of it.
@@ -156,7 +156,7 @@ Result<Workload> ReadKServe(Original& original, const Neighbours& neighbours, So
     workload.container = front;
   }
   FindPorts(*predictor, front, options, workload, original);
-  AddVariables(name, mode, *predictor, workload.pod);
+  AddVariables(name, mode, front, workload.pod);
   ReadPodMetadata(original, workload.pod);
   AddSelector(name, workload);
   DropRest(original);

@@ -107,11 +107,10 @@ void Narrow(std::vector<Port>& ports, const std::optional<Found>& found) {
   const bool has_own = std::ranges::any_of(ports, is_own);
   const auto is_others_http = [&](const Port& port) { return !is_servers(port) && port.SaysHttp(); };
   const auto is_named_http = [](const Port& port) { return At(port.named, "/name") == "http"; };
-  const bool is_narrowed =
-      !(has_own && std::ranges::any_of(ports, is_others_http)) &&
-      (keep_only(is_named_http) || (std::ranges::all_of(ports, is_servers) && keep_only(is_own)) ||
-       keep_only(std::mem_fn(&Port::SaysHttp)));
-  if (!is_narrowed) ports.clear();
+  if (has_own && std::ranges::any_of(ports, is_others_http)) return ports.clear();
+  if (keep_only(is_named_http)) return;
+  if (std::ranges::all_of(ports, is_servers) && keep_only(is_own)) return;
+  if (!keep_only(std::mem_fn(&Port::SaysHttp))) ports.clear();
 }
 
 Result<Port> ChoosePort(std::vector<Port> ports, const std::optional<Found>& found, const Options& options) {
